@@ -1,0 +1,1 @@
+"""From a question to linked entities, relation paths and candidate facts."""

@@ -1,0 +1,1 @@
+"""Graph files, the stored graph, TransE vectors and their FAISS indexes."""

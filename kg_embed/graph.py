@@ -1,0 +1,68 @@
+"""The stored graph: numbered nodes and relations, and every fact as an edge from both of its ends."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from kg_embed.storage.parts import NewPart, Part
+
+_TABLES = ("nodes", "aliases", "relations")
+_ARRAYS = ("id_order", "offsets", "steps", "targets")
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A node is an entity or a literal. A step is a relation with a direction: `2 * r` from head to tail, `2 * r + 1`
+    from tail to head. Node `n`'s edges are `offsets[n]:offsets[n + 1]`, sorted by step and then by target.
+    """
+
+    nodes: pa.Table  # id, name (null for a node with nothing to call it by), description (or null), literal
+    aliases: pa.Table  # node, alias
+    relations: pa.Table  # id, name (null unless one was given)
+    id_order: np.ndarray  # (nodes,) int32: the nodes sorted by id
+    offsets: np.ndarray  # (nodes + 1,) int64
+    steps: np.ndarray  # (2 * facts,) int32
+    targets: np.ndarray  # (2 * facts,) int32
+
+    @classmethod
+    def load(cls, part: Part) -> "Graph":
+        return cls(*map(part.table, _TABLES), *map(part.array, _ARRAYS))
+
+    def save(self, part: NewPart) -> None:
+        for name in _TABLES:
+            part.put_table(name, getattr(self, name))
+        for name in _ARRAYS:
+            part.put_array(name, getattr(self, name))
+
+    @property
+    def num_facts(self) -> int:
+        return len(self.steps) // 2
+
+    def id(self, node: int) -> str:
+        return self.nodes["id"][node].as_py()
+
+    def name(self, node: int) -> str | None:
+        return self.nodes["name"][node].as_py()
+
+    def text(self, node: int) -> str:
+        """What to show for a node."""
+        return self.name(node) or self.id(node)
+
+    def find(self, id: str) -> int | None:
+        """The node with this id."""
+        at = bisect_left(self.id_order, id, key=self.id)
+        return int(self.id_order[at]) if at < len(self.id_order) and self.id(self.id_order[at]) == id else None
+
+    def follow(self, node: int, step: int) -> np.ndarray:
+        """The sorted nodes that one step leads to."""
+        start = self.offsets[node]
+        low, high = self.steps[start : self.offsets[node + 1]].searchsorted(np.array([step, step + 1], np.int32))
+        return self.targets[start + low : start + high]
+
+    def facts(self) -> np.ndarray:
+        """(facts, 3) int32 rows of head, relation, tail, sorted."""
+        forward = (self.steps & 1) == 0
+        heads = np.repeat(np.arange(len(self.nodes), dtype=np.int32), np.diff(self.offsets))
+        return np.stack([heads[forward], self.steps[forward] >> 1, self.targets[forward]], axis=1)

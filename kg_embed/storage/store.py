@@ -1,0 +1,152 @@
+"""A knowledge base's folder: immutable parts, and one manifest that is switched atomically."""
+
+import json
+import mmap
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kg_embed.errors import KgqaError
+from kg_embed.storage.parts import NewPart, Part
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_PART_FOLDER = re.compile(r"[a-z]+-[0-9a-f]{32}\.kgqa")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One whole state of a knowledge base."""
+
+    folder: Path
+    parts: dict[str, Part]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Snapshot":
+        while True:
+            entries = _read_manifest(folder)
+            if not entries:
+                raise KgqaError(f"There is no knowledge base in {folder}. Make one with `kgqa embed-kb GRAPH`.")
+            try:
+                return cls(folder, {name: _map(folder, entry) for name, entry in entries.items()})
+            except FileNotFoundError as error:
+                if _read_manifest(folder) == entries:  # Otherwise a writer switched states under us.
+                    raise KgqaError(f"The knowledge base is damaged: {error.filename} is missing.") from error
+
+    def is_current(self) -> bool:
+        """Whether the folder still holds this state."""
+        return {entry["id"] for entry in _read_manifest(self.folder).values()} == {p.id for p in self.parts.values()}
+
+
+class Transaction:
+    """Changes that become visible together. A part goes when a part that it was built from is replaced."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.entries = _read_manifest(folder)
+        self._new: dict[str, NewPart] = {}
+
+    def new_part(self, name: str, built_from: Sequence[str] = ()) -> NewPart:
+        self.drop(name)
+        part = self._new[name] = NewPart(self.folder / f"{name}-{uuid.uuid4().hex}.kgqa")
+        part.folder.mkdir()
+        self.entries[name] = {"id": part.folder.name, "built_from": {n: self.entries[n]["id"] for n in built_from}}
+        return part
+
+    def drop(self, name: str) -> None:
+        self.entries.pop(name, None)
+        self._new.pop(name, None)
+        for dependant in [n for n, entry in self.entries.items() if name in entry["built_from"]]:
+            self.drop(dependant)
+
+    def read(self, name: str) -> Part:
+        """A part as it stands in this transaction, new or old."""
+        if new := self._new.get(name):
+            files = {file.name: file.stat().st_size for file in sorted(new.folder.iterdir())}
+            self.entries[name] |= {"info": new.info, "files": files}
+        return _map(self.folder, self.entries[name])
+
+    def _commit(self) -> None:
+        for name, part in self._new.items():
+            for path in [*(part.folder / file for file in self.read(name).files), part.folder]:
+                _sync(path)
+        staging = self.folder / f"manifest-{uuid.uuid4().hex}.kgqa"
+        staging.mkdir()
+        manifest = {"format_version": FORMAT_VERSION, "parts": self.entries}
+        (staging / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+        _sync(staging / MANIFEST)
+        (staging / MANIFEST).replace(self.folder / MANIFEST)
+        _sync(self.folder)
+
+
+@contextmanager
+def write(folder: Path) -> Iterator[Transaction]:
+    """Hold the folder's one write lock, and commit if the block ends without an error."""
+    from filelock import FileLock, Timeout
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".kgqa.lock", timeout=0):
+            transaction = Transaction(folder)
+            _sweep(folder)
+            try:
+                yield transaction
+                transaction._commit()
+            finally:
+                _sweep(folder)
+    except Timeout as error:
+        raise KgqaError(f"Another process is writing to {folder}. Try again when it has finished.") from error
+    except OSError as error:
+        raise KgqaError(f"Could not write to {folder}, which is left as it was: {error}") from error
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        return {}
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise KgqaError(
+                f"{folder} has format version {manifest['format_version']}, and this kgqa reads up to "
+                f"{FORMAT_VERSION}. Upgrade kgqa."
+            )
+        for entry in manifest["parts"].values():
+            if not _PART_FOLDER.fullmatch(entry["id"]) or any(Path(name).name != name for name in entry["files"]):
+                raise ValueError("it names a file outside the knowledge base")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise KgqaError(f"{path} is damaged, or is not a kgqa manifest ({error}).") from error
+    return dict(manifest["parts"])
+
+
+def _map(folder: Path, entry: dict[str, Any]) -> Part:
+    files = {}
+    for name, size in entry["files"].items():
+        path = folder / entry["id"] / name
+        with path.open("rb") as file:
+            if (found := os.fstat(file.fileno()).st_size) != size:
+                raise KgqaError(f"{path} is truncated or damaged: it has {found:,} bytes instead of {size:,}.")
+            files[name] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return Part(entry["id"], entry["info"], files)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove replaced parts and what killed writers left. Nothing else in the folder is ours to delete."""
+    live = {entry["id"] for entry in _read_manifest(folder).values()}
+    for path in folder.iterdir():
+        if _PART_FOLDER.fullmatch(path.name) and path.name not in live:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

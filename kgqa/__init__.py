@@ -1,0 +1,1 @@
+"""Answer questions from a graph or from sentences."""
