@@ -1,0 +1,142 @@
+"""Text tables. Arrow parses regular runs of lines, and Python's csv those with quotes or ragged rows."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from kg_embed.reading.formats.grid import Grid
+from kg_embed.reading.source import MAX_LINE, Source
+
+MAX_COLUMNS = 1000
+_NAMES = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma", " ": "space"}
+_BY_FORMAT = {"tsv": "\t", "psv": "|", "csv": ","}
+_SAMPLE_LINES = 200
+
+
+def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[list[str]], bool]) -> str:
+    """The delimiter that reveals a header, or else the one that most evenly gives rows of at least `width` cells."""
+    if declared := re.match(r'"?sep=(.)"?\n', text):
+        return declared[1]
+    csv.field_size_limit(MAX_LINE)
+    lines = list(islice(filter(str.strip, io.StringIO(text[: 1 << 20])), _SAMPLE_LINES))
+
+    def merit(delimiter: str) -> tuple[bool, float, bool, bool]:
+        quoting = csv.QUOTE_NONE if delimiter in "\t|" else csv.QUOTE_MINIMAL
+        rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
+        widths = Counter(len(row) for row in rows if len(row) >= width)
+        usual, times = max(widths.items(), key=lambda item: item[1], default=(0, 0))
+        evenness = times / max(len(rows), 1)
+        if delimiter == " ":  # Prose has spaces too, so nothing less than a perfect fit counts.
+            return False, 0.01 if evenness == 1 and usual == width else -1, False, False
+        if delimiter == "\t" and widths.total() > len(rows) / 2:  # Tabs are hardly ever part of the text.
+            evenness = 2
+        headed = any(len(row) > 1 and is_header(row) for row in rows[:20])
+        return headed, evenness, usual == width, delimiter == _BY_FORMAT.get(source.format)
+
+    best = max(_NAMES, key=merit)
+    if any(merit(best)[:2]):
+        return best
+    return max("\t|;,", key=lambda delimiter: sum(delimiter in line for line in lines))
+
+
+def read_delimited(source: Source, width: int, is_header: Callable[[list[str]], bool]) -> Iterator[Grid]:
+    blocks = source.blocks()
+    delimiter, quoted = "", None
+    for line, text in blocks:
+        if not delimiter:
+            delimiter = find_delimiter(source, text, width, is_header)
+            source.notes.append(f"{_NAMES.get(delimiter, delimiter)}-separated")
+        has_quotes = '"' in text
+        if has_quotes and quoted is None:
+            quoted = _uses_quoting(text, delimiter)
+        if has_quotes and quoted:
+            yield from _parse_quoted(source, line, text, blocks, delimiter)
+        else:
+            yield from _parse_plain(source, line, text, delimiter)
+
+
+def _uses_quoting(text: str, delimiter: str) -> bool | None:
+    """Whether a quote that opens a cell is markup, as in CSV, or text, as in `"Weird Al" Yankovic`. None: no sign.
+
+    Files with tabs or bars come both ways. A program that quotes does so correctly, and either where needed or always.
+    """
+    if delimiter not in "\t|":
+        return True
+    mark = re.escape(delimiter)
+    cells = re.findall(rf'(?m)(?:^|(?<={mark})) *"(?:((?:[^"]|"")*+)" *(?={mark}|$)|(.?))', text)
+    if not cells:
+        return None
+    lines = [line for line in text.split("\n") if line.strip()]
+    even = len({line.count(delimiter) for line in lines}) == 1
+    if any(stray for _, stray in cells) or (even and any("\n" in inside for inside, _ in cells)):
+        return False
+    needed = any(re.search(rf'[",\n{mark}]', inside) for inside, _ in cells)
+    return needed or sum('"' in line for line in lines) > 0.9 * len(lines)
+
+
+def _parse_plain(source: Source, line: int, text: str, delimiter: str) -> Iterator[Grid]:
+    data = text.encode()
+    names = [str(n) for n in range(min(text.count(delimiter, 0, text.find("\n")) + 1, MAX_COLUMNS))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, quoting=csv.QUOTE_NONE, skipinitialspace=True))
+        yield from _grids(source, rows, list(range(line, line + len(rows))))
+    else:
+        columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
+        yield Grid(columns, np.arange(line, line + len(table)))
+
+
+def _parse_quoted(
+    source: Source, first: int, text: str, blocks: Iterator[tuple[int, str]], delimiter: str
+) -> Iterator[Grid]:
+    """Parse `text`, and further blocks for as long as a quoted cell runs on into them."""
+    available = 0
+    mark = re.escape(delimiter)
+    # A whole quoted cell, with the spaces after it that a strict parser would refuse.
+    padded = re.compile(rf'(?m)((?:^|(?<={mark})) *"(?:[^"]|"")*+") *(?={mark}|$)')
+
+    def lines() -> Iterator[str]:
+        nonlocal available
+        for block in chain([text], (block for _, block in blocks)):
+            available += block.count("\n") + (not block.endswith("\n"))
+            yield from io.StringIO(padded.sub(r"\1", block) if '" ' in block else block)
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, numbers, line = [], [], first
+    try:
+        for row in reader:
+            rows.append(row)
+            numbers.append(line)
+            line = first + reader.line_num
+            if reader.line_num == available:
+                break
+    except csv.Error as error:
+        cause = (
+            "a cell opens with a quote, but does not end with one. Quote the whole cell and double the quotes in it."
+        )
+        raise source.error(cause, line) from error
+    yield from _grids(source, rows, numbers)
+
+
+def _grids(source: Source, rows: list[list[str]], lines: list[int]) -> Iterator[Grid]:
+    for row, line in zip(rows, lines, strict=True):
+        if len(row) > MAX_COLUMNS:
+            if "".join(row[MAX_COLUMNS:]).strip():
+                raise source.error(f"the row has more than the limit of {MAX_COLUMNS:,} columns.", line)
+            del row[MAX_COLUMNS:]
+    for start in range(0, len(rows), 50_000):  # Rows are padded to the widest, so one wide row must not pad them all.
+        yield Grid.of_rows(rows[start : start + 50_000], lines[start : start + 50_000])

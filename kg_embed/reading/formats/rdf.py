@@ -1,0 +1,87 @@
+"""RDF in any of its syntaxes, through Oxigraph, which never goes to the network.
+
+An IRI's id is the IRI, a blank node's is `_:label`, and a literal's is `"value"`, `"value"@en` or `"value"^^<type>`.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from kg_embed.reading.formats.facts import Facts
+from kg_embed.reading.source import Source
+
+_BASE = "relative:/"  # Relative IRIs are resolved against this and stripped of it, so ids do not depend on a folder.
+_STRING = "http://www.w3.org/2001/XMLSchema#string"
+_EXTENSIONS = {"ntriples": "ttl", "nquads": "nq", "turtle": "ttl", "trig": "trig", "rdfxml": "rdf", "jsonld": "jsonld"}
+
+
+def read_rdf(source: Source, scoped: bool) -> Iterator[Facts]:
+    """With `scoped`, blank nodes get the file's hash, since two files may use one label for different things."""
+    import pyoxigraph as ox
+
+    scope = f".{source.sha256[:8]}" if scoped else ""
+    anonymous: dict[str, str] = {}
+
+    def id(term: Any) -> str:
+        if isinstance(term, ox.NamedNode):
+            return term.value.removeprefix(_BASE) or "."
+        if isinstance(term, ox.Literal):
+            if term.language:
+                return f'"{term.value}"@{term.language.lower()}'
+            datatype = term.datatype.value
+            return f'"{term.value}"' if datatype == _STRING else f'"{term.value}"^^<{datatype.removeprefix(_BASE)}>'
+        if isinstance(term, ox.BlankNode):
+            label = term.value
+            if re.fullmatch("[0-9a-f]{24,32}", label):  # The parser's random label for a node that has none.
+                label = anonymous.setdefault(label, f"#{len(anonymous) + 1}")
+            return f"_:{label}{scope}"
+        return f"_:({' '.join(map(id, term))})"  # A quoted triple.
+
+    source.notes.append(source.format)
+    text = _Utf8(source)
+    syntax = ox.RdfFormat.from_extension(_EXTENSIONS[source.format])
+    try:
+        quads = ox.parse(text, syntax, base_iri=_BASE, lenient=True)  # type: ignore[arg-type]
+        while rows := [(id(quad.subject), id(quad.predicate), id(quad.object)) for quad in islice(quads, 200_000)]:
+            literals = pa.array([tail for _, _, tail in rows if tail.startswith('"')], pa.string())
+            yield Facts(*Facts.columns(rows), literals)
+    except SyntaxError as error:
+        cause = re.sub(r"^Parser error .*?: ", "", error.msg)[:300]
+        if "remote context" in cause.lower() or "LoadDocumentCallback" in cause:
+            raise source.error(
+                "its @context is a URL, and kgqa fetches nothing. Put the context in the file."
+            ) from error
+        raise source.error(f"this is not valid {source.format}: {cause}", error.lineno or text.line) from error
+
+
+class _Utf8:
+    """A source's text as a UTF-8 stream. XML is served line by line, since its parser reports no positions."""
+
+    def __init__(self, source: Source) -> None:
+        self.line: int | None = None
+        self._pieces = self._xml_lines(source) if source.format == "rdfxml" else (t for _, t in source.blocks())
+        self._rest = memoryview(b"")
+
+    def _xml_lines(self, source: Source) -> Iterator[str]:
+        from xml.parsers import expat
+
+        checker = expat.ParserCreate("utf-8")  # Oxigraph takes a file that stops between two elements for whole.
+        try:
+            for first, block in source.blocks():
+                checker.Parse(block)
+                for self.line, text in enumerate(block.split("\n"), first):
+                    if self.line == 1:
+                        text = re.sub(r"^<\?xml.*?\?>", "", text)  # The encoding that it declares no longer holds.
+                    yield text if self.line == first else f"\n{text}"
+            checker.Parse("", True)
+        except expat.ExpatError as error:
+            raise source.error(f"this is not valid XML: {expat.ErrorString(error.code)}.", error.lineno) from error
+
+    def read(self, size: int) -> bytes:
+        while not self._rest and (piece := next(self._pieces, None)) is not None:
+            self._rest = memoryview(piece.encode())
+        data, self._rest = self._rest[:size], self._rest[size:]
+        return bytes(data)

@@ -1,0 +1,109 @@
+"""Tables whose cells have types: spreadsheets, Parquet, JSON and DataFrames."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kg_embed.reading.formats.grid import Grid, as_column, as_text
+from kg_embed.reading.source import Source
+
+EXPORT_MARK = b"kgqa"  # In the metadata of the Parquet files that we write.
+_BATCH = 100_000
+
+
+def read_sheets(source: Source) -> dict[str, Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with source.open_bytes() as file:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+    except CalamineError as error:
+        raise source.error(f"it is damaged, or is not a spreadsheet ({error}).") from error
+    texts = {name: [list(map(as_text, row)) for row in rows] for name, rows in sheets.items() if rows}
+    return {name: Grid.of_rows(rows, range(1, len(rows) + 1), f"sheet {name!r}, row") for name, rows in texts.items()}
+
+
+def parquet_batches(source: Source) -> Iterator[pa.RecordBatch]:
+    import pyarrow.parquet as pq
+
+    with source.open_bytes() as file:
+        try:
+            yield from pq.ParquetFile(file if file.seekable() else io.BytesIO(file.read())).iter_batches(_BATCH)
+        except pa.ArrowException as error:
+            raise source.error(f"it is damaged, or is not Parquet ({error}).") from error
+
+
+def read_parquet(source: Source) -> Iterator[Grid]:
+    row = 1
+    for batch in parquet_batches(source):
+        names = [name for name in batch.schema.names if not name.startswith("__index_level_")]
+        yield Grid([_text_column(batch[name]) for name in names], np.arange(row, row + len(batch)), names, "row")
+        row += len(batch)
+
+
+def read_frame(frame: Any) -> Iterator[Grid]:
+    for start in range(0, len(frame), _BATCH):
+        part = frame.iloc[start : start + _BATCH]
+        columns = [as_column(cells.astype(object).where(cells.notna(), None).tolist()) for _, cells in part.items()]
+        yield Grid(columns, np.arange(len(part)) + start + 1, list(map(str, frame.columns)), "row")
+
+
+def _text_column(column: pa.Array) -> pa.Array:
+    if column.type in (pa.string(), pa.large_string()) or pa.types.is_integer(column.type):
+        text = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+        if pc.all(pc.string_is_ascii(text)).as_py():
+            return text
+    if pa.types.is_float32(column.type):  # By way of text, or 0.1 becomes 0.10000000149.
+        column = column.cast(pa.string())
+    return as_column(column.to_pylist())
+
+
+def json_records(source: Source, numbers_as_text: bool = True) -> Iterator[tuple[int, Any]]:
+    """The values of JSON Lines, or the items of one JSON array, each after the line where it starts."""
+    number = str if numbers_as_text else None
+    decoder = json.JSONDecoder(parse_int=number, parse_float=number)
+    text = source.text()
+    gap = re.compile(r"[\s,]*")
+    at, end = 0, len(text)
+    if array := re.match(r"\s*\[(?=\s*[\[\]{])", text):
+        if not text.rstrip().endswith("]"):
+            raise source.error("the JSON array is not closed. Is the file cut short?", text.count("\n") + 1)
+        at, end = array.end(), text.rindex("]")
+    line, counted = 1, 0
+    while (at := gap.match(text, at).end()) < end:  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, at), at
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            where = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+            raise source.error(f"this is not valid JSON ({where}).", line) from error
+        except (RecursionError, ValueError) as error:
+            raise source.error("this JSON is nested too deeply, or has too long a number.", line) from error
+        yield line, value
+
+
+def read_json(source: Source) -> Iterator[Grid]:
+    """Objects, whose keys are the header, or arrays."""
+    records = json_records(source)
+    keys: dict[str, None] = {}
+    kind = None
+    while batch := list(islice(records, _BATCH)):
+        kind = kind or (list if isinstance(batch[0][1], list) else dict)
+        rows = []
+        for line, record in batch:
+            if not isinstance(record, kind):
+                raise source.error(f"expected a JSON {'object' if kind is dict else 'array'}.", line)
+            items = record.items() if isinstance(record, dict) else enumerate(record)
+            rows.append({str(key).strip().casefold(): value for key, value in items})
+            keys |= dict.fromkeys(rows[-1])
+        grid = Grid([as_column([row.get(key) for row in rows]) for key in keys], np.array([line for line, _ in batch]))
+        yield replace(grid, header=list(keys)) if kind is dict else grid

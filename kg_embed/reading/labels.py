@@ -1,0 +1,144 @@
+"""The names, aliases and descriptions that the inputs give: in tables by id, or as RDF's label properties."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kg_embed.reading.columns import Column, Layout
+from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations
+from kg_embed.reading.options import ReadOptions
+from kg_embed.reading.source import Source
+from kg_embed.reading.summary import count
+from kg_embed.reading.table import read_table
+from kg_embed.reading.triples import Triples
+
+_RDFS, _SKOS = r"http://www\.w3\.org/2000/01/rdf-schema#", r"http://www\.w3\.org/2004/02/skos/core#"
+_SCHEMA, _FOAF = r"https?://schema\.org/", r"http://xmlns\.com/foaf/0\.1/"
+_DC, _FREEBASE = r"http://purl\.org/dc/(terms|elements/1\.1)/", r"http://rdf\.freebase\.com/ns/"
+# Best first.
+_PROPERTIES = {
+    "names": [
+        _SKOS + "prefLabel",
+        _RDFS + "label",
+        _FREEBASE + "type.object.name",
+        f"({_SCHEMA}|{_FOAF})name",
+        _DC + "title",
+    ],
+    "aliases": [
+        _SKOS + "(alt|hidden)Label",
+        _SCHEMA + "alternateName",
+        _FOAF + "nick",
+        _FREEBASE + "common.topic.alias",
+    ],
+    "descriptions": [
+        f"({_SCHEMA}|{_DC})description",
+        _FREEBASE + "common.topic.description",
+        _SKOS + "definition",
+        _RDFS + "comment",
+    ],
+}
+_ID = Column("id", "(entity|node|item|freebase|wikidata)?(id|mid|qid|uri|iri) identifier key code entity node item")
+_TEXTS = {
+    "name": "(entity|node|item)?(name|label) title alias text",
+    "description": "(entity|item)?description desc text",
+}
+
+
+@dataclass
+class Labels:
+    """Tables of number and text. Where several rows are about one node, the first wins."""
+
+    names: list[pa.Table] = field(default_factory=list)
+    aliases: list[pa.Table] = field(default_factory=list)
+    descriptions: list[pa.Table] = field(default_factory=list)
+    relation_names: list[pa.Table] = field(default_factory=list)
+
+    def extend(self, other: "Labels") -> None:
+        for kind, tables in vars(other).items():
+            getattr(self, kind).extend(tables)
+
+
+def numbered_texts(numbers: np.ndarray, texts: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """The rows that have both a number and a text."""
+    table = pa.table({"number": numbers.astype(np.int32), "text": texts.cast(TEXT)})
+    keep = (numbers >= 0) & (np.asarray(pc.binary_length(texts).fill_null(0)) > 0)
+    return table if keep.all() else table.filter(keep)
+
+
+def read_label_files(options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Triples) -> Labels:
+    labels = Labels()
+    if options.names is not None:
+        labels.names, labels.relation_names = _read_texts(options.names, "name", options, nodes, relations, account)
+    if options.descriptions is not None:
+        labels.descriptions, _ = _read_texts(options.descriptions, "description", options, nodes, relations, account)
+    return labels
+
+
+def _read_texts(
+    path: Path | str, role: str, options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Triples
+) -> tuple[list[pa.Table], list[pa.Table]]:
+    """A table of id and text, matched to the nodes and to the relations."""
+    source = Source(path, options.encoding)
+    layout = Layout(f"a file of {role}s", [_ID, Column(role, _TEXTS[role], may_be_empty=True)], lambda _: ["id", role])
+    table = pa.concat_tables(pa.table(rows.cells) for rows in read_table(source, layout))
+    ids, texts = table["id"].cast(TEXT).combine_chunks(), table[role]
+    node = locate_nodes(ids, nodes)
+    relation = np.array(pc.index_in(ids, relations).fill_null(-1))
+    unknown = np.flatnonzero((node < 0) & (relation < 0))
+    paths = unknown[np.asarray(pc.match_substring_regex(ids.take(unknown), r"[./][a-z_]{2,}[./]\w+[./]?\w+$"))]
+    relation[paths] = locate_relations(ids.take(paths), relations)
+    unknown = unknown[relation[unknown] < 0]
+    if len(unknown) == len(ids):
+        example = f"Its first is {ids[0].as_py()!r}, and the graph's look like {nodes[0].as_py()!r}."
+        raise source.error(f"none of its ids is in the graph. {example} The columns are id, then {role}.")
+    if len(unknown):
+        source.notes.append(f"{count(len(unknown), 'row')} with an id not in the graph, as {ids[unknown[0]].as_py()!r}")
+    if empty := pc.sum(pc.equal(texts, "")).as_py():
+        source.notes.append(f"{count(empty, 'row')} with no {role}")
+    account.record_file(source, count(len(ids), role))
+    return [numbered_texts(node, texts)], [numbered_texts(relation, texts)]
+
+
+def attribute_labels(names: list[pa.Table], descriptions: list[pa.Table], nodes: pa.Array) -> Labels:
+    """From the tables of id and text that some graph formats bring."""
+
+    def located(tables: list[pa.Table]) -> list[pa.Table]:
+        return [numbered_texts(locate_nodes(t["id"].combine_chunks(), nodes), t["text"]) for t in tables]
+
+    return Labels(names=located(names), descriptions=located(descriptions))
+
+
+def literal_values(ids: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(ids, r'(?s)^"(.*)"[^"]*$', r"\1", max_replacements=1)
+
+
+def rdf_labels(graph: Numbered, language: str | None) -> Labels:
+    """The wanted language goes first, then text with no language, then English. Ties go by property, then by text."""
+    labels = Labels()
+    if not graph.literal.any():
+        return labels
+    wanted = (language or "en").lower()
+    relations = graph.relations.to_pylist()
+    for kind, patterns in _PROPERTIES.items():
+        ranks = np.array([next((n for n, p in enumerate(patterns) if re.fullmatch(p, id)), -1) for id in relations])
+        head, relation, tail = graph.facts[(ranks >= 0)[graph.facts[:, 1]] & graph.literal[graph.facts[:, 2]]].T
+        ids = graph.nodes.take(tail)
+        tags = [
+            f"@{re.escape(wanted)}",
+            f"@{re.escape(wanted.split('-')[0])}(-[a-z0-9-]+)?",
+            r"(\^\^<.*>)?",
+            "@en(-.*)?",
+        ]
+        fit = np.select([np.asarray(pc.match_substring_regex(ids, f'"{tag}$')) for tag in tags], range(4), 4)
+        order = np.lexsort((tail, ranks[relation], fit))
+        texts = pc.utf8_trim_whitespace(literal_values(ids.take(order)))
+        getattr(labels, kind).append(numbered_texts(head[order], texts))
+    # A property that the graph labels is a node too.
+    as_relation = np.asarray(pc.index_in(graph.nodes, graph.relations).fill_null(-1))
+    names = labels.names[0]
+    labels.relation_names.append(numbered_texts(as_relation[names["number"].to_numpy()], names["text"]))
+    return labels

@@ -1,0 +1,108 @@
+"""From ids to numbers."""
+
+from bisect import bisect_left
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kg_embed.reading import freebase
+from kg_embed.reading.formats.facts import Facts
+
+TEXT = pa.large_string()
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """Nodes and relations are numbered in the order of their ids, so the order of the rows leaves no trace."""
+
+    facts: np.ndarray  # (n, 3) int32
+    nodes: pa.Array
+    literal: np.ndarray  # (nodes,) bool
+    relations: pa.Array
+
+
+def number(runs: list[Facts]) -> Numbered:
+    """This empties `runs`, to free their text as early as it can."""
+    literals = pa.chunked_array([run.literals for run in runs if run.literals is not None], pa.string())
+    columns = [pa.chunked_array([getattr(run, end) for run in runs], pa.string()) for end in ("heads", "tails")]
+    relations = pa.chunked_array([run.relations for run in runs], pa.dictionary(pa.int32(), pa.string()))
+    runs.clear()
+    facts = np.empty((len(relations), 3), np.int32)
+    relation_ids, numbers = _sorted(_encode(relations, facts[:, 1]))
+    facts[:, 1] = numbers[facts[:, 1]]
+    with ThreadPoolExecutor(2) as pool:
+        heads, tails = pool.map(_encode, columns, (facts[:, 0], facts[:, 2]))
+    del columns, relations
+    pa.default_memory_pool().release_unused()
+    both = pa.concat_arrays([heads, tails]).dictionary_encode()
+    nodes, numbers = _merge_spellings(*_sorted(both.dictionary))
+    for end, part in zip((0, 2), np.split(numbers[both.indices.to_numpy()], [len(heads)]), strict=True):
+        facts[:, end] = part[facts[:, end]]
+    literal = np.asarray(pc.is_in(nodes, literals.cast(TEXT))) if len(literals) else np.zeros(len(nodes), bool)
+    return Numbered(facts, nodes, literal, relation_ids)
+
+
+def _encode(column: pa.ChunkedArray, out: np.ndarray) -> pa.Array:
+    """The distinct values. Each row's position among them goes in `out`."""
+    if not len(column):
+        return pa.array([], TEXT)
+    encoded = column.unify_dictionaries() if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks], out=out)
+    return encoded.chunks[-1].dictionary.cast(TEXT)
+
+
+def _sorted(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The ids in order, and where each one went."""
+    order = pc.sort_indices(ids).to_numpy()
+    numbers = np.empty(len(ids), np.int32)
+    numbers[order] = np.arange(len(ids), dtype=np.int32)
+    return ids.take(order), numbers
+
+
+def _merge_spellings(ids: pa.Array, numbers: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+    """Make one node of a Freebase id that is spelled in several ways. The first spelling in order stands for it."""
+
+    def occurs(start: str) -> bool:
+        at = bisect_left(ids, start, key=lambda id: id.as_py())
+        return at < len(ids) and ids[at].as_py().startswith(start)
+
+    if sum(any(occurs(prefix + kind + mark) for kind in "mg") for prefix, mark in freebase.SPELLINGS) < 2:
+        return ids, numbers
+    merged = _freebase_keys(ids).dictionary_encode().indices.to_numpy()
+    return ids.take(np.unique(merged, return_index=True)[1]), merged[numbers]
+
+
+def is_freebase(ids: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(ids, f"^{freebase.ID}$")
+
+
+def _freebase_keys(ids: pa.Array) -> pa.Array:
+    return pc.if_else(is_freebase(ids), pc.replace_substring_regex(ids, freebase.KEY, r"\1."), ids)
+
+
+def locate_nodes(ids: pa.Array, known: pa.Array) -> np.ndarray:
+    """Each id's position in `known`, in any of Freebase's spellings, or -1."""
+    found = _positions(ids, known)
+    missing = np.flatnonzero(found < 0)
+    missing = missing[np.asarray(is_freebase(ids.take(missing)))]
+    if len(missing):
+        found[missing] = _positions(_freebase_keys(ids.take(missing)), _freebase_keys(known))
+    return found
+
+
+def _positions(ids: pa.Array, known: pa.Array) -> np.ndarray:
+    if len(ids) > len(known) / 4:
+        return np.array(pc.index_in(ids, known.cast(ids.type)).fill_null(-1))
+    # Hashing the few and scanning the many is several times as fast.
+    present = np.flatnonzero(np.asarray(pc.is_in(known, ids.cast(known.type))))
+    return np.r_[present, -1].astype(np.int32)[
+        np.asarray(pc.index_in(ids, known.take(present).cast(ids.type)).fill_null(-1))
+    ]
+
+
+def locate_relations(ids: pa.Array, known: pa.Array) -> np.ndarray:
+    found = freebase.match_relations(ids.to_pylist(), known.to_pylist())
+    return np.array([-1 if at is None else at for at in found], np.int32)

@@ -1,0 +1,145 @@
+"""One input file: its bytes, its text and its format."""
+
+import hashlib
+import io
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from kg_embed.errors import KgqaError
+from kg_embed.reading.options import FORMATS
+
+MAX_LINE = 100_000_000  # Characters. A hub's line in FB5M's layout can have millions.
+BLOCK = 1 << 24
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
+_BINARY_FORMATS = {rb"PAR1\x15": "parquet", rb"PK\x03\x04": "xlsx", rb"\xd0\xcf\x11\xe0": "xlsx"}
+_EXTENSIONS = {
+    **{name: name for name in FORMATS},
+    **{"nt": "ntriples", "nq": "nquads", "ttl": "turtle", "n3": "turtle", "ndjson": "jsonl", "json": "jsonl"},
+    **{"rdf": "rdfxml", "bar": "psv", "fb5m": "tsv", "xls": "xlsx", "ods": "xlsx"},
+}
+_COMMENTS = r"\s*(#.*\n\s*)*+"
+_TEXT_FORMATS = {
+    r"(?s)\s*<.*<graphml\b|\s*<graphml\b": "graphml",
+    r"\s*<(\?xml|!DOCTYPE|rdf:RDF)": "rdfxml",
+    _COMMENTS + r"(@prefix\s|@base\s|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<)": "turtle",
+    _COMMENTS + r"(<[^>\n]*>|_:\S+)\s+<[^>\n]*>\s+[<_\"].*[.;,][ \t]*(#.*)?(\n|$)": "turtle",
+    r'(?s)\s*[\[{].*"@(context|graph|id)"\s*:': "jsonld",
+    r'\s*(\[\s*)?(\{\s*"|\[\s*("|\d+\s*,))': "jsonl",
+}
+
+
+class Source:
+    """A file, or `-` for stdin, compressed or not. `notes` gathers what the summary should say about it."""
+
+    def __init__(self, path: Path | str, encoding: str | None = None, format: str | None = None) -> None:
+        self.name = "stdin" if str(path) == "-" else str(path)
+        self.notes: list[str] = []
+        self._encoding, self._format = encoding, format
+        self._raw: Path | bytes = Path(path).expanduser()
+        with self._errors():
+            if str(path) == "-":
+                self._raw = sys.stdin.buffer.read()
+            elif not self._raw.is_file():  # A pipe can be read only once.
+                self._raw = self._raw.read_bytes()
+
+    def error(self, cause: str, line: int | None = None) -> KgqaError:
+        return KgqaError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
+
+    @cached_property
+    def sha256(self) -> str:
+        with self._errors(), self._open_raw() as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+    @cached_property
+    def format(self) -> str:
+        """As the user gave it, else by content, else by extension."""
+        if self._format:
+            if not (given := _EXTENSIONS.get(re.sub(r"\W", "", self._format.lower()))):
+                raise KgqaError(f"There is no format {self._format!r}. Choose from {', '.join(FORMATS)}.")
+            return given
+        with self.open_bytes() as file:
+            if binary := _by_magic(file.read(8), _BINARY_FORMATS):
+                return binary
+        extension = re.sub(r"\.(gz|bz2|zst|zstd)$", "", self.name.lower()).rpartition(".")[2]
+        named = _EXTENSIONS.get(extension, "delimited")
+        if named not in ("delimited", "jsonl", "rdfxml"):
+            return named
+        with self.open_text() as text:
+            start = text.read(1 << 14)
+        return next((format for pattern, format in _TEXT_FORMATS.items() if re.match(pattern, start)), named)
+
+    @cached_property
+    def encoding(self) -> str:
+        if self._encoding:
+            return self._encoding
+        with self.open_bytes() as file:
+            sample = file.read(BLOCK) + file.readline(BLOCK).removesuffix(b"\n")
+        match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if match is None:
+            raise self.error("this is not text, or its encoding is unclear. Save it as UTF-8, or give --encoding.")
+        return match.encoding
+
+    @contextmanager
+    def open_bytes(self) -> Iterator[BinaryIO]:
+        """The content, decompressed."""
+        with self._errors(), self._open_raw() as file:
+            compression = _by_magic(file.read(10), _COMPRESSIONS)
+            file.seek(0)
+            yield io.BufferedReader(pa.CompressedInputStream(file, compression)) if compression else file
+
+    @contextmanager
+    def open_text(self) -> Iterator[TextIO]:
+        """The text, with every kind of line end as `\\n`."""
+        with self.open_bytes() as file:
+            try:
+                text = io.TextIOWrapper(file, self.encoding, errors="surrogateescape")
+            except LookupError as error:
+                raise KgqaError(f"There is no text encoding called {self.encoding!r}.") from error
+            yield text
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """The text in runs of whole lines, each after its first line's number. Accents are composed (NFC)."""
+        line = 1
+        with self.open_text() as text:
+            while block := text.read(BLOCK):
+                if not block.endswith("\n"):
+                    block += text.readline(MAX_LINE)
+                if len(block) > MAX_LINE and len(block) - block.rfind("\n", 0, -1) > MAX_LINE + 2:
+                    cause = f"the line is longer than the limit of {MAX_LINE:,} characters."
+                    raise self.error(cause, line + block.count("\n", 0, -1))
+                if not block.isascii():
+                    if bad := re.search("[\udc80-\udcff]", block):
+                        cause = f"this is not {self.encoding} text. Give the file's encoding with --encoding."
+                        raise self.error(cause, line + block.count("\n", 0, bad.start()))
+                    block = unicodedata.normalize("NFC", block.replace("\ufeff", ""))
+                yield line, block
+                line += block.count("\n")
+
+    def text(self) -> str:
+        return "".join(block for _, block in self.blocks())
+
+    def _open_raw(self) -> BinaryIO:
+        return io.BytesIO(self._raw) if isinstance(self._raw, bytes) else self._raw.open("rb")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            raise self.error("there is no such file.") from error
+        except (OSError, UnicodeError) as error:
+            raise self.error(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _by_magic(start: bytes, kinds: dict[bytes, str]) -> str | None:
+    return next((kind for magic, kind in kinds.items() if re.match(magic, start)), None)
