@@ -34,7 +34,7 @@ _TEXT_FORMATS = {
     _COMMENTS + r"(@prefix\s|@base\s|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<)": "turtle",
     _COMMENTS + r"(<[^>\n]*>|_:\S+)\s+<[^>\n]*>\s+[<_\"].*[.;,][ \t]*(#.*)?(\n|$)": "turtle",
     r'(?s)\s*[\[{].*"@(context|graph|id)"\s*:': "jsonld",
-    r'\s*(\[\s*)?(\{\s*"|\[\s*("|\d+\s*,))': "jsonl",
+    r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)?\[\s*["\d].*[\]",] *(\n|$)': "jsonl",
 }
 
 

@@ -64,7 +64,7 @@ def read_table(source: Source, layout: Layout, chosen: Sequence[str] = ()) -> It
     width = len(layout.required)
     tables: list[Iterable[Grid]]
     if source.format in DELIMITED:
-        tables = [read_delimited(source, max(width, 2), finder.is_header)]
+        tables = [read_delimited(source, width, finder.is_header)]
     elif source.format == "xlsx":
         tables = [[grid] for grid in _data_sheets(source, finder, width)]
     elif source.format in ("parquet", "jsonl"):

@@ -31,19 +31,22 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
     def merit(delimiter: str) -> tuple[bool, float, bool, bool]:
         quoting = csv.QUOTE_NONE if delimiter in "\t|" else csv.QUOTE_MINIMAL
         rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
-        widths = Counter(len(row) for row in rows if len(row) >= width)
+        widths = Counter(len(row) for row in rows if len(row) >= max(width, 2))
         usual, times = max(widths.items(), key=lambda item: item[1], default=(0, 0))
         evenness = times / max(len(rows), 1)
         if delimiter == " ":  # Prose has spaces too, so nothing less than a perfect fit counts.
-            return False, 0.01 if evenness == 1 and usual == width else -1, False, False
+            return False, 0.01 if evenness == 1 and usual == width == 3 else -1, False, False
         if delimiter == "\t" and widths.total() > len(rows) / 2:  # Tabs are hardly ever part of the text.
             evenness = 2
         headed = any(len(row) > 1 and is_header(row) for row in rows[:20])
         return headed, evenness, usual == width, delimiter == _BY_FORMAT.get(source.format)
 
     best = max(_NAMES, key=merit)
-    if any(merit(best)[:2]):
+    headed, evenness, *_ = merit(best)
+    if headed or evenness > (0.5 if width == 1 else 0):
         return best
+    if width == 1:
+        return _BY_FORMAT.get(source.format, "\t")
     return max("\t|;,", key=lambda delimiter: sum(delimiter in line for line in lines))
 
 

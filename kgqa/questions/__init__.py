@@ -1,0 +1,18 @@
+"""Files of questions: to be answered, or labelled for training and evaluation."""
+
+from kgqa.questions.facts import FactQuestion, RelationPool, read_fact_questions, read_relation_pools
+from kgqa.questions.sentences import SentenceQuestion, read_paraphrases, read_sentence_questions
+from kgqa.questions.unlabelled import Question, read_lines, read_questions
+
+__all__ = [
+    "FactQuestion",
+    "Question",
+    "RelationPool",
+    "SentenceQuestion",
+    "read_fact_questions",
+    "read_lines",
+    "read_paraphrases",
+    "read_questions",
+    "read_relation_pools",
+    "read_sentence_questions",
+]
