@@ -1,0 +1,1 @@
+"""Finding the graph's nodes in text."""

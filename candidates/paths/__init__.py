@@ -1,0 +1,1 @@
+"""Relation paths from a linked entity, and the answers they lead to."""

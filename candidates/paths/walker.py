@@ -1,0 +1,126 @@
+"""Walking the graph by groups of edges that share a node and a step, so that a hub costs no more than its relations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kg_embed.graph import Graph
+from kg_embed.storage.parts import NewPart, Part
+
+MAX_HOPS = 3
+MAX_NODES = 100_000  # On one hop of an expanded path. Beyond it the answers are cut, and say so.
+_EXAMPLES = 32
+
+Path = tuple[int, ...]
+Fact = tuple[int, int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Constraint:
+    """The nodes after `hop` steps of a path must also be one `step` away from `node`."""
+
+    node: int
+    step: int
+    hop: int
+
+
+@dataclass(frozen=True)
+class Walk:
+    """The sorted nodes reached after each step of a path, from `layers[0]`, the topic, to the answers."""
+
+    path: Path
+    layers: list[np.ndarray]
+    constraint: Constraint | None
+    cut: bool
+
+    @property
+    def answers(self) -> np.ndarray:
+        return self.layers[-1]
+
+
+def index_steps(graph: Graph, part: NewPart) -> None:
+    first = np.ones(len(graph.steps) + 1, bool)
+    first[1:-1] = graph.steps[1:] != graph.steps[:-1]
+    first[graph.offsets] = True
+    starts = np.flatnonzero(first)
+    steps = graph.steps[starts[:-1]]
+    part.put_array("group_starts", starts)
+    part.put_array("group_steps", steps)
+    part.put_array("node_groups", starts.searchsorted(graph.offsets))
+
+    order = np.argsort(steps, kind="stable")
+    bounds = steps[order].searchsorted(np.arange(2 * len(graph.relations) + 1))
+    counts = np.diff(bounds)
+    picks = bounds[:-1, None] + (np.arange(_EXAMPLES) + 0.5) / _EXAMPLES * counts[:, None]
+    sources = graph.offsets.searchsorted(starts[order[picks.astype(np.int64).clip(max=len(order) - 1)]], "right") - 1
+    unnamed = np.array([[graph.name(node) is None for node in row[::4]] for row in sources.tolist()])
+    part.put_array("step_counts", counts)
+    part.put_array("step_sources", sources.astype(np.int32))
+    part.put_array("step_unnamed", unnamed.mean(axis=1)[np.arange(len(counts)) ^ 1])
+
+
+class Walker:
+    def __init__(self, graph: Graph, part: Part) -> None:
+        self.graph = graph
+        self._starts, self._steps, self._groups = map(part.array, ("group_starts", "group_steps", "node_groups"))
+        self.counts = part.array("step_counts")  # (steps,) how many nodes have each step
+        self.sources = part.array("step_sources")  # (steps, examples) some of those nodes
+        self.unnamed = part.array("step_unnamed")  # (steps,) the share of a step's targets that have no name
+
+    def steps_of(self, nodes: np.ndarray) -> np.ndarray:
+        """The sorted steps that any of the nodes has."""
+        if len(nodes) == 1:
+            return self._steps[self._groups[nodes[0]] : self._groups[nodes[0] + 1]]
+        return np.unique(self._steps[_ranges(self._groups[nodes], self._groups[nodes + 1])])
+
+    def follow(self, nodes: np.ndarray, step: int, limit: int) -> tuple[np.ndarray, bool]:
+        """The sorted nodes that a step leads to from any of the nodes, and whether some were left out."""
+        if len(nodes) == 1:
+            targets = self.graph.follow(nodes[0], step)
+            return targets[:limit], len(targets) > limit
+        groups = _ranges(self._groups[nodes], self._groups[nodes + 1])
+        groups = groups[self._steps[groups] == step]
+        starts, ends = self._starts[groups], self._starts[groups + 1]
+        if cut := bool((ends - starts).sum() > 4 * limit):
+            ends = np.minimum(ends, starts + max(1, 4 * limit // len(groups)))
+        targets = np.unique(self.graph.targets[_ranges(starts, ends)])
+        return targets[:limit], cut or len(targets) > limit
+
+    def walk(self, topic: int, path: Path, constraint: Constraint | None = None) -> Walk:
+        """A longer path never returns to its topic: nobody is their own co-author."""
+        layers, cut = [np.array([topic])], False
+        for hop, step in enumerate(path, 1):
+            constrained = constraint is not None and constraint.hop == hop
+            nodes, left_out = self.follow(layers[-1], step, len(self.graph.nodes) if constrained else MAX_NODES)
+            if constraint and constrained:
+                nodes = shared(nodes, self.graph.follow(constraint.node, constraint.step))
+            layers.append(nodes[:MAX_NODES] if len(path) == 1 else nodes[nodes != topic][:MAX_NODES])
+            cut |= left_out or len(nodes) > MAX_NODES
+        return Walk(path, layers, constraint, cut)
+
+    def evidence(self, walk: Walk, answer: int) -> list[Fact]:
+        """One chain of facts from the topic to an answer, then the fact that meets the constraint."""
+        chain = [answer]
+        for hop in range(len(walk.path) - 1, 0, -1):
+            chain.insert(0, int(shared(walk.layers[hop], self.graph.follow(chain[0], walk.path[hop] ^ 1))[0]))
+        chain.insert(0, int(walk.layers[0][0]))
+        facts = [_fact(chain[hop], step, chain[hop + 1]) for hop, step in enumerate(walk.path)]
+        if walk.constraint:
+            facts.append(_fact(walk.constraint.node, walk.constraint.step, chain[walk.constraint.hop]))
+        return facts
+
+
+def shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The intersection of two sorted arrays, in time that grows with the shorter."""
+    few, many = (first, second) if len(first) < len(second) else (second, first)
+    return few[many.take(many.searchsorted(few.astype(many.dtype)), mode="clip") == few] if len(few) else few
+
+
+def _fact(source: int, step: int, target: int) -> Fact:
+    return (target, step >> 1, source) if step & 1 else (source, step >> 1, target)
+
+
+def _ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """`np.arange(start, end)` for every pair, joined."""
+    lengths = ends - starts
+    return np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths)

@@ -1,0 +1,125 @@
+"""A question's candidate readings: a topic, a path from it, and perhaps a second constraint or a missing fact."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from candidates.linking.linker import Link
+from candidates.paths.search import SLOTS, UNNAMED_ANSWER, search_paths
+from candidates.paths.walker import Constraint, Path, Walk, Walker, shared
+from kg_embed.vectors import Vectors
+
+SHORTLIST = 8
+PREDICTIONS = 10
+# Log-odds, like the scores of links and paths. They were set on dev questions.
+LINK_MARGIN, PATH_MARGIN = 7.0, 10.0
+PREDICTED, CONSTRAINED, MAX_CONSTRAINED, CONSTRAINT_SALIENCE = -4.0, -1.0, 7.0, -2.0
+_MAX_MENTIONS, _MAX_TOPICS, _BEAM = 3, 12, 5
+
+HopScores = Callable[[Link], np.ndarray]  # (6, steps) for the question with that link's mention masked
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """`fit` is how well the path fits the question's words, and `prior` is everything else."""
+
+    topic: Link
+    path: Path
+    fit: float
+    prior: float
+    constraint: Constraint | None = None
+    constraint_link: Link | None = None
+    predicted: bool = False
+
+    @property
+    def score(self) -> float:
+        return self.fit + self.prior
+
+
+def likely_topics(links: list[Link]) -> list[Link]:
+    close = [link for link in links if link.score >= links[0].score - LINK_MARGIN]
+    mentions = list(dict.fromkeys((link.start, link.end) for link in close))[:_MAX_MENTIONS]
+    return [link for link in close if (link.start, link.end) in mentions][:_MAX_TOPICS]
+
+
+def propose(
+    walker: Walker,
+    links: list[Link],
+    hop_scores: HopScores,
+    predict: bool = True,
+    count: int = SHORTLIST,
+    margin: float = PATH_MARGIN,
+) -> list[Reading]:
+    """The readings worth the full ranker's time, best first."""
+    topics = likely_topics(links)
+    readings: list[Reading] = []
+    for link in topics:
+        floor = max((reading.score for reading in readings), default=-np.inf) - link.score
+        for score, path in search_paths(walker, link.node, hop_scores(link), count, _BEAM, margin, floor):
+            unnamed = UNNAMED_ANSWER * walker.unnamed[path[-1]]
+            readings.append(Reading(link, path, score - unnamed, link.score + unnamed))
+    readings = [_constrain(walker, reading, links, hop_scores) for reading in shortlist(readings, 2 * count, margin)]
+    if predict:
+        readings += filter(None, (_missing_fact(walker, link, hop_scores(link)) for link in topics[:2]))
+    return shortlist(readings, count, margin)
+
+
+def expand(walker: Walker, vectors: Vectors, reading: Reading) -> Walk:
+    """A reading's answers. Those of a predicted one are not sorted by number but best first."""
+    topic, step = reading.topic.node, reading.path[0]
+    if not reading.predicted:
+        return walker.walk(topic, reading.path, reading.constraint)
+    # Beside the nearest vectors, try what the topic has under relations that lie near the missing one.
+    near = [walker.graph.follow(topic, 2 * r + (step & 1))[:50] for r in vectors.near_relations(step >> 1, 3)[0]]
+    nodes = np.unique(np.concatenate([vectors.predict(topic, step, 4 * PREDICTIONS)[0], *near]))
+    nodes = nodes[nodes != topic]
+    # A node that is already some fact's target under this relation is at least the right kind of thing.
+    unused = [not len(walker.graph.follow(node, step ^ 1)) for node in nodes]
+    best = nodes[np.lexsort((-vectors.score(topic, step, nodes), unused))][:PREDICTIONS]
+    return Walk(reading.path, [np.array([topic]), best], None, False)
+
+
+def shortlist(readings: list[Reading], count: int = SHORTLIST, margin: float = PATH_MARGIN) -> list[Reading]:
+    ordered = sorted(readings, key=lambda reading: -reading.score)[:count]
+    return [reading for reading in ordered if reading.score >= ordered[0].score - margin]
+
+
+def _constrain(walker: Walker, reading: Reading, links: list[Link], hop_scores: HopScores) -> Reading:
+    """Use another mention of the question, if one of its steps meets the path somewhere."""
+    others = [
+        link
+        for link in links
+        if link.salience > CONSTRAINT_SALIENCE and link.score > 0 and not link.overlaps(reading.topic)
+    ]
+    if not others:
+        return reading
+    layers, best = walker.walk(reading.topic.node, reading.path).layers, reading
+    for link in likely_topics(others)[:4]:
+        steps = walker.steps_of(np.array([link.node]))
+        fits = hop_scores(link)[[slots[0] for slots in SLOTS]][:, steps].max(axis=0)
+        for at in (-fits).argsort()[:6]:
+            bonus = min(link.score + CONSTRAINED, MAX_CONSTRAINED) + 0.5 * float(fits[at] - fits.max())
+            if reading.prior + bonus <= best.prior:
+                break
+            targets = walker.graph.follow(link.node, steps[at])
+            if hop := next((hop for hop in range(1, len(layers)) if len(shared(layers[hop], targets))), None):
+                constraint = Constraint(link.node, int(steps[at]), hop)
+                best = replace(reading, prior=reading.prior + bonus, constraint=constraint, constraint_link=link)
+    return best
+
+
+def _missing_fact(walker: Walker, link: Link, scores: np.ndarray) -> Reading | None:
+    """The step that fits the question best, if the topic lacks it but is like the nodes that have it."""
+    one_hop, own = scores[SLOTS[0][0]], walker.steps_of(np.array([link.node]))
+    step = int(one_hop.argmax())
+    if one_hop[step] < 0 or step in own or not walker.counts[step]:
+        return None
+    if not len(shared(own, walker.steps_of(walker.sources[step]))):
+        return None
+    if (
+        walker.graph.nodes["literal"][link.node].as_py()
+        or walker.graph.nodes["literal"][walker.sources[step ^ 1, 0]].as_py()
+    ):
+        return None  # Literals have no vectors.
+    return Reading(link, (step,), float(one_hop[step]), link.score + PREDICTED, predicted=True)
