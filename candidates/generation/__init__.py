@@ -1,0 +1,1 @@
+"""Questions generated from a graph, for training without labels."""

@@ -1,0 +1,89 @@
+"""Just enough English word forms to turn a relation's name into clauses."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+PREPOSITIONS = frozenset("about after as at by for from in into of on through to under with".split())  # noqa: SIM905
+# Kinds of things, by the question word that asks for them.
+KINDS = {
+    "who": ("person",),
+    "where": ("place", "city", "country", "region", "river", "mountain", "building"),
+    "when": ("year", "date"),
+    "what": tuple(
+        """animal album award book category chemical color company currency disease drug event film food game gene genre
+        group instrument job language movie number organization plant product project religion school show software song
+        sport team topic type vehicle word""".split()  # noqa: SIM905
+    ),
+}
+_IRREGULAR = """become became become, begin began begun, build built built, buy bought bought, draw drew drawn,
+    drive drove driven, eat ate eaten, fight fought fought, give gave given, grow grew grown, hold held held,
+    know knew known, lead led led, lose lost lost, make made made, meet met met, pay paid paid, run ran run,
+    sell sold sold, send sent sent, sing sang sung, speak spoke spoken, take took taken, teach taught taught,
+    win won won, write wrote written, bear bore born"""
+_NOUN_VERBS = {"birth": "born", "death": "died", "burial": "buried", "spouse": "married", "author": "written"}
+
+
+@dataclass(frozen=True)
+class Verb:
+    base: str
+    past: str
+    participle: str
+
+
+_VERBS = {form: Verb(*forms) for row in _IRREGULAR.split(",") for forms in [row.split()] for form in forms}
+
+
+def plural(noun: str) -> str:
+    head, of, rest = noun.partition(" of ")
+    if head == "person":
+        return "people"
+    if head.endswith("y") and head[-2:-1] not in "aeiou":
+        return f"{head[:-1]}ies{of}{rest}"
+    return noun if head.endswith("s") else f"{head}s{of}{rest}"
+
+
+class English:
+    """Guesses a word's other forms, and keeps the guesses that are in a vocabulary."""
+
+    def __init__(self, vocabulary: Container[str]) -> None:
+        self.vocabulary = vocabulary
+
+    def verb(self, base: str) -> Verb | None:
+        if base in _VERBS:
+            return _VERBS[base]
+        past = self._known(
+            base + base[-1:] + "ed", base + "d" if base.endswith("e") else base + "ed", base[:-1] + "ied"
+        )
+        return Verb(base, past, past) if past and len(base) > 2 else None
+
+    def inflected(self, word: str) -> Verb | None:
+        """The verb of a past form or a participle."""
+        if word in _VERBS and word != _VERBS[word].base:
+            return _VERBS[word]
+        if not word.endswith("ed") or len(word) < 4:
+            return None
+        bases = (word[:-3] + "y", word[:-3], word[:-1], word[:-2])
+        forms = (self.verb(base) for base in bases if base in self.vocabulary)
+        return next((verb for verb in forms if verb and verb.past == word), Verb(word[:-2], word, word))
+
+    def agent(self, verb: Verb) -> str | None:
+        """Direct gives director."""
+        stem = verb.base.removesuffix("e")
+        return self._known(stem + "or", stem + stem[-1] + "er", stem + "er")
+
+    def deed(self, noun: str) -> Verb | None:
+        """Director gives direct, and birth gives born."""
+        if noun in _NOUN_VERBS:
+            return self.inflected(_NOUN_VERBS[noun])
+        if not noun.endswith(("er", "or")):
+            return None
+        bases = (base for base in (noun[:-2] + "e", noun[:-2], noun[:-3]) if base in self.vocabulary)
+        return next(filter(None, map(self.verb, bases)), None)
+
+    def singular(self, noun: str) -> str:
+        if noun.endswith("s") and not noun.endswith("ss"):
+            return self._known(noun[:-3] + "y" if noun.endswith("ies") else "", noun[:-1]) or noun
+        return noun
+
+    def _known(self, *words: str) -> str | None:
+        return next((word for word in words if word in self.vocabulary), None)
