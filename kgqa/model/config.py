@@ -1,0 +1,54 @@
+"""A ranker's settings."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from kgqa.model.backbone import Backbone
+
+Task = Literal["facts", "sentences"]
+TASKS: tuple[Task, ...] = ("facts", "sentences")
+VIEWS = ("word", "knowledge", "semantic", "knowledge-semantic", "co-attention")
+
+
+@dataclass(frozen=True)
+class RankerConfig:
+    encoder: Literal["transformer", "lstm"] = "transformer"
+    # The fact backbone, without its adapter, also embeds names and gives sentences their second opinion.
+    fact_backbone: Backbone = Backbone("sentence-transformers/all-MiniLM-L6-v2")
+    sentence_backbone: Backbone = Backbone("cross-encoder/ms-marco-MiniLM-L6-v2")
+    fact_adapter: int = 80
+    sentence_adapter: int = 32
+    word_vectors: tuple[int, int] | None = None  # The shape of the ranker's own table, if it has one.
+    embedding_dim: int = 64  # Of E_W.
+    word_dim: int = 96  # Of H_W.
+    knowledge_dim: int = 48  # Of E_K.
+    filters: int = 24  # For each of the two widths.
+    shared_dim: int = 48  # In each direction.
+    hidden_dim: int = 96
+    dropout: float = 0.1
+    views: tuple[str, ...] = VIEWS
+    question_tokens: int = 96
+    answer_tokens: int = 160  # The transformer reads a longer answer in overlapping windows. The LSTM cuts it.
+    # A pair that the cross-encoder scores below this is also read by the bi-encoder, which ranks loose matches better.
+    second_opinion_below: float = -100.0
+    features: dict[str, tuple[float, float]] = field(default_factory=dict)  # Column: mean and spread.
+    labelled_facts: bool = False  # Whether `train` has given it labelled fact questions.
+    calibration: dict[str, tuple[float, float]] = field(default_factory=lambda: dict.fromkeys(TASKS, (1.0, 0.0)))
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "RankerConfig":
+        backbones = {key: Backbone(**values[key]) for key in ("fact_backbone", "sentence_backbone")}
+        return cls(**{key: tuple(v) if isinstance(v, list) else v for key, v in values.items()} | backbones)
+
+
+PAPER = RankerConfig(
+    encoder="lstm",
+    word_dim=400,
+    knowledge_dim=100,
+    filters=100,
+    shared_dim=200,
+    hidden_dim=200,
+    dropout=0.5,
+    question_tokens=40,
+    answer_tokens=40,
+)
