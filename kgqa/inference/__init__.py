@@ -1,0 +1,1 @@
+"""Running a ranker through its int8 ONNX export."""

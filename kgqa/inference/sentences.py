@@ -1,0 +1,86 @@
+"""Scoring a question against candidate sentences."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kgqa.inference.index import Index
+from kgqa.inference.runtime import Exported, Scored, TextEmbedder, in_parallel
+from kgqa.model.inputs import LinkedText, Mention, scale_features, sentence_layout, token_ids, windows
+from kgqa.model.stored import StoredRanker
+
+_PAIRS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Linked:
+    """The mentions of some texts, whose rows refer to `knowledge` and `rarity`."""
+
+    mentions: list[list[Mention]]
+    knowledge: np.ndarray
+    rarity: np.ndarray
+
+    @classmethod
+    def of(cls, texts: list[str], index: Index | None, width: int) -> "Linked":
+        if index is None:
+            return cls([[] for _ in texts], np.zeros((1, width), np.float32), np.zeros(1, np.float32))
+        rows: dict[int, int] = {}
+        links = map(index.linker.link_sentence, texts)
+        mentions = [[(x.start, x.end, rows.setdefault(x.node, len(rows) + 1)) for x in found] for found in links]
+        return cls(mentions, *index.knowledge.table(list(rows)))
+
+
+class SentenceScorer(Exported):
+    def __init__(self, ranker: StoredRanker) -> None:
+        super().__init__(ranker, "sentences")
+        self._ranker = ranker
+
+    @cached_property
+    def _embedder(self) -> TextEmbedder:
+        return TextEmbedder(self._ranker)
+
+    def score(
+        self, question: str, answers: list[str], index: Index | None = None, features: np.ndarray | None = None
+    ) -> list[Scored]:
+        """Each answer's best window. Without `features` (answers, columns), every answer gets the training mean."""
+        linked = Linked.of([question, *answers], index, self.knowledge_width)
+        asked, *texts = (
+            LinkedText.of(self.tokens, text, mentions)
+            for text, mentions in zip([question, *answers], linked.mentions, strict=True)
+        )
+        columns = np.zeros((len(answers), len(self.config.features)), np.float32)
+        if features is not None and self.config.features:
+            columns = scale_features(features, self.config)
+        pieces = [(at, window) for at, text in enumerate(texts) for window in windows(text, self.config)]
+        pieces.sort(key=lambda piece: -len(piece[1].ids))
+        doubt = self.config.second_opinion_below
+        meaning: list[np.ndarray] = []
+
+        def similarity(answer: int) -> float:
+            if not meaning:
+                meaning.append(self._embedder(question))
+            return float(meaning[0] @ self._embedder(answers[answer]))
+
+        def run(chunk: list[tuple[int, LinkedText]]) -> list[tuple[int, Scored]]:
+            owners = [at for at, _ in chunk]
+            sequences, layout = sentence_layout([(asked, window) for _, window in chunk], self.tokens, self.config)
+            tokens, scores = map(np.concatenate, zip(*map(self.encode, sequences), strict=True))
+            scores = scores[: len(chunk)]
+            second = [similarity(at) if score < doubt else 0 for at, score in zip(owners, scores, strict=True)]
+            scored = self.run_head(
+                layout,
+                ids=token_ids(sequences),
+                tokens=tokens,
+                knowledge=linked.knowledge,
+                rarity=linked.rarity,
+                score=scores,
+                similarity=np.array(second, np.float32),
+                columns=columns[owners],
+            )
+            return list(zip(owners, scored, strict=True))
+
+        size = min(_PAIRS_AT_ONCE, (len(pieces) + 1) // 2) or 1
+        chunks = in_parallel(run, (pieces[at : at + size] for at in range(0, len(pieces), size)))
+        best = dict(sorted((pair for chunk in chunks for pair in chunk), key=lambda pair: pair[1].logit))
+        return [best[at] for at in range(len(answers))]

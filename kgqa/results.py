@@ -1,0 +1,79 @@
+"""What kgqa gives back."""
+
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import networkx
+    import pandas
+
+Status = Literal["answered", "unsure", "no_entity", "unsupported"]
+Triple = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Attention:
+    """How much each view, and their fusion, attends to each word of one side of a pair."""
+
+    words: list[str]
+    views: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    question: Attention
+    answer: Attention
+
+
+@dataclass(frozen=True)
+class Answer:
+    kind: Literal["fact", "count", "sentence"]
+    id: str | int  # The graph's own id, the count, or a sentence's position from 0.
+    text: str
+    score: float  # A calibrated probability.
+    selected: bool  # Given by the best reading of the question, not by a runner-up.
+    predicted: bool = False  # Guessed from the vectors. The graph does not hold this fact.
+    evidence: list[Triple] = field(default_factory=list)  # By id.
+    evidence_text: list[Triple] = field(default_factory=list)  # The same facts by name.
+
+    def to_networkx(self) -> "networkx.MultiDiGraph":
+        """The evidence, with ids as nodes and edge keys, and names in the `label` attributes."""
+        import networkx
+
+        graph: networkx.MultiDiGraph = networkx.MultiDiGraph()
+        for (head, relation, tail), labels in zip(self.evidence, self.evidence_text, strict=True):
+            graph.add_nodes_from([(head, {"label": labels[0]}), (tail, {"label": labels[2]})])
+            graph.add_edge(head, tail, key=relation, label=labels[1], predicted=self.predicted)
+        return graph
+
+
+@dataclass(frozen=True)
+class Result:
+    question: str
+    status: Status
+    reason: str | None = None
+    answers: list[Answer] = field(default_factory=list)  # Best first.
+    cut: bool = False  # Whether the best reading has more answers than are listed.
+    explanation: Explanation | None = None  # Of the first answer, if asked for.
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of `kgqa rank --json`."""
+        answers = [dict(vars(answer)) for answer in self.answers]
+        return vars(self) | {"answers": answers, "explanation": self.explanation and asdict(self.explanation)}
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """One row an answer."""
+        import pandas
+
+        rows = [{"question": self.question, "status": self.status, **vars(answer)} for answer in self.answers]
+        return pandas.DataFrame(rows, columns=["question", "status", *Answer.__dataclass_fields__])
+
+
+@dataclass(frozen=True)
+class Guess:
+    """The entity that the clues so far describe."""
+
+    sentence: str  # The latest clue.
+    id: str
+    text: str
+    score: float
