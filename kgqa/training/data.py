@@ -1,0 +1,117 @@
+"""From labelled files, or from a graph alone, to examples."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from candidates.generation import english
+from candidates.generation.generator import GeneratedQuestion, Generator
+from candidates.generation.phrases import Phrases, relation_phrases
+from candidates.linking.linker import Link
+from candidates.paths.supervision import label_paths
+from candidates.words import relation_words
+from kgqa.answering.facts import FactAnswerer
+from kgqa.inference.index import Index
+from kgqa.inference.knowledge import unit
+from kgqa.inference.runtime import TextEmbedder, in_parallel
+from kgqa.inference.sentences import Linked
+from kgqa.questions import FactQuestion, RelationPool, SentenceQuestion
+from kgqa.training.examples import FactExample, FactSet, SentenceExample, SentenceSet
+
+
+def graph_phrases(index: Index) -> Callable[[int], Phrases]:
+    language = english.English(index.embedder.tokens.tokenizer.get_vocab())
+    both_ways = cache(lambda relation: relation_phrases(index.relation_words(relation), language))
+    return lambda step: both_ways(step >> 1)[step & 1]
+
+
+def graph_kinds(index: Index) -> Callable[[int], list[str]]:
+    """Graphs seldom say what their nodes are, so a step's targets are judged by their names and their relations."""
+    nouns = [noun for group in english.KINDS.values() for noun in group]
+    meanings = index.embedder.many(["a person's first and last name" if noun == "person" else noun for noun in nouns])
+    meanings = unit(meanings - meanings.mean(axis=0))
+    relation = cache(lambda number: index.embedder(index.relation_words(number)))
+
+    @cache
+    def kinds(step: int) -> list[str]:
+        nodes = index.walker.sources[step ^ 1, ::4]
+        steps = np.concatenate([index.walker.steps_of(nodes[at : at + 1]) for at in range(len(nodes))])
+        owned = [relation(number) for number in (steps[steps & 1 == 0][:12] >> 1).tolist()]
+        names = unit(index.embedder.many(map(index.graph.text, nodes.tolist())).mean(axis=0))
+        scores = meanings @ (names + 0.7 * unit(np.mean(owned or [relation(step >> 1)], axis=0)))
+        best = [nouns[at] for at in (-scores).argsort()[:3] if scores[at] > scores.max() - 0.06]
+        return [*best, *best, "thing"]
+
+    return kinds
+
+
+def generated_set(index: Index, count: int, seed: int) -> FactSet:
+    return graph_set(
+        index,
+        map(
+            generated_example, Generator(index.walker, graph_phrases(index), graph_kinds(index), seed).questions(count)
+        ),
+    )
+
+
+def generated_example(question: GeneratedQuestion) -> FactExample:
+    masked = Link(question.topic, *question.mentions[0]).mask(question.text)
+    paths = [question.path, *question.wrong_paths]
+    return FactExample(masked, paths, 1, question.topic, question.text, tuple(question.mentions))
+
+
+def labelled_set(answerer: FactAnswerer, questions: list[FactQuestion]) -> FactSet:
+    """Each question with the paths that lead to its answers. One that the graph cannot answer is left out."""
+
+    def example(question: FactQuestion) -> FactExample | None:
+        answers = np.unique([node for answer in question.answers for node in answerer.index.resolve(answer)])
+        links = answerer.link(question.text).found
+        topics = answerer.index.resolve(question.topic) if question.topic else []
+        links = [link for link in links if link.node in topics] or links
+        if found := label_paths(answerer.walker, links, answerer.hop_scores(question.text), answers):
+            link, right, wrong = found
+            # Other names in the question may or may not be constraints, so only a lone one can teach salience.
+            lone = not any(other.salience > 0 and not other.overlaps(link) for other in links)
+            text, span = question.text, (link.start, link.end)
+            return FactExample(link.mask(text), right + wrong, len(right), link.node, text, (span,) * lone)
+        return None
+
+    return graph_set(answerer.index, filter(None, in_parallel(example, questions)))
+
+
+def graph_set(index: Index, examples: Iterable[FactExample]) -> FactSet:
+    """The examples' topics are nodes, which become rows of the set's own table."""
+    rows: dict[int, int] = {}
+    numbered = [replace(example, topic=rows.setdefault(example.topic, len(rows) + 1)) for example in examples]
+    steps = [index.step_words(step) for step in range(len(index.knowledge.steps))]
+    return FactSet(
+        numbered, steps, np.array(index.knowledge.steps), index.knowledge.table(list(rows))[0].astype(np.float16)
+    )
+
+
+def pool_set(pools: list[RelationPool]) -> FactSet:
+    """In a pool, two dots join the relations of a path."""
+    steps: dict[str, int] = {}
+    path = cache(lambda chain: tuple(steps.setdefault(relation_words(r), len(steps)) for r in chain.split("..")))
+    examples = [FactExample(pool.text, list(map(path, pool.gold + pool.others)), len(pool.gold)) for pool in pools]
+    return FactSet(examples, list(steps))
+
+
+def sentence_set(
+    questions: list[SentenceQuestion], index: Index | None, width: int, embedder: TextEmbedder | None
+) -> SentenceSet:
+    """Without an embedder there is no second opinion."""
+    texts = [text for question in questions for text in (question.text, *question.answers)]
+    linked, at, examples = Linked.of(texts, index, width), 0, []
+    unique = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    meanings = embedder.many(unique) if embedder else np.zeros((len(unique), 1), np.float32)
+    for question in questions:
+        end = at + 1 + len(question.answers)
+        similarity = meanings[[unique[answer] for answer in question.answers]] @ meanings[unique[question.text]]
+        labels, mentions, at = np.array(question.labels), linked.mentions[at:end], end
+        examples.append(
+            SentenceExample(question.text, question.answers, labels, mentions, similarity, question.features)
+        )
+    return SentenceSet(examples, linked.knowledge.astype(np.float16), linked.rarity)

@@ -1,0 +1,139 @@
+"""The training loop: interleaved tasks, early stopping and checkpoints, alone or under torchrun."""
+
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, distributed
+from torch.nn.parallel import DistributedDataParallel
+
+from kg_embed.progress import Progress, silent
+from kgqa.training.examples import Examples
+from kgqa.training.objective import Objective
+
+log = logging.getLogger("kgqa")
+T = TypeVar("T")
+Weights = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Source:
+    data: Examples
+    epochs: float
+    batch_size: int
+    weight: float = 1.0  # Equation 9's lambda.
+
+
+@dataclass(frozen=True)
+class Schedule:
+    learning_rate: float
+    checks: int = 4  # How often dev quality is measured and a checkpoint is written.
+    patience: int = 2
+    seed: int = 0
+    sentence_rate: float = 1.0  # Of the sentence adapter, relative to the rest.
+
+
+def fit(
+    objective: Objective,
+    sources: list[Source],
+    schedule: Schedule,
+    measure: Callable[[], float],
+    checkpoint: Path | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Leaves the network with the weights for which `measure` was highest."""
+    plan = _plan(sources, schedule.seed)
+    named = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
+    optimiser, rates = _optimiser(objective, named, schedule)
+    rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+    state = _from_leader(load_file(checkpoint) if checkpoint and not rank and checkpoint.exists() else {})
+    done, best_score, stale = state["progress"].tolist() if state else (0, -math.inf, 0)
+    best = _section(state, "best/")
+    if state:
+        log.info("Resuming from step %d of %d.", done, len(plan))
+        objective.load_state_dict(_section(state, "now/"), strict=False)
+        moments = {at: kept for at, name in enumerate(named) if (kept := _section(state, f"adam/{name}/"))}
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    model = (
+        DistributedDataParallel(objective, find_unused_parameters=True, broadcast_buffers=False)
+        if workers > 1
+        else objective
+    )
+
+    stops = {math.ceil(len(plan) * check / schedule.checks) for check in range(1, schedule.checks + 1)}
+    for step in range(int(done), len(plan)):
+        if stale >= schedule.patience:
+            break
+        source, picks = plan[step]
+        random = np.random.default_rng([schedule.seed, step, rank])
+        torch.manual_seed(random.integers(1 << 60))
+        ramp = (
+            1
+            if objective.paper
+            else min((step + 1) / (0.06 * len(plan) + 1), (len(plan) - step) / (0.7 * len(plan)), 1)
+        )
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * ramp
+        model.train()
+        mine = picks[rank::workers] if len(picks) >= workers else picks
+        (source.weight * model(source.data, [source.data.examples[at] for at in mine], random)).backward()
+        torch.nn.utils.clip_grad_norm_(named.values(), 2.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        progress("Training the ranker", step + 1, len(plan))
+        if step + 1 in stops:
+            now = {name: parameter.detach().cpu().clone() for name, parameter in named.items()}
+            score = _from_leader(measure())
+            best, best_score, stale = (now, score, 0) if score >= best_score else (best, best_score, stale + 1)
+            if checkpoint and not rank:
+                state = {"progress": torch.tensor([step + 1, best_score, stale], dtype=torch.float64)}
+                state |= {f"now/{k}": v for k, v in now.items()} | {f"best/{k}": v.clone() for k, v in best.items()}
+                state |= {f"adam/{n}/{k}": v.cpu() for n, p in named.items() for k, v in optimiser.state[p].items()}
+                save_file(state, checkpoint.with_suffix(".new"))
+                checkpoint.with_suffix(".new").replace(checkpoint)
+    objective.load_state_dict(best, strict=False)
+
+
+def _plan(sources: list[Source], seed: int) -> list[tuple[Source, np.ndarray]]:
+    """Every batch of the run, each source's spread evenly over it."""
+    random, timed = np.random.default_rng(seed), []
+    for source in (source for source in sources if source.data.examples):
+        count = len(source.data.examples)
+        order = np.concatenate([random.permutation(count) for _ in range(math.ceil(source.epochs))])
+        order = order[: math.ceil(source.epochs * count)]
+        batches = np.array_split(order, math.ceil(len(order) / min(source.batch_size, count)))
+        timed += [((at + random.random()) / len(batches), source, batch) for at, batch in enumerate(batches)]
+    return [(source, batch) for _, source, batch in sorted(timed, key=lambda item: item[0])]
+
+
+def _optimiser(objective: Objective, named: Weights, schedule: Schedule) -> tuple[torch.optim.Optimizer, list[float]]:
+    """Also each group's peak rate. Groups are runs of `named`, so the optimiser numbers parameters in its order."""
+
+    def rate(name: str) -> float:
+        if name.endswith((".columns", ".backbones")):  # A handful of weights that may have far to go.
+            return 20.0
+        return schedule.sentence_rate if ".sentences.words.bert." in name else 1.0
+
+    runs = [(key, [named[name] for name in names]) for key, names in groupby(named, rate)]
+    groups = [{"params": parameters} for _, parameters in runs]
+    kind, decay = (torch.optim.Adam, 1e-4) if objective.paper else (torch.optim.AdamW, 0.01)
+    return kind(groups, weight_decay=decay, fused=True), [schedule.learning_rate * key for key, _ in runs]
+
+
+def _section(state: Weights, prefix: str) -> Weights:
+    return {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
+
+
+def _from_leader(value: T) -> T:
+    """Under torchrun, the first worker's value, so that all take the same decision."""
+    values = [value]
+    if distributed.is_initialized():
+        distributed.broadcast_object_list(values)
+    return values[0]

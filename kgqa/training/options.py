@@ -1,0 +1,47 @@
+"""What to train on, and what came of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kgqa.model.config import Task
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """With no labelled file, the ranker learns from questions generated from the graph."""
+
+    facts: Sequence[Path | str] = ()
+    sentences: Sequence[Path | str] = ()
+    paraphrases: Path | str | None = None
+    relations: Path | str | None = None  # Makes `facts` relation pools.
+    features: Sequence[str] = ()  # Numeric columns of `sentences`.
+    encoding: str | None = None
+    preset: Literal["default", "paper"] = "default"
+    word_vectors: Path | str | None = None
+    task: Task | None = None  # Train this task alone.
+    without_views: Sequence[str] = ()
+    fresh: bool = False  # Start from the shipped weights even where there is a trained ranker.
+    epochs: float | None = None
+    generated: int = 6000
+    device: str = "auto"
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class DevScore:
+    name: str
+    metric: str
+    train_questions: int
+    dev_questions: int
+    left_out: int  # Questions that no path in the graph answers, or with no correct sentence.
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class TrainReport:
+    folder: str
+    installed: bool  # False if the ranker in use did better on dev, and was kept.
+    scores: list[DevScore]

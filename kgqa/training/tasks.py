@@ -1,0 +1,90 @@
+"""The user's files as training tasks, each with its dev part and its share of the work."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kg_embed.errors import KgqaError
+from kgqa import questions as files
+from kgqa.answering.facts import FactAnswerer
+from kgqa.inference.index import Index
+from kgqa.inference.runtime import TextEmbedder
+from kgqa.model.stored import StoredRanker
+from kgqa.training import data
+from kgqa.training.examples import FactSet, Paraphrase, ParaphraseSet, SentenceSet
+from kgqa.training.loop import Source
+from kgqa.training.options import TrainOptions
+
+CANDIDATES = 5  # Scored by the whole network for each training question.
+GENERATED = "generated questions"
+_DEV_SHARE, _MOST_DEV = 0.12, 400
+_SENTENCE_WORDS = 220_000  # Read in training for each thousand questions, which bounds its time.
+
+
+@dataclass(frozen=True)
+class LabelledTask:
+    name: str
+    source: Source
+    dev: FactSet | SentenceSet
+    left_out: int
+
+
+def read_tasks(options: TrainOptions, index: Index | None, ranker: StoredRanker, width: int) -> list[LabelledTask]:
+    tasks = []
+    for path in map(Path, options.facts if options.task != "sentences" else ()):
+        if options.relations:
+            pools = files.read_relation_pools(path, Path(options.relations))
+            tasks.append(_task(str(path), data.pool_set(pools), len(pools), options))
+        else:
+            questions = files.read_fact_questions(path, options.encoding)
+            examples = data.labelled_set(FactAnswerer(_required(index)), questions)
+            tasks.append(_task(str(path), examples, len(questions), options))
+    for path in map(Path, options.sentences if options.task != "facts" else ()):
+        rows = files.read_sentence_questions(path, options.features, options.encoding)
+        embedder = TextEmbedder(ranker) if options.preset == "default" else None
+        sentences = data.sentence_set([row for row in rows if any(row.labels)], index, width, embedder)
+        tasks.append(_task(str(path), sentences, len(rows), options))
+    if not (options.facts or options.sentences) and options.task != "sentences":
+        generated = data.generated_set(_required(index), options.generated, options.seed)
+        tasks.append(_task(GENERATED, generated, len(generated.examples), options))
+    if not tasks:
+        raise KgqaError(f"--task {options.task} needs a file given with --{options.task}.")
+    return tasks
+
+
+def read_paraphrases(options: TrainOptions) -> list[Source]:
+    if not options.paraphrases:
+        return []
+    pairs = [Paraphrase(*pair) for pair in files.read_paraphrases(Path(options.paraphrases))]
+    return [Source(ParaphraseSet(pairs), min(2, 4000 / len(pairs)), 16)]
+
+
+def _required(index: Index | None) -> Index:
+    if index is None:
+        raise KgqaError("Training on facts needs a knowledge base. Make one with `kgqa embed-kb GRAPH`, or give --kb.")
+    return index
+
+
+def _task(name: str, examples: FactSet | SentenceSet, given: int, options: TrainOptions) -> LabelledTask:
+    train, dev = examples.split(_DEV_SHARE, _MOST_DEV)
+    if not (train.examples and dev.examples):
+        raise KgqaError(
+            f"{name}: {len(examples.examples)} of {given} questions can be learned from, and at least 2 different ones "
+            "are needed. A question needs a correct sentence, or a name and an answer that the graph connects."
+        )
+    if options.preset == "paper":
+        epochs, batch = 10.0, 128 // CANDIDATES
+    elif isinstance(train, FactSet):
+        epochs, batch = 1.0 if name == GENERATED else float(np.clip(6000 / len(train.examples), 1, 5)), 16
+    else:
+        pairs = [(e.question, answer) for e in train.examples for answer in e.answers[:CANDIDATES]]
+        words = sum(len(question.split()) + len(answer.split()) for question, answer in pairs)
+        epochs, batch = min(3, _SENTENCE_WORDS * max(1, len(train.examples) / 1000) / words), 4
+    return LabelledTask(name, Source(train, options.epochs or epochs, batch), dev, given - len(examples.examples))
+
+
+def with_sample(task: LabelledTask, count: int) -> FactSet | None:
+    """Some of a fact task's training examples."""
+    train = task.source.data
+    return replace(train, examples=train.examples[:count]) if isinstance(train, FactSet) else None

@@ -1,0 +1,189 @@
+"""`kgqa train`: adapt a ranker, and install it only if it is no worse on dev than the one in use."""
+
+import copy
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import distributed
+
+from kg_embed.errors import KgqaError
+from kg_embed.progress import Progress, silent
+from kg_embed.storage import store
+from kgqa.inference.index import Index
+from kgqa.inference.runtime import cache_folder
+from kgqa.metrics import ranking_metrics
+from kgqa.model.config import PAPER, VIEWS
+from kgqa.model.stored import SHIPPED, StoredRanker
+from kgqa.network.ranker import Network
+from kgqa.training import validation
+from kgqa.training.examples import FactSet, SentenceSet
+from kgqa.training.loop import Schedule, fit
+from kgqa.training.objective import Objective
+from kgqa.training.options import DevScore, TrainOptions, TrainReport
+from kgqa.training.tasks import CANDIDATES, GENERATED, LabelledTask, read_paraphrases, read_tasks, with_sample
+from kgqa.training.word_vectors import read_word_vectors
+
+LEARNING_RATE, GENERATED_RATE, PAPER_RATE = 5e-4, 2e-4, 5e-4
+_CPU_STEPS = 64
+
+
+def train(
+    options: TrainOptions,
+    out: Path,
+    index: Index | None,
+    start: StoredRanker,
+    progress: Progress = silent,
+) -> TrainReport | None:
+    """Under torchrun, only the first worker writes and reports."""
+    device = _device(options.device)
+    with _workers(device) as leader, torch.random.fork_rng(), ExitStack() as stack:
+        torch.manual_seed(options.seed)
+        held = store.Snapshot.open(out) if (out / store.MANIFEST).is_file() else None
+        in_use = held and (StoredRanker.within(held) or (start if "graph" in held.parts else None))
+        start = StoredRanker.open(SHIPPED) if options.fresh else start
+        network = _network(options, start)
+        tasks = read_tasks(options, index, start, network.knowledge_width)
+        if tasks[0].name == GENERATED and start.config.labelled_facts and options.preset == "default":
+            raise KgqaError(
+                "This ranker has learned from labelled questions, and generated ones could undo that. "
+                "Give --facts, or --fresh to start again from the shipped weights."
+            )
+        sources = [task.source for task in tasks] + read_paraphrases(options)
+        transaction = stack.enter_context(store.write(out)) if leader else None
+
+        rival = in_use or start
+        before = _measure(Objective(Network.load(rival).to(device)), tasks)
+        objective = Objective(network.to(device), _CPU_STEPS if device.type == "cpu" else 2048, CANDIDATES)
+        _prepare(objective, tasks)
+        rate = PAPER_RATE if objective.paper else GENERATED_RATE if tasks[0].name == GENERATED else LEARNING_RATE
+        checks = int(np.clip(max(source.epochs for source in sources), 3, 20))
+        checkpoint = _checkpoint(options, start, tasks)
+        schedule = Schedule(rate, checks, patience=3 if objective.paper else 2, seed=options.seed)
+        fit(objective, sources, schedule, lambda: _mean(_measure(objective, tasks)), checkpoint, progress)
+        if not transaction:
+            return None
+        after = _finish(objective, tasks)
+        installed = _mean(after) >= _mean(before) or (not in_use and objective.paper)
+        if installed or not in_use:
+            (network.stored() if installed else start).save(transaction)
+    checkpoint.unlink(missing_ok=True)
+    scores = [
+        DevScore(
+            task.name,
+            "accuracy" if isinstance(task.dev, FactSet) else "map",
+            len(task.source.data.examples),
+            len(task.dev.examples),
+            task.left_out,
+            *(validation.quality(task.dev, predictions) for _, predictions in pair),
+        )
+        for task, *pair in zip(tasks, before, after, strict=True)
+    ]
+    return TrainReport(str(out), installed, scores)
+
+
+Measured = list[tuple[LabelledTask, validation.Predictions]]
+
+
+def _measure(objective: Objective, tasks: list[LabelledTask]) -> Measured:
+    return [(task, validation.predict(objective, task.dev)) for task in tasks]
+
+
+def _mean(measured: Measured) -> float:
+    return float(np.mean([validation.quality(task.dev, predictions) for task, predictions in measured]))
+
+
+def _network(options: TrainOptions, start: StoredRanker) -> Network:
+    if unknown := set(options.without_views) - set(VIEWS):
+        raise KgqaError(f"There is no view called {min(unknown)}. The views are {', '.join(VIEWS)}.")
+    paper = options.preset == "paper"
+    config = replace(PAPER, fact_backbone=start.config.fact_backbone) if paper else start.config
+    config = replace(config, views=tuple(view for view in config.views if view not in options.without_views))
+    if options.sentences and list(options.features) != list(config.features):
+        config = replace(config, features=dict.fromkeys(options.features, (0.0, 1.0)))
+    if not paper:
+        if options.word_vectors:
+            raise KgqaError("--word-vectors goes with --preset paper.")
+        return Network.load(start, config)
+    if not options.word_vectors:
+        return Network(config)
+    vocabulary, vectors = read_word_vectors(Path(options.word_vectors), options.encoding)
+    return Network(config, vocabulary, torch.from_numpy(vectors))
+
+
+def _prepare(objective: Objective, tasks: list[LabelledTask]) -> None:
+    """Settle what is not learned by gradient: what stays frozen, the columns' scales, and the second opinion."""
+    network = objective.network
+    sentences = [task for task in tasks if isinstance(task.dev, SentenceSet)]
+    if not objective.paper and len(sentences) in (0, len(tasks)):
+        network.shared.requires_grad_(False)  # The other task, which is not being trained, relies on them.
+    if not sentences:
+        return
+    values = np.arcsinh(np.concatenate([e.features for task in sentences for e in task.source.data.examples]))
+    scales = zip(values.mean(axis=0).tolist(), (values.std(axis=0) + 1e-6).tolist(), strict=True)
+    network.configure(features=dict(zip(network.config.features, scales, strict=True)))
+    if objective.paper:
+        return
+    measured = _measure(objective, sentences)
+    similarities = [example.similarity for task in sentences for example in task.dev.examples]
+    logits, labels = ([row for _, p in measured for row in getattr(p, name)] for name in ("logits", "labels"))
+
+    def gain(weight: float) -> float:  # It doubles the cost of ranking, so it has to earn a little.
+        mixed = [row + weight * similarity for row, similarity in zip(logits, similarities, strict=True)]
+        return ranking_metrics(mixed, labels).map - 0.005 * bool(weight)
+
+    if weight := max((0, 2.5, 5, 10, 20), key=gain):
+        network.configure(second_opinion_below=100.0)
+        network.heads["sentences"].get_parameter("backbones").data[1] = weight
+
+
+def _finish(objective: Objective, tasks: list[LabelledTask]) -> Measured:
+    """Refit the similarity matrix if that helps, then calibrate on real questions."""
+    network, measured = objective.network, _measure(objective, tasks)
+    if samples := list(filter(None, (with_sample(task, 600 // len(tasks)) for task in tasks))):
+        kept = copy.deepcopy(network.facts.similarity)
+        validation.fit_similarity(objective, samples)
+        if _mean(refitted := _measure(objective, tasks)) >= _mean(measured):
+            measured = refitted
+        else:
+            network.facts.similarity = kept
+    for name, kind in (("facts", FactSet), ("sentences", SentenceSet)):
+        if real := [p for task, p in measured if isinstance(task.dev, kind) and task.name != GENERATED]:
+            fitted = validation.calibrate(real, kind is FactSet, network.config.calibration[name])
+            labelled = network.config.labelled_facts or kind is FactSet
+            network.configure(calibration=network.config.calibration | {name: fitted}, labelled_facts=labelled)
+    return measured
+
+
+def _checkpoint(options: TrainOptions, start: StoredRanker, tasks: list[LabelledTask]) -> Path:
+    """Named after everything that decides the run, so that only the same run resumes it."""
+    digest = hashlib.sha256(f"{options} {start.digest}".encode())
+    for task in tasks:
+        for example in task.source.data.examples:
+            digest.update(repr(example).encode())
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    return cache_folder() / f"training-{digest.hexdigest()[:32]}.safetensors"
+
+
+def _device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise KgqaError("--device cuda was given, but torch finds no GPU.")
+    on_gpu = name != "cpu" and torch.cuda.is_available()
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))) if on_gpu else torch.device("cpu")
+
+
+@contextmanager
+def _workers(device: torch.device) -> Iterator[bool]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield True
+        return
+    distributed.init_process_group(device_id=device if device.type == "cuda" else None)
+    try:
+        yield distributed.get_rank() == 0
+    finally:
+        distributed.destroy_process_group()
