@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.reading.columns import Column, Layout
+from kg_embed.reading.formats.grid import as_text
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.source import Source
@@ -41,6 +42,7 @@ _PROPERTIES = {
         _RDFS + "comment",
     ],
 }
+_ESCAPES = r"(\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5})+"
 _ID = Column("id", "(entity|node|item|freebase|wikidata)?(id|mid|qid|uri|iri) identifier key code entity node item")
 _TEXTS = {
     "name": "(entity|node|item)?(name|label) title alias text",
@@ -85,7 +87,7 @@ def _read_texts(
     source = Source(path, options.encoding)
     layout = Layout(f"a file of {role}s", [_ID, Column(role, _TEXTS[role], may_be_empty=True)], lambda _: ["id", role])
     table = pa.concat_tables(pa.table(rows.cells) for rows in read_table(source, layout))
-    ids, texts = table["id"].cast(TEXT).combine_chunks(), table[role]
+    ids, texts = table["id"].cast(TEXT).combine_chunks(), _unescaped(table[role].combine_chunks())
     node = locate_nodes(ids, nodes)
     relation = np.array(pc.index_in(ids, relations).fill_null(-1))
     unknown = np.flatnonzero((node < 0) & (relation < 0))
@@ -101,6 +103,18 @@ def _read_texts(
         source.notes.append(f"{count(empty, 'row')} with no {role}")
     account.record_file(source, count(len(ids), role))
     return [numbered_texts(node, texts)], [numbered_texts(relation, texts)]
+
+
+def _unescaped(texts: pa.Array) -> pa.Array:
+    r"""Names that were cut out of an RDF dump often keep its escapes, as in `Z\u00FCrich`."""
+
+    def character(match: re.Match[str]) -> str:
+        halves = match[0].encode().decode("unicode_escape")
+        return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    escaped = pc.match_substring_regex(texts, _ESCAPES)
+    plain = [as_text(re.sub(_ESCAPES, character, text)) for text in texts.filter(escaped).to_pylist()]
+    return pc.replace_with_mask(texts, escaped, pa.array(plain, texts.type)) if plain else texts
 
 
 def attribute_labels(names: list[pa.Table], descriptions: list[pa.Table], nodes: pa.Array) -> Labels:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
@@ -37,9 +38,8 @@ def number(runs: list[Facts]) -> Numbered:
         heads, tails = pool.map(_encode, columns, (facts[:, 0], facts[:, 2]))
     del columns, relations
     pa.default_memory_pool().release_unused()
-    both = pa.concat_arrays([heads, tails]).dictionary_encode()
-    nodes, numbers = _merge_spellings(*_sorted(both.dictionary))
-    for end, part in zip((0, 2), np.split(numbers[both.indices.to_numpy()], [len(heads)]), strict=True):
+    nodes, numbers = _merge_spellings(*_sorted(pa.concat_arrays([heads, tails])))
+    for end, part in zip((0, 2), np.split(numbers, [len(heads)]), strict=True):
         facts[:, end] = part[facts[:, end]]
     literal = np.asarray(pc.is_in(nodes, literals.cast(TEXT))) if len(literals) else np.zeros(len(nodes), bool)
     return Numbered(facts, nodes, literal, relation_ids)
@@ -55,11 +55,27 @@ def _encode(column: pa.ChunkedArray, out: np.ndarray) -> pa.Array:
 
 
 def _sorted(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The ids in order, and where each one went."""
-    order = pc.sort_indices(ids).to_numpy()
+    """The distinct ids in order, and where each one went."""
     numbers = np.empty(len(ids), np.int32)
-    numbers[order] = np.arange(len(ids), dtype=np.int32)
-    return ids.take(order), numbers
+    if not len(ids):
+        return ids, numbers
+    order = _sort_keys(ids).argsort()
+    ids = ids.take(order)
+    if pc.greater(ids[:-1], ids[1:]).true_count:
+        refined = pc.sort_indices(ids).to_numpy()
+        ids, order = ids.take(refined), order[refined]
+    is_first = np.r_[True, np.asarray(pc.not_equal(ids[:-1], ids[1:]))]
+    numbers[order] = is_first.cumsum() - 1
+    return ids.filter(is_first), numbers
+
+
+def _sort_keys(ids: pa.Array) -> np.ndarray:
+    """The 8 bytes after the ids' common start, as integers. They sort far faster than text, and often suffice."""
+    ids = ids.cast(pa.large_binary())
+    start = len(commonprefix([end.as_py() for end in pc.min_max(ids).values()]))
+    zeros, nothing = (pa.scalar(bytes(size), ids.type) for size in (8, 0))
+    padded = pc.binary_join_element_wise(pc.binary_slice(ids, start, start + 8), zeros, nothing)
+    return np.frombuffer(pc.binary_slice(padded, 0, 8).buffers()[2], ">u8", len(ids)).astype(np.uint64)
 
 
 def _merge_spellings(ids: pa.Array, numbers: np.ndarray) -> tuple[pa.Array, np.ndarray]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 
 import numpy as np
@@ -19,6 +20,7 @@ MAX_COLUMNS = 1000
 _NAMES = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma", " ": "space"}
 _BY_FORMAT = {"tsv": "\t", "psv": "|", "csv": ","}
 _SAMPLE_LINES = 200
+_ASCII_SPACES = " \t\v\f\x1c\x1d\x1e\x1f"
 
 
 def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[list[str]], bool]) -> str:
@@ -51,7 +53,7 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
 
 
 def read_delimited(source: Source, width: int, is_header: Callable[[list[str]], bool]) -> Iterator[Grid]:
-    blocks = source.blocks()
+    blocks = _read_ahead(source.blocks())
     delimiter, quoted = "", None
     for line, text in blocks:
         if not delimiter:
@@ -64,6 +66,15 @@ def read_delimited(source: Source, width: int, is_header: Callable[[list[str]], 
             yield from _parse_quoted(source, line, text, blocks, delimiter)
         else:
             yield from _parse_plain(source, line, text, delimiter)
+
+
+def _read_ahead(blocks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Decode the next block while Arrow parses this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while block := coming.result():
+            coming = pool.submit(next, blocks, None)
+            yield block
 
 
 def _uses_quoting(text: str, delimiter: str) -> bool | None:
@@ -99,7 +110,9 @@ def _parse_plain(source: Source, line: int, text: str, delimiter: str) -> Iterat
         rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, quoting=csv.QUOTE_NONE, skipinitialspace=True))
         yield from _grids(source, rows, list(range(line, line + len(rows))))
     else:
-        columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
+        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+        if not text.isascii() or any(space in text for space in _ASCII_SPACES.replace(delimiter, "")):
+            columns = list(map(pc.utf8_trim_whitespace, columns))
         yield Grid(columns, np.arange(line, line + len(table)))
 
 

@@ -46,7 +46,7 @@ def from_networkx(graph: Any, name: str, notes: list[str], chosen: Sequence[str]
         row = as_text(head), as_text(key if keyed else data.get(attribute)), as_text(tail)
         if not all(row):
             raise KgqaError(
-                f"{name}: the edge from {head!r} to {tail!r} has no {'relation' if not row[1] else 'name for one end'}. "
+                f"{name}: the edge from {head!r} to {tail!r} has no {'id at one end' if row[1] else 'relation'}. "
                 "Give each edge a `relation` attribute, or name the attribute with --columns source,ATTRIBUTE,target."
             )
         rows.append(row)
