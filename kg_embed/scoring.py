@@ -21,3 +21,8 @@ def match(model: str, point: np.ndarray, rows: np.ndarray) -> np.ndarray:
     if METRICS[model] == "dot":
         return rows @ point
     return -np.linalg.norm(rows - point, ord=1 if METRICS[model] == "l1" else 2, axis=-1)
+
+
+def relation_between(model: str, heads: np.ndarray, tails: np.ndarray) -> np.ndarray:
+    """The (..., dim) relations that suit these pairs best, up to scale. Each model's backward query solves for it."""
+    return query(model, tails, heads, True)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 INITIAL_SUM = 0.1
+FROZEN_SUM = 1e30  # Makes a row's steps too small to change it.
 
 
 class Tables(NamedTuple):
@@ -20,7 +21,7 @@ class Tables(NamedTuple):
 
     entities: Any  # (entities, dim) float32
     relations: Any  # (relations, dim)
-    entity_sums: Any  # (entities,) Adagrad's sums. A row whose sum is infinite never moves.
+    entity_sums: Any  # (entities,) Adagrad's sums.
     relation_sums: Any  # (relations,)
 
 

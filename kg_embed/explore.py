@@ -1,0 +1,98 @@
+"""Predicted facts and nearest neighbours, for entities and relations given by name or id."""
+
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+
+from kg_embed.errors import KgqaError
+from kg_embed.graph import Graph
+from kg_embed.reading import find_node, find_relation
+from kg_embed.vectors import open_vectors
+
+
+@dataclass(frozen=True)
+class Match:
+    id: str
+    text: str
+    score: float  # The model's own score. Higher is better.
+    known: bool | None = None  # For a prediction: whether the graph has the fact.
+
+
+@dataclass(frozen=True)
+class Matches:
+    id: str  # The entity or relation that was looked up.
+    text: str
+    namesakes: list[str]  # Ids of other entities with that name. The one with the most facts was taken.
+    results: list[Match]
+
+
+def predict(kb: Path, head: str | None, relation: str, tail: str | None, top: int = 10) -> Matches:
+    """Complete a fact of which either the head or the tail is None."""
+    if (head is None) == (tail is None):
+        raise KgqaError("Give either --head or --tail. The other end is the one predicted.")
+    graph, vectors = open_vectors(kb)
+    node, *namesakes = _entities(graph, head or tail or "")
+    step = 2 * _relation(graph, relation) + (head is None)
+    _require_vector(vectors.relations[step >> 1], relation)
+    known = graph.follow(node, step)
+    found = zip(*vectors.predict(node, step, top), strict=True)
+    results = [Match(graph.id(n), graph.text(n), float(score), bool(n in known)) for n, score in found]
+    return Matches(graph.id(node), graph.text(node), [graph.id(n) for n in namesakes], results)
+
+
+def similar_entities(kb: Path, entity: str, top: int = 10) -> Matches:
+    graph, vectors = open_vectors(kb)
+    node, *namesakes = _entities(graph, entity)
+    found = zip(*vectors.near_entities(node, top), strict=True)
+    results = [Match(graph.id(n), graph.text(n), float(score)) for n, score in found]
+    return Matches(graph.id(node), graph.text(node), [graph.id(n) for n in namesakes], results)
+
+
+def similar_relations(kb: Path, relation: str, top: int = 10) -> Matches:
+    graph, vectors = open_vectors(kb)
+    labels = [(row["id"], row["name"] or row["id"]) for row in graph.relations.to_pylist()]
+    number = _relation(graph, relation)
+    _require_vector(vectors.relations[number], relation)
+    found = zip(*vectors.near_relations(number, top), strict=True)
+    return Matches(*labels[number], [], [Match(*labels[n], float(score)) for n, score in found])
+
+
+def _require_vector(vector: np.ndarray, relation: str) -> None:
+    if not vector.any():
+        raise KgqaError(f"The relation {relation!r} leads only to literals, so it has no vector.")
+
+
+def _entities(graph: Graph, text: str) -> list[int]:
+    """The entity with this id, or else up to ten with this name or alias, those with the most facts first."""
+    if (node := find_node(graph, text)) is not None:
+        nodes = [node]
+    else:
+        wanted = text.strip().lower()
+        named, aliased = (pc.equal(pc.utf8_lower(c), wanted) for c in (graph.nodes["name"], graph.aliases["alias"]))
+        nodes = pc.indices_nonzero(named).to_pylist() or graph.aliases["node"].filter(aliased).to_pylist()
+    entities = {node for node in nodes if not graph.nodes["literal"][node].as_py()}
+    if not entities:
+        raise KgqaError(f"{text!r} is a literal, which has no vector." if nodes else f"No entity is called {text!r}.")
+    return sorted(entities, key=lambda node: (graph.offsets[node] - graph.offsets[node + 1], node))[:10]
+
+
+def _relation(graph: Graph, text: str) -> int:
+    """The relation with this id or name, or whose id ends in these words."""
+    if (number := find_relation(graph, text)) is not None:
+        return number
+    ids, names, wanted = graph.relations["id"].to_pylist(), graph.relations["name"].to_pylist(), _words(text)
+    found = [n for n, id in enumerate(ids) if wanted in (_words(id), _words(names[n] or id))]
+    found = found or [n for n, id in enumerate(ids) if _words(id).endswith(f" {wanted}")]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise KgqaError(f"{text!r} fits {len(found)} relations. Give an id: {', '.join(ids[n] for n in found[:10])}")
+    raise KgqaError(f"No relation is called {text!r}. The closest are: {', '.join(get_close_matches(text, ids, 5, 0))}")
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", text).strip().lower()
