@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from kg_embed.errors import KgqaError
+
 
 @dataclass(frozen=True)
 class Part:
@@ -22,13 +24,19 @@ class Part:
         """A read-only view of `name.npy`."""
         data = self.files[f"{name}.npy"]
         header = io.BytesIO(data[:4096])
-        np.lib.format.read_magic(header)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(header)
-        return np.frombuffer(data, dtype, offset=header.tell()).reshape(shape)
+        try:
+            np.lib.format.read_magic(header)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(header)
+            return np.frombuffer(data, dtype, offset=header.tell()).reshape(shape)
+        except ValueError as error:
+            raise KgqaError(f"{self.id}/{name}.npy is damaged: {error}") from error
 
     def table(self, name: str) -> pa.Table:
         """A view of `name.arrow`."""
-        return pa.ipc.open_file(pa.py_buffer(self.files[f"{name}.arrow"])).read_all()
+        try:
+            return pa.ipc.open_file(pa.py_buffer(self.files[f"{name}.arrow"])).read_all()
+        except (pa.ArrowException, OSError) as error:
+            raise KgqaError(f"{self.id}/{name}.arrow is damaged: {error}") from error
 
 
 @dataclass

@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,8 @@ class Snapshot:
             except FileNotFoundError as error:
                 if _read_manifest(folder) == entries:  # Otherwise a writer switched states under us.
                     raise KgqaError(f"The knowledge base is damaged: {error.filename} is missing.") from error
+            except OSError as error:
+                raise KgqaError(f"Could not open the knowledge base in {folder}: {error}") from error
 
     def is_current(self) -> bool:
         """Whether the folder still holds this state."""
@@ -50,6 +52,7 @@ class Transaction:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.entries = _read_manifest(folder)
+        self._old = list(self.entries.values())
         self._new: dict[str, NewPart] = {}
 
     def new_part(self, name: str, built_from: Sequence[str] = ()) -> NewPart:
@@ -83,6 +86,9 @@ class Transaction:
         _sync(staging / MANIFEST)
         (staging / MANIFEST).replace(self.folder / MANIFEST)
         _sync(self.folder)
+        for entry in self._old:
+            if entry not in self.entries.values():
+                _spare_foreign_files(self.folder / entry["id"], entry["files"])
 
 
 @contextmanager
@@ -120,6 +126,10 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         for entry in manifest["parts"].values():
             if not _PART_FOLDER.fullmatch(entry["id"]) or any(Path(name).name != name for name in entry["files"]):
                 raise ValueError("it names a file outside the knowledge base")
+            if not isinstance(entry["info"], dict) or not isinstance(entry["built_from"], dict):
+                raise ValueError("a part is not described")
+    except PermissionError as error:
+        raise KgqaError(f"Could not read {path}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise KgqaError(f"{path} is damaged, or is not a kgqa manifest ({error}).") from error
     return dict(manifest["parts"])
@@ -134,6 +144,15 @@ def _map(folder: Path, entry: dict[str, Any]) -> Part:
                 raise KgqaError(f"{path} is truncated or damaged: it has {found:,} bytes instead of {size:,}.")
             files[name] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     return Part(entry["id"], entry["info"], files)
+
+
+def _spare_foreign_files(folder: Path, ours: Iterable[str]) -> None:
+    """If someone put files in a replaced part's folder, empty it of ours and give it a name that is never swept."""
+    with suppress(OSError):
+        if {path.name for path in folder.iterdir()} - set(ours):
+            spared = folder.rename(folder.with_suffix(".other-files"))
+            for name in ours:
+                (spared / name).unlink(missing_ok=True)
 
 
 def _sweep(folder: Path) -> None:
