@@ -48,11 +48,38 @@ def with_pykeen(graph_file: Path, _: None, scratch: Path) -> Run:
     return finished(TriplesFactory.from_path(graph_file).num_triples, start)
 
 
+def scaling(scratch: Path) -> None:
+    """Random facts in each kind of file, at a usual size and at ten times that."""
+    import numpy as np
+
+    from kg_embed.reading import read_graph
+
+    lines = {
+        "tsv": "entity {}\trelation {}\tentity {}\n",
+        "csv": '"entity, {}",relation {},"entity, {}"\n',
+        "jsonl": '{{"head": "entity {}", "relation": "relation {}", "tail": "entity {}"}}\n',
+        "nt": "<http://example.org/e{}> <http://example.org/r{}> <http://example.org/e{}> .\n",
+    }
+    for extension, line in lines.items():
+        file, seconds = scratch / f"graph.{extension}", []
+        for size in (1_000, 100_000, 1_000_000):  # The first warms up.
+            facts = np.random.default_rng(0).integers([size // 5, 50, size // 5], size=(size, 3))
+            file.write_text("".join(line.format(*fact) for fact in facts.tolist()))
+            start = time.perf_counter()
+            read_graph(file)
+            seconds.append(time.perf_counter() - start)
+        print(f"{extension:6} 100,000 facts {seconds[1]:5.2f} s, 1,000,000 facts {seconds[2]:5.2f} s", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a folder with graph.tsv and names.tsv")
+    parser.add_argument("--data", type=Path, help="a folder with graph.tsv and names.tsv; without it, time each format")
     parser.add_argument("--skip-pykeen", action="store_true")
     args = parser.parse_args()
+    if args.data is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            scaling(Path(scratch))
+        return
     readers = {"kgqa": (with_kgqa, None), "kgqa with names": (with_kgqa, args.data / "names.tsv")}
     if not args.skip_pykeen:
         readers["PyKEEN"] = (with_pykeen, None)

@@ -64,13 +64,14 @@ def change_graph(
     kept = old.facts[~gone] if gone.any() else old.facts
 
     labels = read_label_files(options, new.nodes, new.relations, triples)
-    labels.extend(_stored_labels(graph, old, rdf_labels(replace(old, facts=old.facts[gone]), options.language)))
+    defaults = default_names(old.nodes, old.literal)
+    labels.extend(_stored_labels(graph, defaults, rdf_labels(replace(old, facts=old.facts[gone]), options.language)))
     labels.extend(attribute_labels(*attributes, new.nodes))
-    labels.extend(rdf_labels(new, options.language))
     whole = replace(new, facts=np.concatenate([kept, new.facts]))
+    labels.extend(rdf_labels(whole, options.language))
     # Ids were judged opaque against a names file that may not be given again.
-    has_names = options.names is not None or graph.nodes["name"].null_count > 0
-    tables = name_tables(whole, labels, has_names)
+    had_opaque_ids = pc.any(pc.and_(graph.nodes["name"].is_null(), defaults.is_valid())).as_py()
+    tables = name_tables(whole, labels, options.names is not None or had_opaque_ids)
     changed = build_graph(whole.facts, *tables, id_order=graph.id_order if len(new.nodes) == len(old.nodes) else None)
     if not changed.num_facts:
         raise KgqaError("That would remove every fact of the graph.")
@@ -139,16 +140,16 @@ def _contains(facts: np.ndarray, wanted: np.ndarray, num_nodes: int) -> np.ndarr
     return found
 
 
-def _stored_labels(graph: Graph, old: Numbered, removed: Labels) -> Labels:
+def _stored_labels(graph: Graph, defaults: pa.Array, removed: Labels) -> Labels:
     """What the graph was told before, less what removed facts said. Names that were made from ids are made again."""
     names = graph.nodes["name"].cast(TEXT)
-    given = pc.if_else(pc.equal(names, default_names(old.nodes, old.literal)).fill_null(False), None, names)
-    nodes = np.arange(len(old.nodes))
+    given = pc.if_else(pc.equal(names, defaults).fill_null(False), None, names)
+    nodes = np.arange(len(graph.nodes))
     labels = Labels(
         [numbered_texts(nodes, given)],
         [numbered_texts(graph.aliases["node"].to_numpy(), graph.aliases["alias"])],
         [numbered_texts(nodes, graph.nodes["description"].cast(TEXT))],
-        [numbered_texts(np.arange(len(old.relations)), graph.relations["name"].cast(TEXT))],
+        [numbered_texts(np.arange(len(graph.relations)), graph.relations["name"].cast(TEXT))],
     )
     removed.aliases += removed.names
     for kind, tables in vars(removed).items():

@@ -1,7 +1,6 @@
 """What to call each node."""
 
 import re
-import unicodedata
 from urllib.parse import unquote
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 
 from kg_embed.reading.labels import Labels, literal_values, numbered_texts
 from kg_embed.reading.numbering import TEXT, Numbered, is_freebase
+from kg_embed.reading.source import tidy
 
 _IRI = r"^<?([a-zA-Z][a-zA-Z0-9+.-]*://|urn:|#)\S+$"
 
@@ -26,7 +26,8 @@ def name_tables(graph: Numbered, labels: Labels, has_names_file: bool) -> tuple[
         names = pc.replace_with_mask(names, unnamed, defaults)
     descriptions, _ = _first(labels.descriptions, size)
     nodes = pa.table({"id": graph.nodes, "name": names, "description": descriptions, "literal": graph.literal})
-    aliases = pa.concat_tables([later, *labels.aliases]).rename_columns(["node", "alias"])
+    own_words = _iri_aliases(graph.nodes, names, ~unnamed)
+    aliases = pa.concat_tables([later, *labels.aliases, own_words]).rename_columns(["node", "alias"])
     aliases = aliases.filter(pc.not_equal(aliases["alias"], names.take(aliases["node"])).fill_null(True))
     aliases = aliases.group_by(["node", "alias"]).aggregate([]).sort_by([("node", "ascending"), ("alias", "ascending")])
     relations = pa.table({"id": graph.relations, "name": _first(labels.relation_names, len(graph.relations))[0]})
@@ -42,12 +43,21 @@ def default_names(ids: pa.Array, literal: np.ndarray) -> pa.Array:
     return pc.replace_with_mask(names, literal, literal_values(ids.filter(literal)))
 
 
+def _iri_aliases(ids: pa.Array, names: pa.Array, labelled: np.ndarray) -> pa.Table:
+    """The words that end a labelled IRI, where they are no code and say something other than the label."""
+    nodes = np.flatnonzero(labelled & np.asarray(pc.starts_with(ids, "http")))
+    nodes = nodes[np.asarray(pc.match_substring_regex(ids.take(nodes), r"^https?://.+[/#]([^/#\d]|%\w\w)+$"))]
+    words = pa.array(map(_local_name, ids.take(nodes).to_pylist()), TEXT)
+    differs = pc.not_equal(pc.utf8_lower(words), pc.utf8_lower(names.take(nodes)))
+    return numbered_texts(nodes, pc.if_else(differs, words, None))
+
+
 def _local_name(iri: str) -> str:
     iri = iri.strip("<>")
     if re.fullmatch(r"\w+://[^/]*/?", iri):  # A web site has no last part.
         return iri
     last = re.split("[/#:]" if iri.startswith("urn:") else "[/#]", iri.rstrip("/#"))[-1]
-    return unicodedata.normalize("NFC", unquote(last).replace("_", " ").strip()) or iri
+    return tidy(unquote(last)).replace("_", " ").strip() or iri
 
 
 def _first(tables: list[pa.Table], size: int) -> tuple[pa.Array, pa.Table]:

@@ -58,7 +58,7 @@ class Source:
     @cached_property
     def sha256(self) -> str:
         with self._errors(), self._open_raw() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload, arg-type]
 
     @cached_property
     def format(self) -> str:
@@ -84,6 +84,8 @@ class Source:
             return self._encoding
         with self.open_bytes() as file:
             sample = file.read(BLOCK) + file.readline(BLOCK).removesuffix(b"\n")
+        if not sample.strip():
+            raise self.error("it is empty.")
         match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         if match is None:
             raise self.error("this is not text, or its encoding is unclear. Save it as UTF-8, or give --encoding.")
@@ -107,8 +109,8 @@ class Source:
                 raise KgqaError(f"There is no text encoding called {self.encoding!r}.") from error
             yield text
 
-    def blocks(self) -> Iterator[tuple[int, str]]:
-        """The text in runs of whole lines, each after its first line's number. Accents are composed (NFC)."""
+    def blocks(self, verbatim: bool = False) -> Iterator[tuple[int, str]]:
+        """The text in runs of whole lines, each after its first line's number. It is tidied unless `verbatim`."""
         line = 1
         with self.open_text() as text:
             while block := text.read(BLOCK):
@@ -121,12 +123,12 @@ class Source:
                     if bad := re.search("[\udc80-\udcff]", block):
                         cause = f"this is not {self.encoding} text. Give the file's encoding with --encoding."
                         raise self.error(cause, line + block.count("\n", 0, bad.start()))
-                    block = unicodedata.normalize("NFC", block.replace("\ufeff", ""))
+                    block = block.removeprefix("\ufeff") if verbatim else tidy(block)
                 yield line, block
                 line += block.count("\n")
 
-    def text(self) -> str:
-        return "".join(block for _, block in self.blocks())
+    def text(self, verbatim: bool = False) -> str:
+        return "".join(block for _, block in self.blocks(verbatim))
 
     def _open_raw(self) -> BinaryIO:
         return io.BytesIO(self._raw) if isinstance(self._raw, bytes) else self._raw.open("rb")
@@ -139,6 +141,11 @@ class Source:
             raise self.error("there is no such file.") from error
         except (OSError, UnicodeError) as error:
             raise self.error(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look the same: composed accents, plain spaces, no byte-order marks."""
+    return unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\xa0", " "))
 
 
 def _by_magic(start: bytes, kinds: dict[bytes, str]) -> str | None:

@@ -1,8 +1,10 @@
 """A table in any format, as its wanted columns. Graphs, names and question files all come through here."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -111,12 +113,12 @@ def select_columns(
 
 
 def _without_blanks(grid: Grid, comments: list[int]) -> Grid:
-    """Drop empty rows, and rows whose only cell starts with `# `."""
+    """Drop empty rows, and rows whose only cell starts with `# ` or is a Markdown fence."""
     filled = grid.filled()
     cells = filled.sum(axis=0)
     keep = cells > 0
     if grid.header is None and (cells == 1).any() and not is_nested(grid.columns[0]):
-        comment = (cells == 1) & np.asarray(pc.match_substring_regex(grid.columns[0], r"^#+(\s|$)"))
+        comment = (cells == 1) & np.asarray(pc.match_substring_regex(grid.columns[0], r"^(#+(\s|$)|```\w*$)"))
         comments += grid.lines[comment].tolist()
         keep &= ~comment
     return grid.filter(keep)
@@ -128,20 +130,20 @@ def _plan(grid: Grid, layout: Layout, chosen: Sequence[str], place: str, notes: 
     names = {plain(name) for name in chosen if not name.isdecimal()}
     header, start = grid.header, 0
     if header is None:
-        headed = (names <= set(map(plain, row)) if names else layout.is_header(row) for row in rows)
+        headed = (names <= set(map(plain, row)) if names else _is_header(row, rows, layout) for row in rows)
         if (at := next((at for at, found in enumerate(headed) if found), None)) is not None:
             if at and min(sizes[:at]) >= sizes[at] and grid.lines[at] == grid.lines[0] + at:
                 raise KgqaError(f"{place} {grid.lines[at]}: this looks like a header, but there is data above it.")
-        elif max(sizes) > 1 and len(layout.required) > 1:  # A title has one cell.
-            at = next(at for at, size in enumerate(sizes) if size > 1)
+        elif len(layout.required) > 1:
+            at = _after_title(rows, grid.lines, layout)
         start = at or 0
         notes += [f"left out the title {' '.join(filter(None, row))[:60]!r}" for row in rows[:start]]
-        if names or layout.is_header(rows[start]) or _half_named(grid, rows, start, layout):
+        if names or _is_header(rows[start], rows, layout) or _half_named(grid, rows, start, layout):
             header, start = rows[start], start + 1
     first_line = int(grid.lines[start - 1]) + 1 if start else 0
     where = f"{place} {grid.lines[start - 1 if start and header else start]}"
     data = grid.filter(grid.lines >= first_line)
-    width = _width(header, data)
+    width = _width(header, data, len(layout.required))
     if chosen:
         positions = dict(zip(layout.required, (_position(name, header, width, where) for name in chosen), strict=True))
     elif header and (named := layout.named(header)):
@@ -155,24 +157,44 @@ def _plan(grid: Grid, layout: Layout, chosen: Sequence[str], place: str, notes: 
     return _Plan(positions, first_line, width, header if grid.header is None else None)
 
 
+def _after_title(rows: list[list[str]], lines: np.ndarray, layout: Layout) -> int:
+    """The first row under a title: rows of one cell that are set apart, or that cannot be rows typed without tabs."""
+    at = next((at for at, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    if at == 0 or lines[at] > lines[at - 1] + 1:
+        return at
+    title = re.sub("^sep=.?$", "", " ".join(filter(None, chain(*rows[:at]))))
+    like_data = re.search(r"[,;|]\S", title) or any(row[1] and f" {row[1]} " in title for row in rows)
+    return 0 if title and (like_data or len(layout.required) < 3) else at
+
+
+def _is_header(row: list[str], rows: list[list[str]], layout: Layout) -> bool:
+    """`e1, r, e2` names the columns, unless it is the first of many rows about `e3`, `e4` and so on."""
+    if not layout.is_header(row):
+        return False
+    stems = {stem for cell in row if (stem := cell.rstrip(digits)) != cell}
+    return not any(cell.rstrip(digits) in stems for other in rows if other != row for cell in other)
+
+
 def _half_named(grid: Grid, rows: list[list[str]], at: int, layout: Layout) -> bool:
     """Whether a row that names only some roles is a header. A header's words do not come again in their columns."""
     named = layout.named(rows[at])
     names_its_role = any(plain(rows[at][position]) == role for role, position in named.items() if role != "head")
     if len(named) < 2 and not (names_its_role and len(layout.required) > 1 and "tail" not in named):
         return False
+    if any(character in digits for cell in rows[at] for character in cell):
+        return False
     columns = [(column, cell) for column, cell in zip(grid.columns, rows[at], strict=True) if not is_nested(column)]
     return all(pc.sum(pc.equal(column, cell)).as_py() == 1 for column, cell in columns if cell)
 
 
-def _width(header: list[str] | None, data: Grid) -> int:
+def _width(header: list[str] | None, data: Grid, required: int) -> int:
     """As wide as the header, or as most rows."""
     filled = data.filled()
     ends = len(filled) - filled[::-1].argmax(axis=0)
-    usual = int(np.bincount(ends).argmax()) if len(ends) else 0
+    usual = int(max(np.bincount(ends).argmax(), min(required, ends.max()))) if len(ends) else 0
     if header:
         return max([at + 1 for at, cell in enumerate(header) if cell], default=usual)
-    return usual
+    return min(usual, max(data.narrowest or usual, required))
 
 
 def _position(name: str, header: list[str] | None, width: int, where: str) -> int:

@@ -33,17 +33,19 @@ class RelationPool:
 
 def _fact_positions(grid: Grid) -> list[str | None] | None:
     """Question and answers, or SimpleQuestions' four columns, whose question comes last."""
-    wordy = [any(" " in cell for cell in cells) for cells in zip(*grid.rows(100), strict=True)]
+    columns = list(zip(*grid.rows(100), strict=True))
+    wordy = [any(" " in cell for cell in cells) for cells in columns]
     if len(wordy) == 2:
-        return ["question", "answers"]
-    return ["topic", "relation", "answers", "question"] if len(wordy) == 4 and wordy[3] and not wordy[1] else None
+        first, second = (sum(cell[-1:] == "?" for cell in cells) for cells in columns)
+        return ["answer", "question"] if second > max(first, len(columns[1]) / 2) else ["question", "answer"]
+    return ["topic", "relation", "answer", "question"] if len(wordy) == 4 and wordy[3] and not wordy[1] else None
 
 
 _FACTS = Layout(
     "a file of labelled questions",
     [
         QUESTION,
-        Column("answers", "(gold|correct|expected)?answers?(ids?)? gold object tail", may_be_list=True),
+        Column("answer", "(gold|correct|expected)?answers?(ids?)? gold object tail", may_be_list=True),
         Column("topic", "topic(entity)?(id)? subject head", required=False, may_be_empty=True),
         Column("relation", "relations? predicate", required=False, may_be_empty=True, may_be_list=True),
         Column("mention", "mention", required=False, may_be_empty=True),
@@ -67,7 +69,7 @@ def read_fact_questions(path: Path | str, encoding: str | None = None) -> list[F
     return [
         FactQuestion(
             row.cells["question"],
-            tuple(dict.fromkeys(_items(row.cells["answers"]))),
+            tuple(dict.fromkeys(_items(row.cells["answer"]))),
             row.cells.get("topic") or None,
             _items(row.cells.get("relation", "")),
             row.cells.get("mention") or None,

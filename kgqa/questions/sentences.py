@@ -16,8 +16,8 @@ from kg_embed.reading.table import Row, read_rows
 from kgqa.questions.unlabelled import QUESTION
 
 _LABELS = {
-    True: r"\+?1([.,]0*)?|true|t|yes|y|correct|relevant",
-    False: r"(0|-1)([.,]0*)?|false|f|no|n|incorrect|wrong|irrelevant",
+    True: r"\+?1([.,]0*)?(e\+?0+)?|true|t|yes|y|correct|relevant",
+    False: r"(0|-1)([.,]0*)?(e\+?0+)?|false|f|no|n|incorrect|wrong|irrelevant",
 }
 _LABEL = Column("label", "label (is)?(correct|relevant|duplicate|paraphrase) relevance gold")
 

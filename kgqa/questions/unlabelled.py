@@ -30,7 +30,10 @@ def read_questions(path: Path | str, encoding: str | None = None) -> list[Questi
     """Lines of text, a table with a question column, or JSON Lines."""
     source = Source(path, encoding)
     if source.format == "jsonl":
-        questions = [_from_json(source, line, record) for line, record in json_records(source, numbers_as_text=False)]
+        records = list(json_records(source, numbers_as_text=False))
+        if len(records) == 1 and isinstance(records[0][1], list):  # One array of strings.
+            records = [(records[0][0], text) for text in records[0][1]]
+        questions = [_from_json(source, line, record) for line, record in records]
     elif source.format == "delimited" and not _is_table(lines := list(filter(None, _lines(source)))):
         questions = list(map(Question, lines))
     else:

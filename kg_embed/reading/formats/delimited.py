@@ -6,17 +6,18 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import chain, islice
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kg_embed.reading.formats.grid import Grid
+from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid
 from kg_embed.reading.source import MAX_LINE, Source
 
-MAX_COLUMNS = 1000
 _NAMES = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma", " ": "space"}
 _BY_FORMAT = {"tsv": "\t", "psv": "|", "csv": ","}
 _SAMPLE_LINES = 200
@@ -31,7 +32,7 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
     lines = list(islice(filter(str.strip, io.StringIO(text[: 1 << 20])), _SAMPLE_LINES))
 
     def merit(delimiter: str) -> tuple[bool, float, bool, bool]:
-        quoting = csv.QUOTE_NONE if delimiter in "\t|" else csv.QUOTE_MINIMAL
+        quoting: Literal[0, 3] = csv.QUOTE_NONE if delimiter in "\t|" else csv.QUOTE_MINIMAL
         rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
         widths = Counter(len(row) for row in rows if len(row) >= max(width, 2))
         usual, times = max(widths.items(), key=lambda item: item[1], default=(0, 0))
@@ -40,6 +41,8 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
             return False, 0.01 if evenness == 1 and usual == width == 3 else -1, False, False
         if delimiter == "\t" and widths.total() > len(rows) / 2:  # Tabs are hardly ever part of the text.
             evenness = 2
+        elif width == 1 and any(cell.startswith(" ") for row in csv.reader(lines, delimiter=delimiter) for cell in row):
+            evenness = 0  # One column of prose.
         headed = any(len(row) > 1 and is_header(row) for row in rows[:20])
         return headed, evenness, usual == width, delimiter == _BY_FORMAT.get(source.format)
 
@@ -48,7 +51,7 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
     if headed or evenness > (0.5 if width == 1 else 0):
         return best
     if width == 1:
-        return _BY_FORMAT.get(source.format, "\t")
+        return "\t"
     return max("\t|;,", key=lambda delimiter: sum(delimiter in line for line in lines))
 
 
@@ -108,7 +111,7 @@ def _parse_plain(source: Source, line: int, text: str, delimiter: str) -> Iterat
         )
     except pa.ArrowInvalid:
         rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, quoting=csv.QUOTE_NONE, skipinitialspace=True))
-        yield from _grids(source, rows, list(range(line, line + len(rows))))
+        yield from _grids(source, rows, list(range(line, line + len(rows))), delimiter)
     else:
         columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
         if not text.isascii() or any(space in text for space in _ASCII_SPACES.replace(delimiter, "")):
@@ -145,14 +148,15 @@ def _parse_quoted(
             "a cell opens with a quote, but does not end with one. Quote the whole cell and double the quotes in it."
         )
         raise source.error(cause, line) from error
-    yield from _grids(source, rows, numbers)
+    yield from _grids(source, rows, numbers, delimiter)
 
 
-def _grids(source: Source, rows: list[list[str]], lines: list[int]) -> Iterator[Grid]:
+def _grids(source: Source, rows: list[list[str]], lines: list[int], delimiter: str) -> Iterator[Grid]:
     for row, line in zip(rows, lines, strict=True):
         if len(row) > MAX_COLUMNS:
             if "".join(row[MAX_COLUMNS:]).strip():
                 raise source.error(f"the row has more than the limit of {MAX_COLUMNS:,} columns.", line)
             del row[MAX_COLUMNS:]
+    narrowest = None if delimiter == "\t" else min((len(row) for row in rows if len(row) > 1), default=None)
     for start in range(0, len(rows), 50_000):  # Rows are padded to the widest, so one wide row must not pad them all.
-        yield Grid.of_rows(rows[start : start + 50_000], lines[start : start + 50_000])
+        yield replace(Grid.of_rows(rows[start : start + 50_000], lines[start : start + 50_000]), narrowest=narrowest)

@@ -3,7 +3,6 @@
 import datetime
 import json
 import math
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -12,6 +11,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from kg_embed.reading.source import tidy
+
+MAX_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Grid:
     lines: np.ndarray  # Each row's number in its file.
     header: list[str] | None = None  # The column names, in formats that keep them apart from the rows.
     unit: str = "line"  # What `lines` counts.
+    narrowest: int | None = None  # The fewest cells in a row, where more may come from an unquoted separator.
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], unit: str = "line") -> "Grid":
@@ -57,9 +61,8 @@ def as_column(values: Sequence[Any]) -> pa.Array:
 def as_text(value: Any) -> str:
     """A typed cell as a person would write it: 1994, not 1994.0, and a date without a time of midnight."""
     if isinstance(value, str):
-        text = value.strip()
         # JSON can spell half of a surrogate pair, which is no character: keep it as it was spelled.
-        return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
+        return (value if value.isascii() else tidy(value.encode(errors="backslashreplace").decode())).strip()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool | dict):

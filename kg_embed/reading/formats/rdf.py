@@ -57,12 +57,24 @@ def read_rdf(source: Source, scoped: bool) -> Iterator[Facts]:
         raise source.error(f"this is not valid {source.format}: {cause}", error.lineno or text.line) from error
 
 
+def _self_contained(document: str) -> str:
+    """JSON-LD drops keys that no context defines, unless there is a default vocabulary. Schema.org's context is one."""
+    schema = '{"@vocab": "http://schema.org/", "id": "@id", "type": "@type"}'
+    document = re.sub(r'("@context"\s*:\s*(?:\[\s*)?)"https?://schema\.org/?"', rf"\1{schema}", document)
+    return f'{{"@context": {{"@vocab": "{_BASE}"}}, "@graph": {document}}}'
+
+
 class _Utf8:
     """A source's text as a UTF-8 stream. XML is served line by line, since its parser reports no positions."""
 
     def __init__(self, source: Source) -> None:
         self.line: int | None = None
-        self._pieces = self._xml_lines(source) if source.format == "rdfxml" else (t for _, t in source.blocks())
+        if source.format == "rdfxml":
+            self._pieces = self._xml_lines(source)
+        elif source.format == "jsonld":
+            self._pieces = iter([_self_contained(source.text(verbatim=True))])
+        else:
+            self._pieces = (text for _, text in source.blocks(verbatim=True))
         self._rest = memoryview(b"")
 
     def _xml_lines(self, source: Source) -> Iterator[str]:
@@ -70,7 +82,7 @@ class _Utf8:
 
         checker = expat.ParserCreate("utf-8")  # Oxigraph takes a file that stops between two elements for whole.
         try:
-            for first, block in source.blocks():
+            for first, block in source.blocks(verbatim=True):
                 checker.Parse(block)
                 for self.line, text in enumerate(block.split("\n"), first):
                     if self.line == 1:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg_embed.reading.formats.grid import Grid, as_column, as_text
+from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_column, as_text
 from kg_embed.reading.source import Source
 
 EXPORT_MARK = b"kgqa"  # In the metadata of the Parquet files that we write.
@@ -25,7 +25,8 @@ def read_sheets(source: Source) -> dict[str, Grid]:
     try:
         with source.open_bytes() as file:
             book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
     except CalamineError as error:
         raise source.error(f"it is damaged, or is not a spreadsheet ({error}).") from error
     texts = {name: [list(map(as_text, row)) for row in rows] for name, rows in sheets.items() if rows}
@@ -105,5 +106,7 @@ def read_json(source: Source) -> Iterator[Grid]:
             items = record.items() if isinstance(record, dict) else enumerate(record)
             rows.append({str(key).strip().casefold(): value for key, value in items})
             keys |= dict.fromkeys(rows[-1])
+            if len(keys) > MAX_COLUMNS:
+                raise source.error(f"the records have more than the limit of {MAX_COLUMNS:,} different keys.", line)
         grid = Grid([as_column([row.get(key) for row in rows]) for key in keys], np.array([line for line, _ in batch]))
         yield replace(grid, header=list(keys)) if kind is dict else grid
