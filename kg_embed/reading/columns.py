@@ -15,6 +15,9 @@ class Column:
     required: bool = True  # The table must have it.
     may_be_empty: bool = False
     may_be_list: bool = False
+    telltales: Sequence[
+        str
+    ] = ()  # Names that make a row a header, in their place, even if its other cells are unknown.
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,11 @@ def _read_texts(
 ) -> tuple[list[pa.Table], list[pa.Table]]:
     """A table of id and text, matched to the nodes and to the relations."""
     source = Source(path, options.encoding)
-    layout = Layout(f"a file of {role}s", [_ID, Column(role, _TEXTS[role], may_be_empty=True)], lambda _: ["id", role])
+    layout = Layout(
+        f"a file of {role}s",
+        [_ID, Column(role, _TEXTS[role], may_be_empty=True, telltales=[role])],
+        lambda _: ["id", role],
+    )
     table = pa.concat_tables(pa.table(rows.cells) for rows in read_table(source, layout))
     ids, texts = table["id"].cast(TEXT).combine_chunks(), _unescaped(table[role].combine_chunks())
     node = locate_nodes(ids, nodes)

@@ -11,7 +11,7 @@ from kg_embed.reading.labels import Labels, literal_values, numbered_texts
 from kg_embed.reading.numbering import TEXT, Numbered, is_freebase
 from kg_embed.reading.source import tidy
 
-_IRI = r"^<?([a-zA-Z][a-zA-Z0-9+.-]*://|urn:|#)\S+$"
+_IRI = r"^(([a-zA-Z][a-zA-Z0-9+.-]*://|urn:)\S+|<[^<>\s]+>)$"
 
 
 def name_tables(graph: Numbered, labels: Labels, has_names_file: bool) -> tuple[pa.Table, pa.Table, pa.Table]:

@@ -11,15 +11,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+import chardet
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from kg_embed.errors import KgqaError
 from kg_embed.reading.options import FORMATS
 
 MAX_LINE = 100_000_000  # Characters. A hub's line in FB5M's layout can have millions.
 BLOCK = 1 << 24
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Unicode, and the Windows code pages that can be told apart in a short file.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949 big5"
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _BINARY_FORMATS = {rb"PAR1\x15": "parquet", rb"PK\x03\x04": "xlsx", rb"\xd0\xcf\x11\xe0": "xlsx"}
 _EXTENSIONS = {
@@ -83,13 +84,11 @@ class Source:
         if self._encoding:
             return self._encoding
         with self.open_bytes() as file:
-            sample = file.read(BLOCK) + file.readline(BLOCK).removesuffix(b"\n")
+            sample = file.read(BLOCK)
         if not sample.strip():
             raise self.error("it is empty.")
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        if match is None:
-            raise self.error("this is not text, or its encoding is unclear. Save it as UTF-8, or give --encoding.")
-        return match.encoding
+        found = chardet.detect(sample, max_bytes=BLOCK, include_encodings=_ENCODINGS.split())["encoding"]
+        return "utf-8" if found in (None, "ascii") else str(found).lower()
 
     @contextmanager
     def open_bytes(self) -> Iterator[BinaryIO]:

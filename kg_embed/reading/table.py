@@ -138,7 +138,8 @@ def _plan(grid: Grid, layout: Layout, chosen: Sequence[str], place: str, notes: 
             at = _after_title(rows, grid.lines, layout)
         start = at or 0
         notes += [f"left out the title {' '.join(filter(None, row))[:60]!r}" for row in rows[:start]]
-        if names or _is_header(rows[start], rows, layout) or _half_named(grid, rows, start, layout):
+        known = names or _is_header(rows[start], rows, layout)
+        if known or _half_named(grid, rows, start, layout) or _counts_columns(rows[start:]):
             header, start = rows[start], start + 1
     first_line = int(grid.lines[start - 1]) + 1 if start else 0
     where = f"{place} {grid.lines[start - 1 if start and header else start]}"
@@ -177,14 +178,21 @@ def _is_header(row: list[str], rows: list[list[str]], layout: Layout) -> bool:
 
 def _half_named(grid: Grid, rows: list[list[str]], at: int, layout: Layout) -> bool:
     """Whether a row that names only some roles is a header. A header's words do not come again in their columns."""
-    named = layout.named(rows[at])
-    names_its_role = any(plain(rows[at][position]) == role for role, position in named.items() if role != "head")
-    if len(named) < 2 and not (names_its_role and len(layout.required) > 1 and "tail" not in named):
+    telltale = any(plain(cell) in column.telltales for cell, column in zip(rows[at], layout.columns, strict=False))
+    if len(layout.named(rows[at])) < 2 and not telltale:
         return False
     if any(character in digits for cell in rows[at] for character in cell):
         return False
     columns = [(column, cell) for column, cell in zip(grid.columns, rows[at], strict=True) if not is_nested(column)]
     return all(pc.sum(pc.equal(column, cell)).as_py() == 1 for column, cell in columns if cell)
+
+
+def _counts_columns(rows: list[list[str]]) -> bool:
+    """Whether the first row is what programs write for columns with no names: `0, 1, 2` or `V1, V2, V3`."""
+    cells = list(filter(None, rows[0]))
+    stem = cells[0].rstrip(digits)
+    counts = any(cells == [f"{stem}{first + n}" for n in range(len(cells))] for first in (0, 1))
+    return counts and len(cells) > 2 and any(cell.rstrip(digits) != stem for row in rows[1:] for cell in row if cell)
 
 
 def _width(header: list[str] | None, data: Grid, required: int) -> int:
@@ -209,10 +217,12 @@ def _position(name: str, header: list[str] | None, width: int, where: str) -> in
 
 
 def _complete(named: dict[str, int], header: list[str], layout: Layout, where: str) -> dict[str, int]:
-    """Give the roles that the header does not name to the columns that are left, if there are just enough."""
+    """Give the roles that the header does not name to the columns that are left, if these are in their places."""
     missing = [role for role in layout.required if role not in named]
     free = [at for at, cell in enumerate(header) if cell and at not in named.values()]
-    if missing and (len(missing) != len(free) or not set(missing) <= set(layout.required[:3])):
+    used = sorted([*free, *(named[role] for role in layout.required if role in named)])
+    in_place = [used.index(at) for at in free] == [layout.required.index(role) for role in missing]
+    if missing and not (in_place and set(missing) <= set(layout.required[:3])):
         raise KgqaError(f"{where}: no column of {_show(header)} is the {' or the '.join(missing)}. {layout.hint}")
     for role, at in named.items():
         if [plain(cell) for cell in header].count(plain(header[at])) > 1:

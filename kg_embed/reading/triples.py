@@ -44,11 +44,16 @@ def _end(words: str, letters: str, number: str) -> str:
 
 
 _RELATION = "(relation(ship)?|predicate?|predicado|pradikat|relacion|beziehung|property|rel|pred|edge|link)"
+_TELLTALES = ("relation", "relationship", "relationtype", "predicate", "verb")
 FACTS = Layout(
     "a graph",
     [
         Column("head", _end("head|subject|subj|source|src|from|start|subjekt|sujet|sujeto", "[hs] entity", "1|a")),
-        Column("relation", f"{_RELATION}(id|uri|iri|type)? {_RELATION}(name|label) [rp] verb attribute type label"),
+        Column(
+            "relation",
+            f"{_RELATION}(id|uri|iri|type)? {_RELATION}(name|label) [rp] verb attribute label type kind",
+            telltales=_TELLTALES,
+        ),
         Column("tail", _end("tail|object|obj|target|dst|destination|to|end|objekt|objet|objeto", "[to] value", "2|b")),
     ],
     _fact_positions,
@@ -70,7 +75,7 @@ class Triples:
 
     def record_file(self, source: Source, amount: str) -> None:
         is_text = source.format not in ("xlsx", "parquet")
-        encoding = [f"decoded as {source.encoding}"] if is_text and source.encoding != "utf_8" else []
+        encoding = [f"decoded as {source.encoding}"] if is_text and not source.encoding.startswith("utf-8") else []
         self.record(source.name, source.sha256, [amount, *encoding, *source.notes])
 
 
@@ -110,7 +115,12 @@ def _from_file(source: Source, chosen: list[str], scoped: bool) -> Iterator[Fact
 
 def _from_object(item: Any, name: str, notes: list[str], chosen: list[str]) -> Iterator[Facts]:
     if hasattr(item, "iloc") and hasattr(item, "columns"):
-        yield from map(_from_rows, select_columns(name, notes, records.read_frame(item), FACTS, chosen))
+        yield from map(
+            _from_rows,
+            select_columns(
+                name, notes, records.read_frame(item.reset_index() if any(item.index.names) else item), FACTS, chosen
+            ),
+        )
     elif hasattr(item, "is_multigraph"):
         yield networks.from_networkx(item, name, notes, chosen)
     elif hasattr(item, "mapped_triples"):

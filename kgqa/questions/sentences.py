@@ -19,7 +19,7 @@ _LABELS = {
     True: r"\+?1([.,]0*)?(e\+?0+)?|true|t|yes|y|correct|relevant",
     False: r"(0|-1)([.,]0*)?(e\+?0+)?|false|f|no|n|incorrect|wrong|irrelevant",
 }
-_LABEL = Column("label", "label (is)?(correct|relevant|duplicate|paraphrase) relevance gold")
+_LABEL = Column("label", "label (is)?(correct|relevant|duplicate|paraphrase) relevance gold", telltales=["label"])
 
 
 @dataclass(frozen=True, eq=False)

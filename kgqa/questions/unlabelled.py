@@ -11,7 +11,9 @@ from kg_embed.reading.formats.records import json_records
 from kg_embed.reading.source import Source
 from kg_embed.reading.table import read_rows
 
-QUESTION = Column("question", "questions? (raw)?question(text|body|string) qtext query frage pregunta")
+QUESTION = Column(
+    "question", "questions? (raw)?question(text|body|string) qtext query frage pregunta", telltales=["question"]
+)
 
 
 @dataclass(frozen=True)

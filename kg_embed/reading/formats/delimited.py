@@ -29,7 +29,9 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
     if declared := re.match(r'"?sep=(.)"?\n', text):
         return declared[1]
     csv.field_size_limit(MAX_LINE)
-    lines = list(islice(filter(str.strip, io.StringIO(text[: 1 << 20])), _SAMPLE_LINES))
+    lines = list(
+        islice((line for line in io.StringIO(text[: 1 << 20]) if line.strip() and line[:2] != "# "), _SAMPLE_LINES)
+    )
 
     def merit(delimiter: str) -> tuple[bool, float, bool, bool]:
         quoting: Literal[0, 3] = csv.QUOTE_NONE if delimiter in "\t|" else csv.QUOTE_MINIMAL

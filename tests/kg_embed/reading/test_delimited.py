@@ -34,6 +34,8 @@ MESSY = {
     "header in other words": "Subject;Predicate;Object\n" + table("{};{};{}\n"),
     "header in another order": "Target,Source ID,Edge type\n" + table("{2},{0},{1}\n"),
     "header naming only the relation": "city,relation,country\n" + CSV,
+    "header of numbers": "0,1,2\n" + CSV,
+    "header of numbered names": "V1,V2,V3\n" + CSV,
     "header with accents": "Subjekt;Prädikat;Objekt\n" + table("{};{};{}\n"),
     "title": "My graph\n\nhead,relation,tail\n" + CSV,
     "title with no header": "My graph,,\n" + CSV,
@@ -86,6 +88,10 @@ def test_a_messy_file_gives_the_clean_graph(kind, save, contents, facts_of):
         [("東京", "首都", "日本"), ("Москва", "столица", "Россия"), ("👩‍💻 ✅", "is", "№ 12 ㎡")],
         [("e1", "r", "e2"), ("e2", "r", "e3")],
         [("source", "type", "word"), ("cat", "type", "animal")],
+        [("Tea", "price", "£3"), ("Cake", "price", "€4"), ("France", "flag", "🇫🇷")],
+        [("0", "1", "2"), ("2", "1", "3")],
+        [("a\x1b[31m", "r\x07", "é\x00")],
+        [("run", "is a", "verb"), ("cat", "is a", "noun")],
         [("only", "one", "fact")],
     ],
 )
@@ -126,6 +132,12 @@ def test_cells_and_line_numbers_survive_block_boundaries(read, monkeypatch):
         read(text + "a,b\n")
 
 
+@pytest.mark.parametrize("block", [64, 65, 66])
+def test_utf8_is_recognised_when_the_sample_ends_within_a_character(block, read, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK", block)
+    assert read("a\tr\t" + "東" * 40) == {("a", "r", "東" * 40)}
+
+
 def test_only_freebase_ids_are_split_at_spaces(read):
     text = "/m/01\t/a/b/c\t/m/02 /m/03  /g/11x\n/m/01\t/a/b/name\tNew York\nm.04\t/a/b/c\tm.obama m.jackson\n"
     assert {tail for _, _, tail in read(text)} == {"/m/02", "/m/03", "/g/11x", "New York", "m.obama m.jackson"}
@@ -143,8 +155,17 @@ def test_columns_are_picked_by_name_or_position(read):
     assert read("head,relation,tail\n" + table("{2},{1},{0}\n"), columns="3,2,1") == FACTS
 
 
-def test_an_encoding_can_be_given(read):
-    assert read("Москва\tстолица\tРоссия\n".encode("cp1251"), encoding="cp1251") == {("Москва", "столица", "Россия")}
+@pytest.mark.parametrize(
+    ("row", "encoding", "given"),
+    [
+        (("Москва", "столица", "Россия"), "cp1251", None),
+        (("東京は", "首都です", "日本の"), "cp932", None),
+        (("São Paulo", "coûte", "5 €"), "cp1252", None),
+        (("Łódź", "leży w", "Polska"), "cp1250", "cp1250"),
+    ],
+)
+def test_windows_code_pages(row, encoding, given, read):
+    assert read(table(rows=[row]).encode(encoding), encoding=given) == {row}
 
 
 def test_stdin_and_several_files(save, monkeypatch, facts_of):
@@ -175,6 +196,7 @@ def test_the_summary_says_what_was_left_out(save):
         (CSV + 'a,b,"never closed\n' + CSV, {}, "line 4: a cell opens with a quote"),
         ("a,b\nc,d\n", {}, "line 1: a graph needs the columns head, relation, tail"),
         ("head,relation\na,b\n", {}, "line 1: no column of 'head', 'relation' is the tail"),
+        ("source,target,weight\na,b,1\n", {}, "line 1: no column of .* is the relation"),
         ("head,relation,tail,tail\na,b,c,d\n", {}, "line 1: two columns are called 'tail'"),
         (CSV + "head,relation,tail\n" + CSV, {}, "line 4: this looks like a header"),
         ("name,age,city,job\nAnn,31,Rome,cook\nBob,42,Rome,nurse\n", {}, "line 1: it is unclear which .* --columns"),
@@ -183,7 +205,7 @@ def test_the_summary_says_what_was_left_out(save):
         (CSV, {"columns": "a,b,c"}, "line 1: there is no column 'a'"),
         (b"a\tr\tb\nZ\xfcrich\tr\tb\n", {"encoding": "utf-8"}, "line 2: this is not utf-8 text"),
         (gzip.compress(table().encode() * 99)[:-20], {}, "it cannot be read"),
-        (bytes(range(256)) * 9, {}, "this is not text"),
+        (bytes(range(256)) * 9, {}, "line 3: this is not utf-8 text"),
         ("x," * 2000 + "\n", {}, "line 1: the row has more than the limit of 1,000 columns"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
