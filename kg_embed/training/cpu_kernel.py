@@ -2,15 +2,19 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
-from kg_embed.simd import exp, f32, kernel, l1, l1_four, prefetch
-from kg_embed.training.step import Bucket, Rule, Tables, block_size
+from kg_embed.simd import exp, f32, kernel, l1, l1_four, prefetch, rowwise
+from kg_embed.training.step import LOSS_EVERY, Bucket, Rule, Tables, block_size
 
 _CHUNK = 16_384  # Facts in one task for a thread.
+_GROUP = 16  # Edges whose rows are touched together.
 _AHEAD = 4  # How many edges early a row is fetched.
 _FAR = f32(1e30)
+_BITS = 20
+_WHOLE = 1 << _BITS  # The floor, in fixed point.
 
 
 def train_bucket(tables: Tables, bucket: Bucket, negatives: int, rule: Rule, seed: int, threads: int) -> float:
@@ -30,11 +34,13 @@ def train_bucket(tables: Tables, bucket: Bucket, negatives: int, rule: Rule, see
 
 
 def train_edges(tables: Tables, edges: np.ndarray, negatives: np.ndarray, rule: Rule) -> float:
-    """Train on (n, 3) edges with (blocks, k) negatives. Returns the mean loss of each block's first edge."""
+    """Train on (n, 3) edges with (blocks, k) negatives. Returns the mean loss of a sample of the edges."""
     dim, k = tables.entities.shape[1], negatives.shape[1]
-    scratch = [np.empty(size, f32) for size in (dim, dim, k, k)]
+    scratch = [np.empty(size, f32) for size in (dim, dim, k, k)] + [np.empty(k, np.uint32)]
     arrays = map(np.asarray, tables)
-    return _train(*arrays, edges, negatives, block_size(k), *map(f32, rule), *scratch) / len(negatives)
+    return _train(*arrays, edges, negatives, negatives.ravel(), block_size(k), *map(f32, rule), *scratch) / math.ceil(
+        len(edges) / LOSS_EVERY
+    )
 
 
 @kernel
@@ -60,26 +66,45 @@ def _draw_edges(facts: np.ndarray, start: int, keys: np.ndarray, edges: np.ndarr
 
 
 @kernel
-def _fetch(table: np.ndarray, sums: np.ndarray, row: int) -> None:
-    dim = table.shape[1]
-    for d in range(0, dim + 15, 16):
-        prefetch(table, row * dim + d)
+def _touch(table: np.ndarray, sums: np.ndarray, row: int) -> None:
+    """Start translating a row's addresses. In a large table that takes longer than loading the row, and it holds up
+    the processor unless many translations are under way together.
+    """
+    prefetch(table, row * table.shape[1])
     prefetch(sums, row)
 
 
 @kernel
-def _pull(point: np.ndarray, gradient: np.ndarray, row: np.ndarray, weight: f32, step: f32) -> None:
+def _fetch(table: np.ndarray, row: int) -> None:
+    dim = table.shape[1]
+    for d in range(0, dim, 16):
+        prefetch(table, row * dim + d)
+    prefetch(table, row * dim + dim - 1)
+
+
+@rowwise()
+def _aim(point: Any, gradient: Any, anchor: Any, relation: Any, direction: Any, zero: Any) -> None:
+    point[:] = anchor[:] + direction * relation[:]
+    gradient[:] = zero
+
+
+@rowwise()
+def _pull(point: Any, gradient: Any, row: Any, weight: Any, step: Any) -> None:
     """Move a row towards the point (away, if negative), and add the other half of that force to the gradient."""
-    for d in range(len(point)):
-        sign = np.copysign(f32(1), point[d] - row[d])
-        gradient[d] += weight * sign
-        row[d] += step * sign
+    sign = (point[:] - row[:]).sign()
+    gradient[:] += weight * sign
+    row[:] += step * sign
 
 
-@kernel
-def _descend(row: np.ndarray, gradient: np.ndarray, step: f32) -> None:
-    for d in range(len(row)):
-        row[d] -= step * gradient[d]
+@rowwise(sums=1)
+def _squares(row: Any) -> Any:
+    return row[:] * row[:]
+
+
+@rowwise()
+def _descend(gradient: Any, anchor: Any, relation: Any, anchor_step: Any, relation_step: Any) -> None:
+    anchor[:] -= anchor_step * gradient[:]
+    relation[:] -= relation_step * gradient[:]
 
 
 @kernel
@@ -95,6 +120,7 @@ def _train(
     relation_sums: np.ndarray,
     edges: np.ndarray,
     negatives: np.ndarray,
+    flat: np.ndarray,
     block: int,
     margin: f32,
     temperature: f32,
@@ -104,25 +130,26 @@ def _train(
     gradient: np.ndarray,
     distances: np.ndarray,
     weights: np.ndarray,
+    picks: np.ndarray,
 ) -> float:
     dim, k = entities.shape[1], negatives.shape[1]
-    loss, owed = 0.0, floor / f32(2)
+    loss, owed, per_floor = 0.0, _WHOLE // 2, f32(1) / max(floor, f32(1e-20))
     for b in range(len(negatives)):
         drawn, upcoming = negatives[b], negatives[min(b + 1 + (_AHEAD - 1) // block, len(negatives) - 1)]
         for i in range(b * block, min((b + 1) * block, len(edges))):
+            if i % _GROUP == 0:
+                for later in range(i + _GROUP, min(i + 2 * _GROUP, len(edges))):
+                    _touch(entities, entity_sums, edges[later, 0])
+                    _touch(entities, entity_sums, edges[later, 2])
+                    _touch(relations, relation_sums, edges[later, 1] >> 1)
+                for later in range((i + _GROUP + block - 1) * k // block, (i + 2 * _GROUP + block - 1) * k // block):
+                    _touch(entities, entity_sums, flat[min(later, len(flat) - 1)])
             soon = edges[min(i + _AHEAD, len(edges) - 1)]
-            _fetch(entities, entity_sums, soon[0])
-            _fetch(relations, relation_sums, soon[1] >> 1)
-            _fetch(entities, entity_sums, soon[2])
-            for j in range(i - b * block, k, block):
-                _fetch(entities, entity_sums, upcoming[j])
-
+            _fetch(entities, soon[0])  # Fetches are spread out: a burst of them stalls the processor.
             anchor, relation, target = edges[i, 0], edges[i, 1] >> 1, edges[i, 2]
             direction = f32(1 - 2 * (edges[i, 1] & 1))
             anchor_row, relation_row = entities[anchor], relations[relation]
-            for d in range(dim):
-                point[d] = anchor_row[d] + direction * relation_row[d]
-                gradient[d] = 0
+            _aim(point, gradient, anchor_row, relation_row, direction, 0)
 
             distance = l1(point, entities[target])
             for j in range(0, k - 3, 4):
@@ -131,6 +158,7 @@ def _train(
                 )
             for j in range(k - k % 4, k):
                 distances[j] = l1(point, entities[drawn[j]])
+            _fetch(entities, soon[2])
             nearest, total = _FAR, f32(0)
             for j in range(k):
                 if drawn[j] == target:
@@ -139,31 +167,33 @@ def _train(
             for j in range(k):
                 weights[j] = exp(temperature * (nearest - distances[j]))
                 total += weights[j]
-            if i == b * block:
+            if i % LOSS_EVERY == 0:
                 loss += _softplus(distance - margin) / 2
                 for j in range(k):
                     loss += weights[j] / total * _softplus(margin - distances[j]) / 2
             for j in range(k):
                 weights[j] /= total * (f32(1) + exp(distances[j] - margin))
 
-            for j in range(k):
-                weight = weights[j]
-                if weight < floor:
-                    owed += weight
-                    if owed < floor:
-                        continue
-                    owed, weight = owed - floor, floor
+            for j in range(i - b * block, k, block):
+                _fetch(entities, upcoming[j])
+            count = 0
+            for j in range(k):  # Pick a negative each time the weights add up to another floor, without branching.
+                owed += np.int32(min(weights[j] * per_floor, f32(1)) * f32(_WHOLE))
+                picks[count] = j
+                count += owed >> _BITS
+                owed &= _WHOLE - 1
+            for j in picks[:count]:
+                weight = max(weights[j], floor)
                 entity_sums[drawn[j]] += weight * weight
                 _pull(point, gradient, entities[drawn[j]], -weight, -weight * rate / np.sqrt(entity_sums[drawn[j]]))
             weight = f32(1) / (f32(1) + exp(margin - distance))
             entity_sums[target] += weight * weight
             _pull(point, gradient, entities[target], weight, weight * rate / np.sqrt(entity_sums[target]))
 
-            square = f32(0)
-            for d in range(dim):
-                square += gradient[d] * gradient[d]
-            entity_sums[anchor] += square / f32(dim)
-            relation_sums[relation] += square / f32(dim)
-            _descend(anchor_row, gradient, rate / np.sqrt(entity_sums[anchor]))
-            _descend(relation_row, gradient, direction * rate / np.sqrt(relation_sums[relation]))
+            _fetch(relations, soon[1] >> 1)
+            square = _squares(gradient) / f32(dim)
+            entity_sums[anchor] += square
+            relation_sums[relation] += square
+            steps = rate / np.sqrt(entity_sums[anchor]), direction * rate / np.sqrt(relation_sums[relation])
+            _descend(gradient, anchor_row, relation_row, steps[0], steps[1])
     return loss

@@ -6,11 +6,12 @@ import torch
 import triton
 import triton.language as tl
 
-from kg_embed.training.step import Rule, Tables, block_size
+from kg_embed.training.step import LOSS_EVERY, Rule, Tables, block_size
 
 _CHUNK = 1 << 22  # Facts in one launch.
 _FACTS_A_PROGRAM = 256  # Programs see each other's updates late. Few of them on a small graph keeps its hubs stable.
 _MOST_PROGRAMS = 4096
+_LOSS_EVERY = tl.constexpr(LOSS_EVERY)
 
 
 def train_bucket(
@@ -33,7 +34,7 @@ def train_bucket(
 
 
 def train_edges(tables: Tables, edges: torch.Tensor, negatives: torch.Tensor, rule: Rule) -> float:
-    """Train on (n, 3) edges with (blocks, k) negatives. Returns the mean loss of each block's first edge."""
+    """Train on (n, 3) edges with (blocks, k) negatives. Returns the mean loss of a sample of the edges."""
     dim, (blocks, k) = tables.entities.shape[1], negatives.shape
     width, padded = triton.next_power_of_2(dim), triton.next_power_of_2(k)
     tile = max(1, min(padded, 4096 // width))
@@ -43,7 +44,7 @@ def train_edges(tables: Tables, edges: torch.Tensor, negatives: torch.Tensor, ru
     with torch.cuda.device_of(edges):
         warps = max(1, min(4, tile * width // 1024))
         _train[(programs,)](*tables, edges, negatives, losses, len(edges), *map(float, rule), **sizes, num_warps=warps)
-    return losses.sum().item() / blocks
+    return losses.sum().item() / math.ceil(len(edges) / LOSS_EVERY)
 
 
 @triton.jit
@@ -96,7 +97,7 @@ def _train(  # type: ignore[no-untyped-def]
             distances = tl.where(tile_of == t, found[None, :], distances)
         weights = tl.exp(temperature * (tl.min(distances) - distances))
         weights /= tl.sum(weights)
-        if i % BLOCK == 0:
+        if i % _LOSS_EVERY == 0:
             loss += (_softplus(distance - margin) + tl.sum(weights * _softplus(margin - distances))) / 2
         weights *= tl.sigmoid(tl.maximum(margin - distances, -80.0))
 
@@ -121,9 +122,9 @@ def _train(  # type: ignore[no-untyped-def]
         force = tl.where(inside, tl.where(gap >= 0, weight, -weight), 0.0)
         gradient += force
         square = tl.sum(gradient * gradient) / DIM
-        target_step = _step_size(entity_sums + target, weight * weight, rate, True)
-        anchor_step = _step_size(entity_sums + anchor, square, rate, True)
-        relation_step = _step_size(relation_sums + (step >> 1), square, rate, True)
+        target_step = _step_size(entity_sums + target, weight * weight, rate, i < count)
+        anchor_step = _step_size(entity_sums + anchor, square, rate, i < count)
+        relation_step = _step_size(relation_sums + (step >> 1), square, rate, i < count)
         tl.atomic_add(target_row, target_step * force, mask=inside, sem="relaxed")
         tl.atomic_add(anchor_row, -anchor_step * gradient, mask=inside, sem="relaxed")
         tl.atomic_add(relation_row, -direction * relation_step * gradient, mask=inside, sem="relaxed")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+LOSS_EVERY = 32  # The loss is only reported, so it is taken from one edge in this many.
 INITIAL_SUM = 0.1
 FROZEN_SUM = 1e30  # Makes a row's steps too small to change it.
 
