@@ -4,17 +4,41 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 PREPOSITIONS = frozenset("about after as at by for from in into of on through to under with".split())  # noqa: SIM905
-# Kinds of things, by the question word that asks for them.
+# Kinds of things, each with names of that kind, by which a graph's nodes can be recognised.
 KINDS = {
-    "who": ("person",),
-    "where": ("place", "city", "country", "region", "river", "mountain", "building"),
-    "when": ("year", "date"),
-    "what": tuple(
-        """animal album award book category chemical color company currency disease drug event film food game gene genre
-        group instrument job language movie number organization plant product project religion school show software song
-        sport team topic type vehicle word""".split()  # noqa: SIM905
-    ),
+    "person": "John Miller, Maria Rossi, David Cohen, Anne Dubois, Kenji Sato, Peter Olsen, Laura Kelly",
+    "city": "Lyon, Denver, Osaka, Leeds, Porto",
+    "country": "France, Kenya, Brazil, Canada, Japan",
+    "place": "Bavaria, Kent County, Lake Erie, Central Park, Ontario",
+    "year": "1984, 1923, 2007, 1961",
+    "date": "1984-03-12, 2011-10-05, 5 May 1920",
+    "number": "12, 7.5, 340, 86000",
+    "animal": "tiger, sparrow, salmon, beetle",
+    "award": "Nobel Prize, Grammy Award, Medal of Honor",
+    "book": "Moby Dick novel, Pride and Prejudice, A Brief History of Time",
+    "company": "Siemens, Acme Corporation, Boeing, Nestle",
+    "currency": "euro, US dollar, yen",
+    "disease": "asthma, lung cancer, malaria",
+    "drug": "ibuprofen, insulin, metformin",
+    "event": "Battle of Hastings, 1996 Summer Olympics, general election",
+    "film": "The Long Goodbye, Night Train, A Perfect Murder, Casablanca, Love Story",
+    "food": "bread, cheese, tomato soup",
+    "gene": "BRCA1, TP53, EGFR",
+    "genre": "jazz, comedy, science fiction, horror",
+    "job": "lawyer, painter, engineer, singer",
+    "language": "Spanish, Korean, Swahili, German",
+    "organization": "United Nations, Labour Party, Royal Society",
+    "product": "iPhone, Model T, PlayStation",
+    "school": "Harvard University, Eton College, University of Tokyo",
+    "song": "Let It Be, Dancing Queen, Bohemian Rhapsody",
+    "sport": "tennis, football, swimming",
+    "team": "Chicago Bulls, Arsenal F.C., national football team",
+    "topic": "friendship, history, revenge, money",
 }
+QUESTION_WORDS = {"person": "who", "year": "when", "date": "when"} | dict.fromkeys(
+    ("city", "country", "place"), "where"
+)
+SYNONYMS = {"film": "movie", "job": "profession", "school": "university", "place": "location", "genre": "type"}
 _IRREGULAR = """become became become, begin began begun, build built built, buy bought bought, draw drew drawn,
     drive drove driven, eat ate eaten, fight fought fought, give gave given, grow grew grown, hold held held,
     know knew known, lead led led, lose lost lost, make made made, meet met met, pay paid paid, run ran run,

@@ -8,11 +8,13 @@ from itertools import accumulate
 import numpy as np
 
 from candidates.generation import english
-from candidates.generation.phrases import KIND, KINDS, WH, Phrases, X, peer_references
+from candidates.generation.phrases import KINDS, WH, Phrases, X, fill, peer_references
 from candidates.paths.walker import MAX_HOPS, Path, Walker, shared
 
 _OTHER = "<y>"
 _REQUESTS = ("{wh} is {}", "{wh} are {}", "{wh} are {}", "list {}", "name {}", "tell me {}", "show {}", "{}")
+_OPENINGS = ("can you tell me ", "do you know ", "please, ", "i want to know ", "find out ", "so ")
+_DROPPABLE = ("the", "is", "are", "that", "was")
 _NEGATIVES = 28
 
 
@@ -41,11 +43,11 @@ class Generator:
         self._weights = np.asarray(walker.counts, float) ** 0.4 if weights is None else weights
         self._cumulative = list(accumulate(self._weights))
 
-    def questions(self, count: int, hop_shares: tuple[float, ...] = (0.4, 0.3, 0.3)) -> Iterator[GeneratedQuestion]:
+    def questions(self, count: int, hop_shares: tuple[float, ...] = (0.36, 0.32, 0.32)) -> Iterator[GeneratedQuestion]:
         """Up to `count`: a graph with few names or few chains gives fewer."""
-        for _ in range(20 * count):
+        for _ in range(3 * count):
             hops = self.random.choices(range(1, MAX_HOPS + 1), hop_shares)[0]
-            if question := self._question(self._any_step(), hops):
+            if question := next(filter(None, (self._question(self._any_step(), hops) for _ in range(6))), None):
                 yield question
                 if not (count := count - 1):
                     return
@@ -71,9 +73,12 @@ class Generator:
                 pattern = self._ask(step) if hop + 1 == hops else self.random.choice(self.phrases(step).references)
             text = self._fill(pattern, path[hop]).replace(X, text)
             hop += 1
-            if hop == 1 and hops < MAX_HOPS and self.random.random() < 0.2:
+            several = len(self.graph.follow(nodes[0], path[0])) > 1
+            if hop == 1 and hops < MAX_HOPS and several and self.random.random() < 0.3:
                 text, other = self._constrain(text, nodes[1], nodes[0], path[0])
-        text, mentions = _place(" ".join(text.split()), {X: name} | ({_OTHER: other} if other else {}))
+        words = [word for word in text.split() if word not in _DROPPABLE or self.random.random() > 0.1]
+        opening = self.random.choice(_OPENINGS) if self.random.random() < 0.08 else ""
+        text, mentions = _place(opening + " ".join(words), {X: name} | ({_OTHER: other} if other else {}))
         return GeneratedQuestion(text, mentions, nodes[0], path, self._corrupt(nodes, path))
 
     def _walk(self, step: int, hops: int) -> tuple[list[int], Path]:
@@ -85,6 +90,8 @@ class Generator:
             tries = self.random.choices(steps.tolist(), self._weights[steps].tolist(), k=2)
             # People ask through a film or an author more than through a year or a gender.
             step = min(tries, key=lambda step: len(self.graph.follow(nodes[-1], step)) // 50)
+            if len(self.graph.follow(nodes[-1], step)) > 50 and self.random.random() < 0.7:
+                break
             if len(path) == 1 and self.random.random() < 0.3 and 1 < len(self.graph.follow(middle, path[0] ^ 1)) < 50:
                 step = path[0] ^ 1
             if (target := self._pick(self.graph.follow(nodes[-1], step))) == nodes[0]:
@@ -99,7 +106,7 @@ class Generator:
         return not name or (topic_name in name and len(name.split()) > len(topic_name.split()) + 1)
 
     def _introduce(self, step: int) -> str:
-        return self._fill(f"the {KIND} {X}", step ^ 1) if self.random.random() < 0.15 else X
+        return f"the {self.random.choice(self.kinds(step ^ 1))} {X}" if self.random.random() < 0.15 else X
 
     def _ask(self, step: int) -> str:
         phrases, chance = self.phrases(step), self.random.random()
@@ -132,10 +139,10 @@ class Generator:
 
     def _fill(self, pattern: str, step: int) -> str:
         kinds = self.kinds(step)
-        kind = self.random.choice(kinds)
-        wh = next((wh for wh, group in english.KINDS.items() if kinds[0] in group), "what")
-        wh = wh if wh == "who" or self.random.random() < 0.5 else "what"
-        return pattern.replace(KINDS, english.plural(kind)).replace(KIND, kind).replace(WH, wh)
+        roles = [role for role in self.phrases(step).roles if " " not in role]
+        kind = self.random.choice([*kinds * 4, *roles[:1] * 2, "thing" if pattern.startswith("the") else kinds[0]])
+        wh = english.QUESTION_WORDS.get(kinds[0], "what") if self.random.random() < 0.7 else "what"
+        return fill(pattern, kind, wh)
 
     def _corrupt(self, nodes: list[int], path: Path) -> list[Path]:
         """Paths that are shorter, longer, reordered, or differ in one step. None is the same walk by another name."""

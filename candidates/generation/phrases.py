@@ -17,10 +17,15 @@ class Phrases:
     deeds: list[str] = field(default_factory=list)  # "directed": what the targets did to the source
 
 
+def fill(pattern: str, kind: str, question_word: str) -> str:
+    return pattern.replace(KINDS, plural(kind)).replace(KIND, kind).replace(WH, question_word)
+
+
 def relation_phrases(relation: str, english: English) -> tuple[Phrases, Phrases]:
     """Phrases for the step from head to tail, and for the step back."""
     tails, heads = Phrases(), Phrases()
     words = relation.rpartition(": ")[2].split() or ["link"]
+    owned = words[0] in ("has", "have", "had")
     while len(words) > 1 and words[0] in ("has", "have", "had", "is", "was", "are", "a", "the"):
         words.pop(0)
     first, last, verb = words[0], words[-1], english.inflected(words[0])
@@ -48,7 +53,7 @@ def relation_phrases(relation: str, english: English) -> tuple[Phrases, Phrases]
             _verb(heads, tails, acting)
             _state(tails, heads, f"{acting.participle} in")
             _role(heads, tails, " ".join(words))
-        elif len(words) == 1 and first.endswith("s") and (acting := english.verb(first[:-1])):
+        elif len(words) == 1 and not owned and first.endswith("s") and (acting := english.verb(first[:-1])):
             _verb(heads, tails, acting)
         nouns = [word for word in words[linking == 0 :] if not english.inflected(word)] or words
         noun = " ".join([*nouns[:-1], english.singular(nouns[-1])])
@@ -57,6 +62,8 @@ def relation_phrases(relation: str, english: English) -> tuple[Phrases, Phrases]
             for doing in filter(None, (deed, verb)):
                 _verb(tails, heads, doing)
                 _verb(tails, heads, doing, "in")
+        elif len(nouns) == 1 and owned and (giving := english.verb(noun)):
+            _state(heads, tails, f"{giving.participle} with")
         elif len(nouns) > 1 and (event := english.deed(last) or english.deed(first) or english.verb(first)):
             _state(heads, tails, f"{event.participle} in")
             tails.questions += [f"{WH} was {X} {event.participle}", f"{WH} did {X} {event.base}"]

@@ -5,7 +5,7 @@ import numpy as np
 from candidates.linking.linker import Link
 from candidates.paths.search import search_paths
 from candidates.paths.walker import Path, Walker, shared
-from candidates.readings import HopScores
+from candidates.readings import LINK_MARGIN, HopScores
 
 _TOPICS, _PATHS, _BEAM, _WALKS, _RIGHT, _WRONG = 8, 300, 14, 30, 3, 40
 _LEAST_F1 = 0.25
@@ -22,7 +22,7 @@ def label_paths(
         return None
     arrivals = set((walker.steps_of(answers[:64]) ^ 1).tolist())
     best, found = _LEAST_F1, None
-    for link in links[:_TOPICS]:
+    for link in [link for link in links[:_TOPICS] if link.score >= links[0].score - LINK_MARGIN]:
         paths = [path for _, path in search_paths(walker, link.node, hop_scores(link), _PATHS, _BEAM, np.inf)]
         possible = [path for path in paths if path[-1] in arrivals]
         f1 = {}
