@@ -1,1 +1,25 @@
-"""Answer questions from a graph or from sentences."""
+"""Answer questions from a graph or from sentences.
+
+>>> kb = kgqa.KnowledgeBase.build("graph.tsv", "kb")
+>>> kb.ask("Who directed Jaws?").answers[0].text
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kg_embed.errors import KgqaError
+    from kg_embed.reading import ReadOptions
+    from kg_embed.settings import EmbedSettings
+    from kgqa.api import KnowledgeBase, Ranker
+    from kgqa.results import Answer, Result
+    from kgqa.training.options import TrainOptions
+
+__all__ = ["Answer", "EmbedSettings", "KgqaError", "KnowledgeBase", "Ranker", "ReadOptions", "Result", "TrainOptions"]
+
+
+def __getattr__(name: str) -> Any:
+    """The names load on first use, so that the command line starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'kgqa' has no attribute {name!r}")
+    return getattr(import_module("kgqa.api"), name)

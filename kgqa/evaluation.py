@@ -1,6 +1,7 @@
 """Measuring a ranker on labelled files, through the same inference that answers questions."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from candidates.paths.walker import MAX_NODES
 from candidates.readings import SHORTLIST
 from kg_embed.reading import find_node
 from kgqa import metrics
+from kgqa import questions as files
+from kgqa.api import Ranker
 from kgqa.answering.facts import FactAnswerer
 from kgqa.inference.facts import FactScorer
 from kgqa.inference.index import Index
@@ -52,7 +55,9 @@ class SentenceReport(_Report):
 def judge(index: Index, question: FactQuestion, result: Result) -> tuple[bool, float]:
     """Whether the first answer is right, and the F1 of the selected ones. Gold answers are ids or names."""
     nodes = [find_node(index.graph, answer) for answer in question.answers]
-    gold = {answer if node is None else index.graph.id(node) for answer, node in zip(question.answers, nodes, strict=True)}
+    gold = {
+        answer if node is None else index.graph.id(node) for answer, node in zip(question.answers, nodes, strict=True)
+    }
     given = [answer.id if answer.id in gold or answer.text not in gold else answer.text for answer in result.answers]
     selected = {key for key, answer in zip(given, result.answers, strict=True) if answer.selected}
     return bool(given) and given[0] in gold, metrics.f1(selected, gold)
@@ -87,17 +92,35 @@ def evaluate_pools(scorer: FactScorer, pools: list[RelationPool]) -> FactReport:
     return _fact_report(in_parallel(outcome, data.examples))
 
 
-def evaluate_sentences(scorer: SentenceScorer, questions: list[SentenceQuestion], index: Index | None) -> SentenceReport:
+def evaluate_sentences(
+    scorer: SentenceScorer, questions: list[SentenceQuestion], index: Index | None
+) -> SentenceReport:
     scored = in_parallel(lambda q: scorer.score(q.text, q.answers, index, q.features), questions)
     logits, labels = [np.array([pair.logit for pair in row]) for row in scored], [np.array(q.labels) for q in questions]
     kept = [at for at, row in enumerate(labels) if row.any()]
     everything = metrics.ranking_metrics(logits, labels)
     answerable = metrics.ranking_metrics([logits[at] for at in kept], [labels[at] for at in kept])
     error = metrics.calibration_error(1 / (1 + np.exp(-np.concatenate(logits))), np.concatenate(labels))
-    return SentenceReport(**asdict(everything), **{f"answerable_{k}": v for k, v in asdict(answerable).items()}, calibration_error=error)
+    return SentenceReport(
+        **asdict(everything), **{f"answerable_{k}": v for k, v in asdict(answerable).items()}, calibration_error=error
+    )
 
 
 def _fact_report(outcomes: list[tuple[bool, float, float, bool]]) -> FactReport:
     right, f1, confidence, answered = np.array(outcomes, float).T
     error = metrics.calibration_error(confidence, right)
     return FactReport(len(outcomes), float(right.mean()), float(f1.mean()), error, float(answered.mean()))
+
+
+def evaluate(
+    ranker: Ranker, facts: Path | None, relations: Path | None, sentences: Path | None, encoding: str | None = None
+) -> FactReport | SentenceReport:
+    """A file of fact questions, of relation pools, or of labelled sentences."""
+    if facts and relations:
+        return evaluate_pools(FactScorer(ranker.stored), files.read_relation_pools(facts, relations))
+    if facts:
+        questions = files.read_fact_questions(facts, encoding)
+        return evaluate_facts(ranker.answerer, questions)
+    rows = files.read_sentence_questions(str(sentences), list(ranker.stored.config.features), encoding)
+    ranker.prepare(facts=False)
+    return evaluate_sentences(ranker.sentence_scorer, rows, ranker.index)

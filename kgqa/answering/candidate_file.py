@@ -67,7 +67,9 @@ def read_candidates(answerer: FactAnswerer, question: str, candidates: list[dict
 
     def reading(value: dict[str, Any]) -> Reading:
         topic, path, other = link(value["topic"]), tuple(map(step, value["path"])), value["constraint"]
-        if not 0 < len(path) <= (1 if value["predicted"] else MAX_HOPS) or (other and not 0 < other["hop"] <= len(path)):
+        if not 0 < len(path) <= (1 if value["predicted"] else MAX_HOPS) or (
+            other and not 0 < other["hop"] <= len(path)
+        ):
             raise ValueError(f"a path has 1 to {MAX_HOPS} hops")
         constraint = (Constraint(link(other).node, step(other), other["hop"]), link(other)) if other else (None, None)
         fit = path_score(scores(topic), path)

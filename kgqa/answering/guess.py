@@ -60,6 +60,8 @@ class Guesser:
         named = (node for node in ordered if graph.name(node) and not graph.nodes["literal"][node].as_py())
         if not (nodes := sorted(islice(named, MAX_ENTITIES))):
             raise KgqaError("No entity of this graph has a name to guess. Give `embed-kb` a --names file.")
-        texts = (", ".join(filter(None, (graph.name(node), graph.nodes["description"][node].as_py()))) for node in nodes)
+        texts = (
+            ", ".join(filter(None, (graph.name(node), graph.nodes["description"][node].as_py()))) for node in nodes
+        )
         part.put_array("nodes", np.array(nodes))
         part.put_array("profiles", self.index.embedder.many(texts))

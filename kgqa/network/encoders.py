@@ -88,7 +88,7 @@ class FactEncoder(nn.Module):
             for parameter in layer.parameters():
                 nn.init.zeros_(parameter)
         nn.init.eye_(self.similarity.weight)
-        self.bias.bias.data = torch.tensor([-6.0 - 3 * (len(slots) > 1) for slots in SLOTS for _ in slots])
+        self.bias.bias.data = torch.tensor([-6.0 if len(slots) == 1 else -11.0 for slots in SLOTS for _ in slots])
 
     def forward(
         self, ids: Tensor, types: Tensor, knowledge: Tensor, mask: Tensor | None = None

@@ -29,20 +29,21 @@ def graph_phrases(index: Index) -> Callable[[int], Phrases]:
 
 def graph_kinds(index: Index) -> Callable[[int], list[str]]:
     """Graphs seldom say what their nodes are, so a step's targets are judged by their names and their relations."""
-    nouns = [noun for group in english.KINDS.values() for noun in group]
-    meanings = index.embedder.many(["a person's first and last name" if noun == "person" else noun for noun in nouns])
-    meanings = unit(meanings - meanings.mean(axis=0))
-    relation = cache(lambda number: index.embedder(index.relation_words(number)))
+    nouns, embed = list(english.KINDS), index.embedder
+    meanings = embed.many(nouns)
+    looks = np.stack([embed.many(names.split(", ")).mean(axis=0) for names in english.KINDS.values()])
+    centre = looks.mean(axis=0)
+    relation = cache(lambda number: embed(index.relation_words(number)))
 
     @cache
     def kinds(step: int) -> list[str]:
         nodes = index.walker.sources[step ^ 1, ::4]
         steps = np.concatenate([index.walker.steps_of(nodes[at : at + 1]) for at in range(len(nodes))])
-        owned = [relation(number) for number in (steps[steps & 1 == 0][:12] >> 1).tolist()]
-        names = unit(index.embedder.many(map(index.graph.text, nodes.tolist())).mean(axis=0))
-        scores = meanings @ (names + 0.7 * unit(np.mean(owned or [relation(step >> 1)], axis=0)))
-        best = [nouns[at] for at in (-scores).argsort()[:3] if scores[at] > scores.max() - 0.06]
-        return [*best, *best, "thing"]
+        owned = [relation(number) for number in (steps[steps & 1 == 0] >> 1)[:: 1 + len(steps) // 40].tolist()]
+        names = embed.many(map(index.graph.text, nodes.tolist())).mean(axis=0)
+        scores = unit(looks - centre) @ unit(names - centre) + (0.5 * meanings @ np.mean(owned, axis=0) if owned else 0)
+        best = nouns[scores.argmax()]
+        return [best, english.SYNONYMS.get(best, best)]
 
     return kinds
 

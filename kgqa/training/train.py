@@ -70,8 +70,8 @@ def train(
             return None
         after = _finish(objective, tasks)
         installed = _mean(after) >= _mean(before) or (not in_use and objective.paper)
-        if installed or not in_use:
-            (network.stored() if installed else start).save(transaction)
+        if installed or not (held and "ranker" in held.parts):
+            (network.stored() if installed else rival).save(transaction)
     checkpoint.unlink(missing_ok=True)
     scores = [
         DevScore(

@@ -1,0 +1,88 @@
+"""What a request must pass before any work is done for it."""
+
+import ipaddress
+import secrets
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from kg_embed.errors import KgqaError
+
+MAX_BODY = 2_000_000
+MAX_QUEUE = 128
+_OPEN_PATHS = ("/", "/health")  # Neither says anything about the graph.
+
+
+@dataclass(frozen=True)
+class Access:
+    host: str = "127.0.0.1"
+    token: str | None = None
+    host_names: tuple[str, ...] = ()  # Other names by which clients may call the server.
+
+    def __post_init__(self) -> None:
+        if not self.token and not _is_loopback(self.host):
+            raise KgqaError(f"Serving on {self.host} lets other machines in, so it needs a token. Set KGQA_TOKEN.")
+
+    def knows(self, host_header: str) -> bool:
+        """An unknown name may be a web page's own, pointed at this machine. A bare address cannot be."""
+        name = host_header.lower()
+        name = name[1:].partition("]")[0] if name.startswith("[") else name.partition(":")[0]
+        known = name in map(str.lower, (self.host, *self.host_names))
+        return known or _is_loopback(name) or (not _is_loopback(self.host) and _address(name) is not None)
+
+    def admits(self, authorization: str) -> bool:
+        return not self.token or secrets.compare_digest(
+            authorization.encode("latin-1"), f"Bearer {self.token}".encode()
+        )
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self.app, self.access, self.waiting = app, access, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        if refusal := self._refusal(scope):
+            return await refusal(scope, receive, send)
+        size = 0
+
+        async def limited() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > MAX_BODY:
+                raise HTTPException(413, f"A request may have at most {MAX_BODY:,} bytes.")
+            return message
+
+        self.waiting += 1
+        try:
+            return await self.app(scope, limited, send)
+        finally:
+            self.waiting -= 1
+
+    def _refusal(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
+        if not self.access.knows(headers.get("host", "")):
+            return JSONResponse({"detail": "Unknown Host. Start the server with --allow-host NAME."}, 400)
+        if scope["path"] in _OPEN_PATHS:
+            return None
+        if not self.access.admits(headers.get("authorization", "")):
+            return JSONResponse({"detail": "This server needs its access token."}, 401, {"WWW-Authenticate": "Bearer"})
+        if self.waiting >= MAX_QUEUE:
+            return JSONResponse({"detail": "The server is busy. Try again."}, 503, {"Retry-After": "1"})
+        return None
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host == "localhost"
