@@ -12,8 +12,9 @@ import numpy as np
 from kg_embed import reading
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
+from kg_embed.machine import cores
 from kg_embed.scoring import METRICS, query
-from kg_embed.simd import available_threads, kernel, l1_four
+from kg_embed.simd import kernel, l1_four
 from kg_embed.training.step import entity_facts
 from kg_embed.vectors import open_vectors
 
@@ -82,7 +83,7 @@ class LinkTest:
                 scores = points @ entities.T - offset
             return [self._rank(row, *edge) for row, edge in zip(scores, edges.tolist(), strict=False)]
 
-        with ThreadPoolExecutor(available_threads() if metric == "l1" else 1) as pool:  # BLAS has its own threads.
+        with ThreadPoolExecutor(cores() if metric == "l1" else 1) as pool:  # BLAS has its own threads.
             return np.concatenate(list(pool.map(rank, range(0, len(self.edges), batch))))
 
     def _rank(self, scores: np.ndarray, anchor: int, step: int, target: int) -> float:

@@ -58,7 +58,7 @@ def similar_relations(kb: Path, relation: str, top: int = 10) -> Matches:
     number = _relation(graph, relation)
     _require_vector(vectors.relations[number], relation)
     found = zip(*vectors.near_relations(number, top), strict=True)
-    return Matches(*labels[number], [], [Match(*labels[n], float(score)) for n, score in found])
+    return Matches(*labels[number], [], [Match(labels[n][0], labels[n][1], float(score)) for n, score in found])
 
 
 def _require_vector(vector: np.ndarray, relation: str) -> None:

@@ -80,9 +80,11 @@ def _write_pykeen(graph: Graph, vectors: Vectors, out: Path) -> None:
     model = make_model(Recipe(**vectors.part.info["recipe"]), vectors.entities.copy(), vectors.relations.copy())
     from pykeen.triples import TriplesFactory
 
-    numbers = ({id: n for n, id in enumerate(table["id"].to_pylist())} for table in (graph.nodes, graph.relations))
+    entities, relations = (
+        {id: n for n, id in enumerate(table["id"].to_pylist())} for table in (graph.nodes, graph.relations)
+    )
     facts = entity_facts(graph.facts(), graph.nodes["literal"].to_numpy())
     out.mkdir(parents=True, exist_ok=True)
     with (out / "trained_model.pkl").open("wb") as file:
         torch.save(model, file)
-    TriplesFactory(torch.from_numpy(facts), *numbers).to_path_binary(out / "training_triples")
+    TriplesFactory(torch.from_numpy(facts), entities, relations).to_path_binary(out / "training_triples")

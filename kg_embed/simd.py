@@ -1,6 +1,5 @@
 """Numba building blocks that compile to vector instructions."""
 
-import os
 from collections.abc import Callable, Iterable
 from functools import partialmethod
 from inspect import Parameter, Signature, signature
@@ -18,19 +17,19 @@ _INT32 = ir.IntType(32)
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile for plain Python threads: no GIL, and no reference counts on row views for them to contend for."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}, "_nrt": False}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+        "_nrt": False,
+    }
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # There is nowhere to write the cache.
         return njit(**options)(function)
 
 
-def available_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start loading the cache line of a contiguous array's flat index. An index out of range is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -41,6 +40,9 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
 
     return types.void(array, types.int64), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 class Lanes:

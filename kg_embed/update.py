@@ -9,8 +9,9 @@ from kg_embed import reading
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
 from kg_embed.indexing import build_indexes
+from kg_embed.machine import cores
 from kg_embed.reading import ChangeSummary, ReadOptions
-from kg_embed.scoring import query, relation_between
+from kg_embed.scoring import METRICS, query, relation_between
 from kg_embed.settings import Recipe
 from kg_embed.storage import store
 from kg_embed.training.step import FROZEN_SUM, INITIAL_SUM, Bucket, Rule, Tables, entity_facts, falling, randomise
@@ -65,14 +66,13 @@ def extend_vectors(
     _guess(recipe.model, facts, table, relations, ~fresh)
 
     if recipe.model == "TransE" and len(facts):
-        from kg_embed.simd import available_threads
         from kg_embed.training.cpu_kernel import train_bucket
 
         sums = (np.where(moves, INITIAL_SUM, FROZEN_SUM).astype(np.float32) for moves in (fresh, fresh_relation))
         tables, bucket = Tables(table, relations, *sums), Bucket(facts, np.flatnonzero(~literal[rows]).astype(np.int32))
         for epoch in range(1, recipe.epochs + 1):
             rule = Rule(recipe.margin, recipe.temperature, falling(recipe.learning_rate, epoch, recipe.epochs))
-            train_bucket(tables, bucket, recipe.negatives, rule, epoch, available_threads())
+            train_bucket(tables, bucket, recipe.negatives, rule, epoch, cores())
     table[literal[rows]] = 0
     return table[fresh], relations
 
@@ -80,26 +80,31 @@ def extend_vectors(
 def _guess(model: str, facts: np.ndarray, entities: np.ndarray, relations: np.ndarray, placed: np.ndarray) -> None:
     """Put each new entity and relation at the mean of what its facts predict, working outwards from the placed ones."""
     heads, kinds, tails = facts.T
+    lengths = [0.0, 0.0]
+    if METRICS[model] == "dot":  # A product gives only a direction. Take the usual length.
+        lengths = [np.linalg.norm(table, axis=1).mean() for table in (entities[placed], relations)]
 
     def place_relations(usable: np.ndarray) -> None:
-        usable = usable & ~relations.any(axis=1)[kinds]
+        usable = usable & ~np.any(relations, axis=1)[kinds]
         guesses = relation_between(model, entities[heads[usable]], entities[tails[usable]])
-        rows = _put_means(relations, kinds[usable], guesses)
+        rows = _put_means(relations, kinds[usable], guesses, lengths[1])
         if model == "RotatE":
             relations[rows] = np.exp(1j * np.angle(relations[rows].view(np.complex64))).view(np.float32)
 
     for _ in range(_HOPS):
         place_relations(placed[heads] & placed[tails])
-        usable = (placed[heads] != placed[tails]) & relations.any(axis=1)[kinds]
+        usable = (placed[heads] != placed[tails]) & np.any(relations, axis=1)[kinds]
         backward = placed[tails[usable]]
         anchors, targets = np.where(backward, facts[usable].T[::-2], facts[usable].T[::2])
         guesses = query(model, entities[anchors], relations[kinds[usable]], backward)
-        placed[_put_means(entities, targets, guesses)] = True
+        placed[_put_means(entities, targets, guesses, lengths[0])] = True
     place_relations(np.ones(len(facts), bool))
 
 
-def _put_means(table: np.ndarray, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _put_means(table: np.ndarray, rows: np.ndarray, values: np.ndarray, length: float) -> np.ndarray:
     order = rows.argsort()
     distinct, starts, counts = np.unique(rows[order], return_index=True, return_counts=True)
     table[distinct] = np.add.reduceat(values[order], starts) / counts[:, None]
+    if length:
+        table[distinct] *= length / np.linalg.norm(table[distinct], axis=1, keepdims=True)
     return distinct

@@ -178,7 +178,7 @@ def _train(
                 _fetch(entities, upcoming[j])
             count = 0
             for j in range(k):  # Pick a negative each time the weights add up to another floor, without branching.
-                owed += np.int32(min(weights[j] * per_floor, f32(1)) * f32(_WHOLE))
+                owed += int(min(weights[j] * per_floor, f32(1)) * f32(_WHOLE))
                 picks[count] = j
                 count += owed >> _BITS
                 owed &= _WHOLE - 1

@@ -4,14 +4,13 @@ import hashlib
 import json
 import math
 import shutil
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from kg_embed.errors import KgqaError
+from kg_embed.machine import free_memory
 from kg_embed.settings import EmbedSettings, Recipe
 from kg_embed.training.workers import Workers
 
@@ -79,7 +78,7 @@ class Job:
         return self.table_bytes * min(2, self.partitions) // self.partitions
 
     def check_memory(self, workers: Workers, gpu_free: int | None) -> None:
-        needed, free = workers.local_count * (self.held_bytes + 8 * self.nodes + _RUNTIME), _free_memory()
+        needed, free = workers.local_count * (self.held_bytes + 8 * self.nodes + _RUNTIME), free_memory()
         kind = "memory"
         if gpu_free is not None and self.held_bytes + 40 * self.facts > gpu_free:
             needed, free, kind = self.held_bytes + 40 * self.facts, gpu_free, "GPU memory"
@@ -101,15 +100,6 @@ class Job:
                 f"Embedding needs about {_size(needed)} of disk in {folder.parent}, and {_size(free)} is free. "
                 "Free some space, lower --dim, or choose another --kb."
             )
-
-
-def _free_memory() -> int:
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # A container's limit, if there is one.
-        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
-        usage = dict(line.split() for line in Path("/sys/fs/cgroup/memory.stat").read_text().splitlines())
-        free = min(free, limit - int(usage["anon"]))
-    return free
 
 
 def _size(size: float) -> str:

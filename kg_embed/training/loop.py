@@ -12,8 +12,8 @@ from pykeen.training import SLCWATrainingLoop
 from pykeen.training.training_loop import NonFiniteLossError
 from pykeen.triples import CoreTriplesFactory
 
+from kg_embed.machine import cores
 from kg_embed.settings import EmbedSettings
-from kg_embed.simd import available_threads
 from kg_embed.training import cpu_kernel
 from kg_embed.training.models import weights_of
 from kg_embed.training.step import INITIAL_SUM, Bucket, Rule, Tables, falling, initial_size
@@ -63,8 +63,9 @@ class FusedTrainingLoop(SLCWATrainingLoop):
         recipe = settings.recipe(model.num_entities, getattr(triples_factory, "num_triples", 0))
         self.negatives, self.margin = recipe.negatives, recipe.margin
         self.temperature = nssa.inverse_softmax_temperature if nssa else recipe.temperature
-        self.threads = threads or available_threads()
+        self.threads = threads or cores()
         self.seed = (model._random_seed or 0) if seed is None else seed
+        self._constrained = model.entity_representations[0].constrainer is not None
         self._uploaded: tuple[Bucket, list[torch.Tensor]] | None = None
         optimizer = RowAdagrad(model.get_grad_params(), recipe.learning_rate)
         kwargs |= {"optimizer": optimizer, "optimizer_kwargs": None, "lr_scheduler": None}
@@ -76,10 +77,11 @@ class FusedTrainingLoop(SLCWATrainingLoop):
         weights = weights_of(self.model)
         return Tables(*(table.detach() for table in weights), *(self.optimizer.state[t]["sum"] for t in weights))
 
-    def train(self, triples_factory: Any, num_epochs: int = 1, **kwargs: Any) -> list[float] | None:
+    def train(self, triples_factory: Any, num_epochs: int = 1, **kwargs: Any) -> Any:  # type: ignore[override]
         """`triples_factory` may also be a sized iterable of Buckets, which is iterated once an epoch."""
         self._epochs = num_epochs
-        return super().train(triples_factory, num_epochs, **kwargs | {"use_tqdm_batch": False})
+        kwargs["use_tqdm_batch"] = False
+        return super().train(triples_factory, num_epochs, **kwargs)
 
     def _create_training_data_loader(self, triples_factory: Any, **kwargs: Any) -> Any:
         if not isinstance(triples_factory, CoreTriplesFactory):
@@ -88,7 +90,7 @@ class FusedTrainingLoop(SLCWATrainingLoop):
         return [Bucket(facts, np.arange(self.model.num_entities, dtype=np.int32))]
 
     def _train_epoch(self, batches: Any, *args: Any, epoch: int, **kwargs: Any) -> float:  # type: ignore[override]
-        if epoch == 1 and self.model.entity_representations[0].constrainer:
+        if epoch == 1 and self._constrained:
             for table in self.tables[:2]:  # PyKEEN's unit-length start lies far outside the margin.
                 table *= initial_size(self.margin, table.shape[1]) / 2 / table.abs().mean()
         rate = falling(self.optimizer.param_groups[0]["lr"], epoch, self._epochs)

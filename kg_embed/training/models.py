@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from platformdirs import user_cache_path
 
+from kg_embed.errors import KgqaError
+from kg_embed.machine import cache_folder
 from kg_embed.settings import Recipe
 
 
@@ -16,9 +17,11 @@ def import_pykeen() -> None:
     """Importing PyKEEN makes folders under ~/.data. Unless the user has a place for them, make them in our cache."""
     if "pykeen" in sys.modules or "PYKEEN_HOME" in os.environ:
         return
-    os.environ["PYKEEN_HOME"] = str(user_cache_path("kgqa") / "pykeen")
+    os.environ["PYKEEN_HOME"] = str(cache_folder() / "pykeen")
     try:
         import_module("pykeen.constants")
+    except OSError as error:
+        raise KgqaError(f"Could not write to the cache: {error}. Set KGQA_CACHE to another folder.") from error
     finally:
         del os.environ["PYKEEN_HOME"]
 
@@ -31,17 +34,18 @@ def make_model(recipe: Recipe, entities: np.ndarray, relations: np.ndarray) -> A
     from pykeen.triples import KGInfo
     from pykeen.utils import NoRandomSeedNecessary
 
-    options: dict[str, Any] = {
-        "TransE": {"embedding_dim": recipe.dim, "entity_constrainer": None},
-        "RotatE": {"embedding_dim": recipe.dim // 2},
-        "DistMult": {"embedding_dim": recipe.dim, "entity_constrainer": None},
-        "ComplEx": {"embedding_dim": recipe.dim // 2},
-    }[recipe.model]
+    options: dict[str, Any] = {"embedding_dim": recipe.dim, "entity_constrainer": None}
+    if recipe.model in ("RotatE", "ComplEx"):
+        options = {"embedding_dim": recipe.dim // 2}
     # A distance is never positive, so it is compared with a margin. A product is compared with zero.
     loss = NSSALoss(recipe.margin, recipe.temperature) if recipe.model in ("TransE", "RotatE") else NSSALoss(0.0, 1.0)
     with torch.random.fork_rng([]):  # One row each: PyKEEN would fill whole tables twice, only for us to drop them.
         model = getattr(models, recipe.model)(
-            triples_factory=KGInfo(1, 1, False), loss=loss, random_seed=NoRandomSeedNecessary, **options
+            triples_factory=KGInfo(1, 1, False),
+            loss=loss,
+            regularizer=None,
+            random_seed=NoRandomSeedNecessary,
+            **options,
         )
     for part, table in zip(_representations(model), (entities, relations), strict=True):
         part._embeddings = torch.nn.Embedding.from_pretrained(torch.from_numpy(table), freeze=False)

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from kg_embed.errors import KgqaError
+from kg_embed.machine import cores
 from kg_embed.progress import Progress
 from kg_embed.settings import EmbedSettings
-from kg_embed.simd import available_threads
 from kg_embed.training import partitions
 from kg_embed.training.checkpoint import Checkpoint
 from kg_embed.training.job import Job
@@ -37,7 +37,7 @@ class Session:
     def __init__(self, job: Job, settings: EmbedSettings, checkpoint: Checkpoint, workers: Workers) -> None:
         self.job, self.checkpoint, self.workers = job, checkpoint, workers
         self.device = pick_device(settings.device, workers)
-        self.threads = settings.threads or max(1, available_threads() // workers.local_count)
+        self.threads = settings.threads or max(1, cores() // workers.local_count)
         self.interval = settings.checkpoint_seconds
         if self.interval is None:
             self.interval = max(2.0, job.table_bytes / workers.count / _CHECKPOINT_RATE)
@@ -82,7 +82,8 @@ class Session:
         try:
             with torch.random.fork_rng([]):
                 start_epoch(state.epoch)
-                self.loop.train(data, epochs, continue_training=True, **options)
+                if self.job.facts or self.job.recipe.model == "TransE":  # The stock loop fails on no facts.
+                    self.loop.train(data, epochs, continue_training=True, **options)
         except NonFiniteLossError as error:
             raise KgqaError("Training diverged. Lower --learning-rate.") from error
         finally:

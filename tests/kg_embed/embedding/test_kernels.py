@@ -14,6 +14,9 @@ from kg_embed.training.models import make_model, weights_of
 from kg_embed.training.partitions import rounds
 from kg_embed.training.step import FROZEN_SUM, Rule, Tables, block_size
 
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import, which other tests cause by way of torch.
+
 RULE = Rule(margin=3.0, temperature=2.0, rate=0.01, floor=0.0)
 
 
@@ -22,10 +25,7 @@ def train(request):
     """Train copies of the tables, and return them with the loss. Without a GPU, Triton's interpreter runs."""
     device, function = "cpu", cpu_kernel.train_edges
     if request.param == "triton":
-        if torch.cuda.is_available():
-            device = "cuda"
-        else:
-            os.environ["TRITON_INTERPRET"] = "1"
+        device = "cuda" if torch.cuda.is_available() else "cpu"
         function = pytest.importorskip("kg_embed.training.gpu_kernel").train_edges
 
     def run(tables, edges, negatives, rule):

@@ -1,0 +1,144 @@
+"""Searching, looking up by name, updating and exporting."""
+
+import subprocess
+import sys
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from kg_embed import vectors as vectors_module
+from kg_embed.errors import KgqaError
+from kg_embed.explore import predict, similar_entities, similar_relations
+from kg_embed.export import export
+from kg_embed.indexing import build_indexes
+from kg_embed.storage import store
+from kg_embed.update import update_kb
+from kg_embed.vectors import Vectors, open_vectors, scan
+
+QUERY = """
+import sys
+from pathlib import Path
+from kg_embed.vectors import open_vectors
+vectors = open_vectors(Path(sys.argv[1]))[1]
+vectors.score(0, 0, [1])
+assert "faiss" not in sys.modules
+assert len(vectors.predict(0, 0, 3)[0]) == 3
+assert not {"torch", "pykeen", "numba", "pandas"} & set(sys.modules)
+"""
+
+
+def update(kb, add="", remove=""):
+    files = [kb.parent / "add.tsv", kb.parent / "remove.tsv"]
+    return update_kb(
+        kb, *([file] if file.write_text(text) else [] for file, text in zip(files, (add, remove), strict=True))
+    )
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_predictions_are_the_best_scores(any_kb, monkeypatch, platform):
+    graph, vectors = open_vectors(any_kb)
+    monkeypatch.setattr(vectors_module, "sys", type("System", (), {"platform": platform, "modules": {"torch"}}))
+    for node, step in [(7, 0), (80, 3)]:
+        scores = vectors.score(node, step, np.arange(len(graph.nodes)))
+        found, found_scores = vectors.predict(node, step, 5)
+        assert found.tolist() == [other for other in np.argsort(-scores) if other != node][:5]
+        np.testing.assert_allclose(found_scores, scores[found], rtol=1e-5)
+    assert sorted(vectors.near_relations(1, 99)[0]) == [0, 2, 3]
+    assert bool(vectors._indexes) == (platform == "linux")
+
+
+def test_a_query_imports_nothing_heavy(embedded):
+    assert subprocess.run([sys.executable, "-c", QUERY, embedded()]).returncode == 0
+
+
+def test_a_large_table_gets_an_inverted_file_that_can_be_extended(tmp_path):
+    rng = np.random.default_rng(0)
+    table = (rng.normal(size=(300, 16))[rng.integers(300, size=52_000)] + rng.normal(size=(52_000, 16)) / 2).astype("f")
+    table[::7] = 0
+    with store.write(tmp_path) as transaction:
+        previous = ()
+        for name, rows in [("first", 51_000), ("vectors", 52_000)]:
+            part = transaction.new_part(name)
+            part.info["recipe"] = {"model": "TransE"}
+            part.put_array("entities", table[:rows])
+            part.put_array("relations", table[:3])
+            build_indexes(part.folder, "TransE", *previous)
+            previous = part.folder / "entities.faiss", rows
+    vectors = Vectors.load(store.Snapshot.open(tmp_path).parts["vectors"])
+    nodes = np.flatnonzero(table.any(axis=1))[-30:]
+    found = [np.isin(scan("TransE", table[n], table, 11)[1:], vectors.near_entities(n, 10)[0]) for n in nodes]
+    assert np.mean(found) > 0.95
+    index = vectors._index("entities")
+    assert index.nprobe < index.nlist and index.ntotal == table.any(axis=1).sum()
+
+
+def test_lookup_by_id_name_or_alias_marks_known_facts(embedded):
+    kb = embedded()
+    for text in ("c0_0", "corner", "Origin"):
+        first, second = predict(kb, text, "north east", None, 2).results
+        assert (first.id, first.known, second.known) == ("c1_1", True, False)
+    assert predict(kb, None, "/grid/north_east", "c1_1", 1).results[0].text == "Corner"
+    twin = similar_entities(kb, "twin", 1)
+    assert (twin.id, twin.namesakes) == ("c5_5", ["c12_12"])
+    assert twin.results[0].id in {f"c{x}_{y}" for x in (4, 5, 6) for y in (4, 5, 6)} - {"c5_5"}
+    assert similar_relations(kb, "far_east", 1).results[0].id == "/grid/east"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("moon", "north", None), "No entity is called 'moon'"),
+        (("c1_1", "nroth", None), "closest are: /grid/north"),
+        (("c1_1", "east", None), "fits 3 relations"),
+        (("c1_1", "north", "c1_2"), "either --head or --tail"),
+    ],
+)
+def test_a_failed_lookup_says_why(embedded, arguments, message):
+    with pytest.raises(KgqaError, match=message):
+        predict(embedded(), *arguments)
+
+
+def test_an_update_adds_vectors_and_moves_none(any_kb):
+    old = open_vectors(any_kb)[1]
+    update(any_kb, "new\t/grid/north\tc6_7\nnewer\t/grid/east\tnew\nc2_2\tlikes\tc9_9\nisle\tfaces\treef\n")
+    graph, new = open_vectors(any_kb)
+    for table, before in [(new.entities, old.entities), (new.relations, old.relations)]:
+        assert np.array_equal(table[: len(before)], before) and len(table) > len(before)
+        assert np.isfinite(table).all() and table.any(axis=1).all()
+    for head, relation, tail in [("new", "north", "c6_7"), ("newer", "/grid/east", "new"), ("c2_2", "likes", "c9_9")]:
+        assert (tail, True) in [(m.id, m.known) for m in predict(any_kb, head, relation, None, 5).results]
+    assert graph.find("new") in new.near_entities(graph.find("newer"), 200)[0]
+
+
+def test_a_new_entity_gets_facts_that_it_was_not_given(kb):
+    update(kb, "copy\t/grid/north\tc6_7\nc5_6\t/grid/east\tcopy\nc5_5\t/grid/north_east\tcopy\n")
+    assert "c8_6" in [match.id for match in predict(kb, "copy", "far east", None, 3).results]
+
+
+def test_a_removed_fact_is_no_longer_known(kb):
+    assert update(kb, remove="c0_0\t/grid/north_east\tc1_1\n").removed == 1
+    first = predict(kb, "c0_0", "north east", None).results[0]
+    assert (first.id, first.known) == ("c1_1", False)
+    with pytest.raises(KgqaError, match="Give a file"):
+        update(kb)
+    with pytest.raises(KgqaError, match="no knowledge base"):
+        update(kb.parent / "absent", "a\tb\tc\n")
+    assert not (kb.parent / "absent").exists()
+
+
+def test_exported_vectors_are_exact(kb, tmp_path):
+    update(kb, "New York 100%\t/grid/north\tc6_7\n")
+    graph, vectors = open_vectors(kb)
+    for kind, labels in [("entities", graph.nodes), ("relations", graph.relations)]:
+        export(kb, tmp_path / "v.parquet", "parquet", kind)
+        table = pq.read_table(tmp_path / "v.parquet").to_pydict()
+        export(kb, tmp_path / "v.txt", "word2vec", kind)
+        header, *lines = (line.split() for line in (tmp_path / "v.txt").read_text().splitlines())
+        assert table["id"] == [unquote(line[0]) for line in lines] == labels["id"].to_pylist()
+        assert header == [str(len(labels)), "32"]
+        for found in (table["vector"], [line[1:] for line in lines]):
+            assert np.array_equal(np.array(found, np.float32), getattr(vectors, kind))
+    with pytest.raises(KgqaError, match="Could not write"):
+        export(kb, tmp_path / "no" / "v.txt", "word2vec")
