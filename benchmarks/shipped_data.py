@@ -58,8 +58,12 @@ def asked(question: files.FactQuestion, mention: str | None) -> Asked | None:
 
 def simple_questions(root: Path) -> list[Asked]:
     questions = files.read_fact_questions(root / "simplequestions/annotated_fb_data_train.partial.txt.gz")
-    mentions = [line.split("\t")[1] for line in _lines(root / "simplequestions/train.partial.mentions.tsv.gz")]
-    return list(filter(None, (asked(*pair) for pair in zip(questions, mentions, strict=True))))
+    rows = [line.split("\t") for line in _lines(root / "simplequestions/train.partial.mentions.tsv.gz")]
+    return [
+        Asked(pattern.replace("X", mention, 1), ((at, at + len(mention)),), question.relations[0], question.topic or "")
+        for question, (_, mention, pattern) in zip(questions, rows, strict=True)
+        if mention and (at := pattern.find("X")) >= 0
+    ]
 
 
 def trivia_questions(root: Path) -> list[Asked]:
@@ -169,6 +173,15 @@ def short_names(examples: FactSet, style: int) -> FactSet:
     return replace(examples, steps=steps, examples=list(map(distinct, examples.examples)))
 
 
+def one_hop(examples: FactSet) -> FactSet:
+    """These questions ask for one fact, so a longer path that an untrained ranker finds to the answer is an accident."""
+    kept = []
+    for example in examples.examples:
+        if right := [path for path in example.paths[: example.gold] if len(path) == 1]:
+            kept.append(replace(example, paths=right + example.paths[example.gold :], gold=len(right)))
+    return replace(examples, examples=kept)
+
+
 def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet]:
     freebase, wikidata = (knowledge_base(root, work, name, ranker) for name in ("freebase", "wikidata"))
     simple, trivia = simple_questions(root), trivia_questions(root)
@@ -199,14 +212,14 @@ def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet
         "simplequestions": mined_pools(simple, freebase, tagged=True),
         "freebaseqa": mined_pools(trivia, freebase, tagged=False),
         "webqsp": web_train,
-        "graph": data.labelled_set(answerer, train + [q for q in web if q.text not in web_dev_texts]),
+        "graph": one_hop(data.labelled_set(answerer, train + [q for q in web if q.text not in web_dev_texts])),
         "reworded": reworded(40_000, 1, (0.6, 0.25, 0.15)),
         "reworded-short": short_names(reworded(50_000, 2, (0.4, 0.33, 0.27)), 1),
         "generated-short": short_names(data.generated_set(freebase, 40_000, 3), 2),
         "generated-wikidata": data.generated_set(wikidata, 30_000, 4),
         "dev/simplequestions": data.pool_set(simple_dev),
         "dev/webqsp": web_dev,
-        "dev/graph": data.labelled_set(answerer, dev + [q for q in web if q.text in web_dev_texts]),
+        "dev/graph": one_hop(data.labelled_set(answerer, dev + [q for q in web if q.text in web_dev_texts])),
     }
 
 

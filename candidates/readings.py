@@ -75,7 +75,7 @@ def expand(walker: Walker, vectors: Vectors, reading: Reading) -> Walk:
     nodes = np.unique(np.concatenate([vectors.predict(topic, step, 4 * PREDICTIONS)[0], *near]))
     nodes = nodes[nodes != topic]
     # A node that is already some fact's target under this relation is at least the right kind of thing.
-    unused = [not len(walker.graph.follow(node, step ^ 1)) for node in nodes]
+    unused = np.array([not len(walker.graph.follow(node, step ^ 1)) for node in nodes])
     best = nodes[np.lexsort((-vectors.score(topic, step, nodes), unused))][:PREDICTIONS]
     return Walk(reading.path, [np.array([topic]), best], None, False)
 

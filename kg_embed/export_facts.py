@@ -1,6 +1,5 @@
 """The stored facts, written back with their ids."""
 
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pyarrow.parquet as pq
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
 from kg_embed.reading.formats.records import EXPORT_MARK
+from kg_embed.storage.files import replacing
 
 _BATCH = 1 << 19
 _ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
@@ -21,20 +21,8 @@ def export_facts(graph: Graph, path: Path | str, format: str = "tsv") -> None:
     writers = {"tsv": _write_tsv, "parquet": _write_parquet}
     if format not in writers:
         raise KgqaError(f"Facts are exported as tsv or parquet, not as {format!r}.")
-    path = Path(path)
-    try:
-        if path.exists() and not path.is_file():  # A pipe or a device cannot be swapped in.
-            writers[format](graph, path)
-            return
-        path = path.resolve()
-        staging = path.with_name(f".{uuid.uuid4().hex}.partial")
-        try:
-            writers[format](graph, staging)
-            staging.replace(path)
-        finally:
-            staging.unlink(missing_ok=True)
-    except OSError as error:
-        raise KgqaError(f"Could not write {path}: {error.strerror or error}") from error
+    with replacing(Path(path)) as staging:
+        writers[format](graph, staging)
 
 
 def _batches(graph: Graph, nodes: pa.ChunkedArray, relations: pa.ChunkedArray) -> Iterator[pa.Table]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -21,7 +21,6 @@ from kg_embed.storage.store import FORMAT_VERSION, MANIFEST, Snapshot
 from kgqa.answering import limits
 from kgqa.answering.candidate_file import describe_candidates, read_candidates
 from kgqa.answering.facts import FactAnswerer
-from kgqa.answering.guess import Guesser
 from kgqa.answering.sentences import rank_sentences
 from kgqa.inference.index import Index
 from kgqa.inference.runtime import cache_folder, in_parallel
@@ -33,6 +32,7 @@ from kgqa.training.options import TrainOptions, TrainReport
 
 if TYPE_CHECKING:
     from kg_embed.explore import Matches
+    from kgqa.answering.guess import Guesser
 
 __all__ = ["Answer", "EmbedSettings", "KgqaError", "KnowledgeBase", "Ranker", "ReadOptions", "Result", "TrainOptions"]
 EXAMPLE_GRAPH = Path(__file__).parent / "example" / "graph.tsv"
@@ -103,7 +103,7 @@ class Ranker:
             readings = None if given is None else read_candidates(self.answerer, question.text, given)
             return self.answerer.answer(question.text, top, explain, readings)
 
-        waiting = (Question(q, None, None) if isinstance(q, str) else q for q in questions)
+        waiting = (Question(q) if isinstance(q, str) else q for q in questions)
         while batch := list(islice(waiting, _BATCH)):
             self.prepare(
                 facts=with_facts or any(question.answers is None for question in batch),
@@ -212,7 +212,9 @@ class KnowledgeBase(Ranker):
         return self if current else KnowledgeBase(self.folder, self._ranker)
 
     @cached_property
-    def _guesser(self) -> Guesser:
+    def _guesser(self) -> "Guesser":
+        from kgqa.answering.guess import Guesser
+
         return Guesser(self.index)
 
     def _use(self, ranker: Path) -> None:

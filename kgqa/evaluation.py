@@ -11,8 +11,8 @@ from candidates.readings import SHORTLIST
 from kg_embed.reading import find_node
 from kgqa import metrics
 from kgqa import questions as files
-from kgqa.api import Ranker
 from kgqa.answering.facts import FactAnswerer
+from kgqa.api import Ranker
 from kgqa.inference.facts import FactScorer
 from kgqa.inference.index import Index
 from kgqa.inference.runtime import in_parallel

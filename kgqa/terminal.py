@@ -1,6 +1,7 @@
 """Printing. Results go to stdout, the rest to stderr, and users' text is never read as markup or terminal codes."""
 
 import json
+import logging
 import re
 import sys
 import time
@@ -26,6 +27,14 @@ def print_text(text: str) -> None:
 
 def notice(text: str) -> None:
     print(*map(plain, text.split("\n")), sep="\n", file=sys.stderr)
+
+
+def show_notices() -> None:
+    """Print what the library logs."""
+    log = logging.getLogger("kgqa")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
 
 
 def print_json(value: Any) -> None:

@@ -43,7 +43,7 @@ def index_names(graph: Graph, part: NewPart) -> None:
             if name and len(hashes) < 200_000:
                 letters.update(filter(str.isalpha, "".join(fold(name))))
     degrees = np.diff(graph.offsets)[nodes]
-    order = np.lexsort((-degrees, spellings, hashes))
+    order = np.lexsort((-degrees, np.asarray(spellings), np.asarray(hashes)))
     order = order[degrees[order] > 0]
     for label, column in (("hashes", hashes), ("nodes", nodes), ("spellings", spellings)):
         part.put_array(label, np.asarray(column)[order])

@@ -41,9 +41,10 @@ class Snapshot:
             except OSError as error:
                 raise KgqaError(f"Could not open the knowledge base in {folder}: {error}") from error
 
-    def is_current(self) -> bool:
-        """Whether the folder still holds this state."""
-        return {entry["id"] for entry in _read_manifest(self.folder).values()} == {p.id for p in self.parts.values()}
+    def is_current(self, names: Sequence[str]) -> bool:
+        """Whether the folder still holds these parts as they are here."""
+        stored = {entry["id"] for name, entry in _read_manifest(self.folder).items() if name in names}
+        return stored == {part.id for name, part in self.parts.items() if name in names}
 
 
 class Transaction:

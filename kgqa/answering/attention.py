@@ -12,7 +12,7 @@ def explain(model: Exported, scored: Scored, mention: str = MASK) -> Explanation
     names = [*(view for view in VIEWS if view in model.config.views), "fused"]
 
     def side(ids: np.ndarray, weights: np.ndarray) -> Attention:
-        pieces = [model.tokens.tokenizer.id_to_token(id) for id in ids[ids >= 0]]
+        pieces = [model.tokens.tokenizer.id_to_token(id) or "" for id in ids[ids >= 0]]
         starts = [at for at, piece in enumerate(pieces) if not piece.startswith("##") or not at]
         words = ["".join(piece.removeprefix("##") for piece in word) for word in np.split(np.array(pieces), starts[1:])]
         words = [{MASK: mention, "[CLS]": "‹", "[SEP]": "›"}.get(word, word) for word in words]

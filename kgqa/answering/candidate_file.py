@@ -71,9 +71,11 @@ def read_candidates(answerer: FactAnswerer, question: str, candidates: list[dict
             other and not 0 < other["hop"] <= len(path)
         ):
             raise ValueError(f"a path has 1 to {MAX_HOPS} hops")
-        constraint = (Constraint(link(other).node, step(other), other["hop"]), link(other)) if other else (None, None)
+        constraint = other and Constraint(link(other).node, step(other), other["hop"])
         fit = path_score(scores(topic), path)
-        return Reading(topic, path, fit, float(value["prior"]), *constraint, bool(value["predicted"]))
+        return Reading(
+            topic, path, fit, float(value["prior"]), constraint, other and link(other), bool(value["predicted"])
+        )
 
     try:
         return shortlist(list(map(reading, candidates)))

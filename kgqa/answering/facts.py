@@ -136,8 +136,9 @@ class FactAnswerer:
                 scores = item.probability * 0.3 / np.arange(1, len(nodes) + 1)
                 order = np.arange(len(nodes))
             else:
-                stored = [other for other in ranked if not other.reading.predicted]
-                scores = sum(other.probability * np.isin(nodes, shared(nodes, other.walk.answers)) for other in stored)
+                scores = np.zeros(len(nodes))
+                for other in (other for other in ranked if not other.reading.predicted):
+                    scores[nodes.searchsorted(shared(nodes, other.walk.answers))] += other.probability
                 order = np.lexsort((self.graph.offsets[nodes] - self.graph.offsets[nodes + 1], -scores))
             room = (top or (_RUNNERS_UP_TO if place else MAX_LISTED)) - len(answers)
             for at in [at for at in order[: max(room, 0) + len(listed)] if nodes[at] not in listed][: max(room, 0)]:

@@ -18,10 +18,11 @@ def rank_sentences(
     features: np.ndarray | None,
     explained: bool,
 ) -> Result:
-    if not sentences:
+    listed = [at for at, sentence in enumerate(sentences) if sentence.strip()]  # Blank ones only hold their places.
+    if not listed:
         return Result(question, "unsure", "There are no candidate sentences.")
     scored = scorer.score(question, sentences, index, features)
-    order = sorted(range(len(sentences)), key=lambda at: (-scored[at].logit, sentences[at]))
+    order = sorted(listed, key=lambda at: (-scored[at].logit, sentences[at]))
     answers = [
         Answer("sentence", at, sentences[at], 1 / (1 + math.exp(min(-scored[at].logit, 700))), at == order[0])
         for at in order

@@ -24,7 +24,8 @@ from kgqa.model.stored import StoredRanker
 from kgqa.model.tokens import Sequence, Tokens
 
 EXPORT_VERSION = 1  # Raise it whenever the exported graphs change.
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 log = logging.getLogger("kgqa")
 
 
@@ -42,7 +43,7 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Sessions have one thread each and release the GIL, so the cores are shared out by item, at the outermost level."""
+    """Sessions have one thread each and release the GIL, so the outermost loop shares out the cores."""
     items = list(items)
     alone = len(items) < 2 or threading.current_thread().name.startswith("kgqa_")
     return list(map(function, items) if alone else _pool().map(function, items))

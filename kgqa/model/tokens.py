@@ -23,7 +23,7 @@ class Tokens:
         self.tokenizer = Tokenizer.from_str(tokenizer_json)
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self.first, self.last, self.mask = map(self.tokenizer.token_to_id, ("[CLS]", "[SEP]", MASK))
+        self.first, self.last, self.mask = (self.encode(special).ids[0] for special in ("[CLS]", "[SEP]", MASK))
 
     def encode(self, text: str) -> Encoding:
         return self.tokenizer.encode(text, add_special_tokens=False)

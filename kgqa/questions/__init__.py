@@ -2,13 +2,14 @@
 
 from kgqa.questions.facts import FactQuestion, RelationPool, read_fact_questions, read_relation_pools
 from kgqa.questions.sentences import SentenceQuestion, read_paraphrases, read_sentence_questions
-from kgqa.questions.unlabelled import Question, read_lines, read_questions
+from kgqa.questions.unlabelled import Question, gather_questions, read_lines, read_questions
 
 __all__ = [
     "FactQuestion",
     "Question",
     "RelationPool",
     "SentenceQuestion",
+    "gather_questions",
     "read_fact_questions",
     "read_lines",
     "read_paraphrases",

@@ -45,6 +45,15 @@ def read_questions(path: Path | str, encoding: str | None = None) -> list[Questi
     return questions
 
 
+def gather_questions(
+    text: str | None, questions: Path | None, answers: Path | None, encoding: str | None
+) -> list[Question]:
+    """One question or a file of them. Those that bring no sentences of their own get the lines of `answers`."""
+    asked = read_questions(questions, encoding) if questions else [Question(text or "")]
+    sentences = read_lines(answers, encoding) if answers else None
+    return [replace(question, answers=sentences) if question.answers is None else question for question in asked]
+
+
 def _lines(source: Source) -> list[str]:
     if source.format in ("xlsx", "parquet"):
         raise source.error(f"this is {source.format}, but it must be text, with one item a line.")

@@ -50,7 +50,7 @@ def fit(
 ) -> None:
     """Leaves the network with the weights for which `measure` was highest."""
     plan = _plan(sources, schedule.seed)
-    named = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
+    named: Weights = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
     optimiser, rates = _optimiser(objective, named, schedule)
     rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
     state = _from_leader(load_file(checkpoint) if checkpoint and not rank and checkpoint.exists() else {})

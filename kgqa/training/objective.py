@@ -64,6 +64,7 @@ class Objective(nn.Module):
         self.network, self.step_budget, self.candidates = network, step_budget, candidates
         self.tokens = network.tokens
         self.paper = self.network.config.encoder == "lstm"
+        self._memory: dict[int, Tensor] = {}
         self._sequence = lru_cache(maxsize=1 << 18)(self.tokens.sequence)
 
     def forward(self, data: Examples, examples: list, random: np.random.Generator) -> Tensor:
@@ -90,19 +91,24 @@ class Objective(nn.Module):
 
     def _facts(self, data: FactSet, examples: list[FactExample], random: np.random.Generator | None) -> Output:
         count, width = len(examples), self.network.knowledge_width
-        used, paths = _within_budget(examples, self.step_budget if random else 1 << 30)
-        tagged = [example for example in examples[: (count + 2) // 3] if example.mentions and random]
-        texts = [e.question for e in examples] + [data.steps[step] for step in used] + [e.original for e in tagged]
-        sequences = list(map(self._sequence, texts))
-        step_knowledge, topics = np.zeros((len(texts), 3, width), np.float32), np.zeros((count + 1, width), np.float32)
-        known = data.knowledge is not None and not (random and random.random() < KNOWLEDGE_DROPOUT)
-        if known and data.knowledge is not None and data.step_knowledge is not None:
-            step_knowledge[count : count + len(used)] = data.step_knowledge[used]
-            topics[1:] = data.knowledge[[example.topic for example in examples]]
-        ids, types, mask = self._padded(sequences)
-        tokens, salience, queries, vectors = self.network.facts(ids, types, self._tensor(step_knowledge), mask)
+        known = not (random and random.random() < KNOWLEDGE_DROPOUT)
+        tagged = [example for example in examples[: (count + 3) // 4] if example.mentions and random]
+        asked = [self._sequence(text) for text in [e.question for e in examples] + [e.original for e in tagged]]
+        question_tokens, salience, queries, _ = self._encode(asked, np.zeros((len(asked), 3, width), np.float32))
+
+        paths = np.full((count, max(len(example.paths) for example in examples), MAX_HOPS), -1)
+        for row, example in enumerate(examples):
+            paths[row, : len(example.paths)] = inputs.pad_paths(example.paths)
         gold = self._tensor(np.arange(paths.shape[1]) < np.array([[example.gold] for example in examples]))
-        first = FirstStage(queries[:count], vectors[count : count + len(used)], paths, gold)
+        if random and len(np.unique(paths)) > self.step_budget:
+            paths = self._hardest(FirstStage(queries[:count].detach(), self._remembered(data, paths), paths, gold))
+        used = np.unique(paths[paths >= 0])
+        paths = np.where(paths >= 0, used.searchsorted(paths), -1)
+        steps, step_knowledge = self._steps(data, used, known)
+        step_tokens, _, _, vectors = self._encode(steps, step_knowledge)
+        if random and id(data) in self._memory:
+            self._memory[id(data)][used] = vectors.detach()
+        first = FirstStage(queries[:count], vectors, paths, gold)
         fits = first.scores()
 
         present, priority = fits > ABSENT, fits.detach()
@@ -112,16 +118,48 @@ class Objective(nn.Module):
         keep = self.candidates if random else paths.shape[1] if self.paper else SHORTLIST
         chosen = torch.zeros_like(present).scatter(1, priority.topk(min(keep, paths.shape[1])).indices, True) & present
         owners, columns = chosen.cpu().numpy().nonzero()
-        starts, flat = inputs.row_starts(sequences), inputs.token_ids(sequences)
-        chosen_paths = np.where(paths[owners, columns] >= 0, paths[owners, columns] + count, -1)
-        step_rows = count + 1 + 3 * np.arange(len(texts))
-        layout = inputs.fact_layout(starts, flat == self.tokens.mask, owners, chosen_paths, owners + 1, step_rows)
-        knowledge = np.concatenate([topics, step_knowledge.reshape(-1, width)])
-        rarity = np.pad(topics.any(axis=1), (0, 3 * len(texts))).astype(np.float32)
-        scores = fits[chosen]
-        logits = self._head("facts", tokens, flat, knowledge, rarity, *layout, scores, scores * 0, scores)
-        salience_loss = self._salience_loss(tagged, salience[starts[count + len(used)] :]) if tagged else 0.0
+        starts, ids = inputs.row_starts(asked + steps), inputs.token_ids(asked + steps)
+        chosen_paths = np.where(paths[owners, columns] >= 0, paths[owners, columns] + len(asked), -1)
+        step_rows = count + 1 + 3 * (np.arange(len(starts)) - len(asked))
+        layout = inputs.fact_layout(starts, ids == self.tokens.mask, owners, chosen_paths, owners + 1, step_rows)
+        knowledge = np.concatenate([np.zeros((count + 1, width), np.float32), *step_knowledge])
+        if known and data.knowledge is not None:
+            knowledge[1 : count + 1] = data.knowledge[[example.topic for example in examples]]
+        rarity = np.pad(knowledge[: count + 1].any(axis=1), (0, 3 * len(used))).astype(np.float32)
+        scores, tokens = fits[chosen], torch.cat([question_tokens, step_tokens])
+        logits = self._head("facts", tokens, ids, knowledge, rarity, *layout, scores, scores * 0, scores)
+        salience_loss = self._salience_loss(tagged, salience[starts[count] :]) if tagged else 0.0
         return Output(torch.full_like(fits, ABSENT).masked_scatter(chosen, logits), gold, first, salience_loss)
+
+    def _steps(self, data: FactSet, steps: np.ndarray, known: bool) -> tuple[list[Sequence], np.ndarray]:
+        knowledge = np.zeros((len(steps), 3, self.network.knowledge_width), np.float32)
+        if known and data.step_knowledge is not None:
+            knowledge[:] = data.step_knowledge[steps]
+        return [self._sequence(data.steps[step]) for step in steps], knowledge
+
+    def _encode(self, sequences: list[Sequence], knowledge: np.ndarray) -> tuple[Tensor, ...]:
+        ids, types, mask = self._padded(sequences)
+        return self.network.facts(ids, types, self._tensor(knowledge), mask)
+
+    @torch.no_grad()
+    def _remembered(self, data: FactSet, paths: np.ndarray) -> Tensor:
+        """Each step's vector from the last time it was encoded: stale, but enough to tell hard negatives from easy."""
+        if id(data) not in self._memory:
+            self._memory[id(data)] = self._tensor(np.zeros((len(data.steps), self.network.facts.words.width + 1), "f"))
+        memory, steps = self._memory[id(data)], np.unique(paths[paths >= 0])
+        new = steps[(memory[steps, -1] == 0).cpu().numpy()]
+        for at in range(0, len(new), 256):
+            memory[new[at : at + 256]] = self._encode(*self._steps(data, new[at : at + 256], True))[3]
+        return memory
+
+    def _hardest(self, stage: FirstStage) -> np.ndarray:
+        """The paths that keep within the budget of steps: the right ones, and the wrong ones that come closest."""
+        scores, paths, gold = stage.scores(), stage.paths, stage.gold.cpu().numpy()
+        threat = scores - scores.masked_fill(~stage.gold, ABSENT).amax(1, keepdim=True) + torch.randn_like(scores)
+        order = threat.masked_fill(stage.gold, -ABSENT).flatten().argsort(descending=True).cpu().numpy()
+        steps, first = np.unique(np.r_[-1, paths.reshape(-1, MAX_HOPS)[order].ravel()], return_index=True)
+        kept = steps[first.argsort()[: max(self.step_budget, 2 * len(np.unique(paths[gold])))]]
+        return np.where(np.isin(paths, kept).all(axis=2, keepdims=True), paths, -1)
 
     def _salience_loss(self, examples: list[FactExample], salience: Tensor) -> Tensor:
         labels: list[int] = []
@@ -172,10 +210,10 @@ class Objective(nn.Module):
 
     def _paraphrase_loss(self, examples: list[Paraphrase]) -> Tensor:
         """Each question's queries should be nearer its paraphrase's than any other's in the batch."""
-        ids, types, mask = self._padded([self._sequence(text) for e in examples for text in (e.question, e.other)])
-        knowledge = torch.zeros(len(ids), 3, self.network.knowledge_width, device=ids.device)
-        vectors = F.normalize(self.network.facts(ids, types, knowledge, mask)[2][..., :-1].flatten(1), dim=1)
-        return F.cross_entropy(20 * vectors[::2] @ vectors[1::2].T, torch.arange(len(examples), device=ids.device))
+        sequences = [self._sequence(text) for example in examples for text in (example.question, example.other)]
+        queries = self._encode(sequences, np.zeros((len(sequences), 3, self.network.knowledge_width), np.float32))[2]
+        vectors = F.normalize(queries[..., :-1].flatten(1), dim=1)
+        return F.cross_entropy(20 * vectors[::2] @ vectors[1::2].T, self._tensor(np.arange(len(examples))))
 
     def _head(self, task: str, *arguments: Any) -> Tensor:
         return self.network.heads[task](self.network.shared, *map(self._tensor, arguments))[0]
@@ -187,16 +225,3 @@ class Objective(nn.Module):
 
     def _tensor(self, array: np.ndarray | Tensor) -> Tensor:
         return torch.as_tensor(array, device=self.network.shared.token_weights.device)
-
-
-def _within_budget(examples: list[FactExample], budget: int) -> tuple[list[int], np.ndarray]:
-    """The steps to encode, and the examples' paths in their numbering. Wrong paths take turns until none fits."""
-    paths = np.full((len(examples), max(len(example.paths) for example in examples), MAX_HOPS), -1)
-    for row, example in enumerate(examples):
-        paths[row, : len(example.paths)] = inputs.pad_paths(example.paths)
-    gold = np.arange(paths.shape[1]) < np.array([[example.gold] for example in examples])
-    queue = np.r_[-1, paths[gold].ravel(), paths.transpose(1, 0, 2).ravel()]
-    steps, first = np.unique(queue, return_index=True)
-    used = np.sort(steps[first.argsort()[: max(budget, len(np.unique(paths[gold]))) + 1]])[1:]
-    fits = (np.isin(paths, used) | (paths < 0)).all(axis=2, keepdims=True)
-    return used.tolist(), np.where(fits & (paths >= 0), used.searchsorted(paths), -1)

@@ -130,7 +130,8 @@ def _prepare(objective: Objective, tasks: list[LabelledTask]) -> None:
     if objective.paper:
         return
     measured = _measure(objective, sentences)
-    similarities = [example.similarity for task in sentences for example in task.dev.examples]
+    dev = [task.dev for task in tasks if isinstance(task.dev, SentenceSet)]
+    similarities = [example.similarity for part in dev for example in part.examples]
     logits, labels = ([row for _, p in measured for row in getattr(p, name)] for name in ("logits", "labels"))
 
     def gain(weight: float) -> float:  # It doubles the cost of ranking, so it has to earn a little.

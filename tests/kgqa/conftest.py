@@ -1,11 +1,13 @@
 """Two tiny random backbones, for tests of mechanics, and the example graph with the shipped ranker, for the rest."""
 
+import shlex
 import shutil
 
 import pytest
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
+import cli
 from candidates.words import fold
 from kgqa.api import EXAMPLE_GRAPH, KnowledgeBase
 from kgqa.model.backbone import Backbone
@@ -56,3 +58,20 @@ def example():
 def own_kb(example, tmp_path):
     """A copy that a test may change."""
     return KnowledgeBase(shutil.copytree(example.folder, tmp_path / "kb"))
+
+
+@pytest.fixture
+def kgqa(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a scratch folder, and gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("kgqa.terminal.show_notices", lambda: None)
+
+    def run(command, status=0):
+        monkeypatch.setattr("sys.argv", ["kgqa", *shlex.split(command, comments=True)])
+        with pytest.raises(SystemExit) as exit:
+            cli.main()
+        printed = capsys.readouterr()
+        assert exit.value.code == status, printed.err
+        return printed
+
+    return run

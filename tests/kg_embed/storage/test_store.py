@@ -65,7 +65,7 @@ def test_readers_see_whole_states_while_a_writer_runs_and_is_killed(kb):
             writer.kill()
     assert state_of(Snapshot.open(kb)) >= 20
     assert state_of(first) == 0
-    assert not first.is_current()
+    assert not first.is_current(list(first.parts))
 
 
 def test_a_full_disk_leaves_the_old_state(kb):

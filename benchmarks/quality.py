@@ -1,0 +1,229 @@
+"""Answer quality: python benchmarks/quality.py --data DIR TOPIC... With --dev, on the splits used for tuning."""
+
+import argparse
+import gzip
+import random
+import re
+import time
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import semeval
+from questions import gold
+
+from kg_embed.storage.store import MANIFEST
+from kgqa import KnowledgeBase, Ranker, ReadOptions, TrainOptions
+from kgqa import questions as files
+from kgqa.answering.facts import FactAnswerer
+from kgqa.evaluation import evaluate, evaluate_facts, judge
+from kgqa.inference.runtime import in_parallel
+
+GRAPHS = gold.GRAPHS | {
+    "with-gold": ("freebase/graph-with-gold.txt.gz", "freebase/names-with-gold.tsv.gz"),
+    "fb15k-237": ("fb15k-237/train.txt.gz", "fb15k-237/names.tsv.gz"),
+}
+
+
+class Benchmarks:
+    def __init__(self, data: Path, work: Path, dev: bool, sample: int, ranker: Path | None) -> None:
+        self.data, self.work, self.dev, self.sample, self.ranker = data, work, dev, sample, ranker
+        self.kb = cache(self._kb)
+        work.mkdir(parents=True, exist_ok=True)
+
+    def sentences(self) -> None:
+        """The ranker as it is, with no knowledge base, and TREC QA again with linked entities."""
+        for name, path in self._sentence_files().items():
+            show(name, evaluate(Ranker(self.ranker), None, None, path))
+        show("trecqa, linked", evaluate(self.kb("freebase"), None, None, self._sentence_files()["trecqa"]))
+
+    def relations(self) -> None:
+        simple, web = self.data / "simplequestions/yu2017", self.data / "webqsp/yu2017"
+        pools = {
+            "simplequestions": (next(simple.glob("valid*" if self.dev else "test*")), simple / "relation.2M.list.gz")
+        }
+        pools |= {} if self.dev else {"webqsp": (next(web.glob("*.test.*")), web / "relations.txt.gz")}
+        for name, paths in pools.items():
+            show(f"{name} relations", evaluate(Ranker(self.ranker), *paths, None))
+
+    def freebase(self) -> None:
+        for knowledge in (True, False):
+            answerer = FactAnswerer(self.kb("freebase").index, knowledge=knowledge)
+            for name in ("simplequestions-valid",) if self.dev else ("simplequestions-test", "webqsp-test"):
+                questions = files.read_fact_questions(self.data / f"freebase/{name}.tsv.gz")
+                show(f"{name}, knowledge {knowledge}", evaluate_facts(answerer, questions))
+
+    def metaqa(self, kb: KnowledgeBase | None = None) -> None:
+        for hops in (1, 2, 3):
+            show(f"metaqa {hops}-hop", evaluate_facts((kb or self.kb("metaqa")).answerer, self._metaqa(hops)))
+
+    def unlabelled(self) -> None:
+        self.metaqa(self._trained("metaqa", "unlabelled", TrainOptions()))
+
+    def labelled(self) -> None:
+        self.metaqa(self._trained("metaqa", "labelled", TrainOptions(facts=[self._metaqa_labels()])))
+
+    def tuned_sentences(self) -> None:
+        forum = semeval.convert(self.data / "semeval/2016-train-part2.xml.gz", self.work / "semeval-train.csv")
+        tests, yahoo, wiki = (
+            self._sentence_files(),
+            self.data / "yahooqa/train.tsv.gz",
+            self.data / "wikiqa/WikiQA-train.tsv.gz",
+        )
+        for name, path in (("wikiqa", wiki), ("yahooqa", yahoo), ("semeval", forum)):
+            show(
+                f"{name}, trained",
+                evaluate(self._trained(None, name, TrainOptions(sentences=[path])), None, None, tests[name]),
+            )
+
+    def fusion(self) -> None:
+        train, dev = (
+            semeval.convert(self.data / f"semeval/2016-{part}.xml.gz", self.work / f"semeval-{part[:5]}.csv")
+            for part in ("train-part2", "dev")
+        )
+        for name, features in (("semeval", ()), ("semeval-features", semeval.FEATURES)):
+            ranker = self._trained(None, name, TrainOptions(sentences=[train], features=features))
+            show(f"{name}, dev", evaluate(ranker, None, None, dev))
+
+    def linking(self) -> None:
+        answerer, rng = self.kb("with-gold").answerer, random.Random(0)
+        path = self.data / f"simplequestions/annotated_fb_data_{'valid' if self.dev else 'test'}.txt.gz"
+        questions = rng.sample(files.read_fact_questions(path), self.sample)
+        topics = [answerer.index.resolve(question.topic)[0] for question in questions]
+
+        def with_typo(text: str, name: str) -> str:
+            start = text.lower().find(name.lower())
+            letters = [at for at in range(start, start + len(name) - 1) if start >= 0 and text[at].isalpha()]
+            if not letters:
+                return text
+            at, letter = rng.choice(letters), rng.choice("abcdefghijklmnopqrstuvwxyz")
+            edit = rng.choice(
+                (text[at + 1], letter + text[at + 1], letter + text[at : at + 2], text[at + 1] + text[at])
+            )
+            return text[:at] + edit + text[at + 2 :]
+
+        typed = [question.text for question in questions]
+        misspelt = [with_typo(text, answerer.graph.text(topic)) for text, topic in zip(typed, topics, strict=True)]
+        for name, texts in (("as typed", typed), ("one typo", misspelt)):
+            found = [[link.node for link in links.found[:20]] for links in in_parallel(answerer.link, texts)]
+            print(f"subject in top 20 links, {name}: {np.mean(list(map(list.__contains__, found, topics))):.3f}")
+
+    def abstention(self) -> None:
+        """Half the questions stay answerable. A quarter lose their entity, and a quarter the relation they ask for."""
+        questions, facts = self._metaqa(1, brackets=True), self._metaqa_facts()
+        topics = [re.search(r"\[(.*)\]", question.text)[1] for question in questions]
+        quarter = len(questions) // 4
+        gone, kept = set(topics[:quarter]), set(topics[2 * quarter :])
+        pairs = {
+            (topic, answer)
+            for topic, q in zip(topics[quarter : 2 * quarter], questions[quarter:], strict=False)
+            for answer in q.answers
+        }
+        facts = [f for f in facts if not ({f[0], f[2]} & gone or (f[0], f[2]) in pairs or (f[2], f[0]) in pairs)]
+        kb = self._metaqa_part(f"gaps-{self.dev}-{self.sample}", facts, "unlabelled")
+        results = list(kb.ask_many([re.sub(r"[][]", "", question.text) for question in questions]))
+        answered = np.array([result.status == "answered" for result in results])
+        right = np.array([judge(kb.index, *pair)[0] for pair in zip(questions, results, strict=True)])
+        answerable = np.array([at >= 2 * quarter and topic in kept - gone for at, topic in enumerate(topics)])
+        print(
+            f"right among answered: {right[answered].mean():.3f}; answerable ones answered: {answered[answerable].mean():.3f}"
+        )
+        print(
+            f"answered without the entity: {answered[:quarter].mean():.3f}; without the relation: {answered[quarter : 2 * quarter].mean():.3f}"
+        )
+
+    def half_graph(self) -> None:
+        facts = self._metaqa_facts()
+        kb, questions = (
+            self._metaqa_part("half", random.Random(0).sample(facts, len(facts) // 2), "labelled"),
+            self._metaqa(1),
+        )
+        for predictions in (False, True):
+            answerer = FactAnswerer(kb.index, predictions=predictions)
+            found = in_parallel(lambda q, answerer=answerer: answerer.answer(q.text, top=10), questions)
+            recall = np.mean([any(a.id in q.answers for a in r.answers) for q, r in zip(questions, found, strict=True)])
+            show(
+                f"half of metaqa, predictions {predictions}, recall@10 {recall:.3f}",
+                evaluate_facts(answerer, questions),
+            )
+
+    def kinds(self) -> None:
+        """The model-labelled sets. A list counts as right if its first answer is, and F1 shows the rest."""
+        for name in (name for name in gold.SETS if name.endswith("-dev") == self.dev):
+            rows = gold.load(name, lambda graph: self.kb(graph).index.graph)
+            right, f1 = np.mean([judge(self.kb(g).index, q, self.kb(g).ask(q.text)) for g, q in rows], axis=0)
+            print(f"{name}: n {len(rows)}, hits@1 {right:.3f}, f1 {f1:.3f}")
+
+    def guess(self) -> None:
+        questions = files.read_fact_questions(self.data / f"qanta/{'buzz' if self.dev else 'guess'}dev.tsv.gz")
+        right = [self.kb("fb15k-237").guess(question.text)[-1].id in question.answers for question in questions]
+        print(f"qanta: n {len(right)}, accuracy {np.mean(right):.3f}")
+
+    def _kb(self, name: str) -> KnowledgeBase:
+        graph, names = (path and self.data / path for path in GRAPHS[name])
+        descriptions = next(graph.parent.glob("descriptions.*"), None)
+        if not (self.work / name / MANIFEST).exists():
+            KnowledgeBase.build(graph, self.work / name, ReadOptions(names, descriptions))
+        return KnowledgeBase(self.work / name, self.ranker)
+
+    def _trained(self, graph: str | None, name: str, options: TrainOptions) -> Ranker:
+        out = self.work / f"ranker-{name}"
+        if not (out / MANIFEST).exists():
+            started, start = time.monotonic(), self._kb(graph) if graph else Ranker(self.ranker)
+            print(start.train(options, out), f"in {time.monotonic() - started:.0f} s")
+        return KnowledgeBase(self.work / graph, out) if graph else Ranker(out)
+
+    def _sentence_files(self) -> dict[str, Path]:
+        part = "dev" if self.dev else "test"
+        found = {"trecqa": self.data / f"trecqa/{part}.tsv.gz", "wikiqa": self.data / f"wikiqa/WikiQA-{part}.tsv.gz"}
+        if self.dev:
+            return found | {
+                "semeval": semeval.convert(self.data / "semeval/2016-dev.xml.gz", self.work / "semeval-dev.csv")
+            }
+        return found | {"yahooqa": self.data / "yahooqa/test.tsv.gz", "semeval": self.data / "semeval/2016-test.tsv.gz"}
+
+    def _metaqa(self, hops: int, brackets: bool = False, labels: bool = False) -> list[files.FactQuestion]:
+        """A seeded sample. The labels are the last 1,000 of the shuffled dev file, and dev figures use its first."""
+        questions = files.read_fact_questions(
+            self.data / f"metaqa/{hops}-hop-{'dev' if self.dev or labels else 'test'}.txt.gz"
+        )
+        random.Random(hops).shuffle(questions)
+        questions = questions[-1000:] if labels else questions[: self.sample]
+        return questions if brackets else [replace(q, text=re.sub(r"[][]", "", q.text)) for q in questions]
+
+    def _metaqa_labels(self) -> Path:
+        rows = (f"{q.text}\t{'|'.join(q.answers)}\n" for hops in (1, 2, 3) for q in self._metaqa(hops, labels=True))
+        (self.work / "metaqa-labels.tsv").write_text("".join(rows), encoding="utf-8")
+        return self.work / "metaqa-labels.tsv"
+
+    def _metaqa_facts(self) -> list[list[str]]:
+        return [
+            line.split("|")
+            for line in gzip.decompress((self.data / "metaqa/kb.txt.gz").read_bytes()).decode().splitlines()
+        ]
+
+    def _metaqa_part(self, name: str, facts: list[list[str]], ranker: str) -> KnowledgeBase:
+        """Some of MetaQA's facts, with the ranker that the topic of that name trained."""
+        if not (self.work / name / MANIFEST).exists():
+            KnowledgeBase.build(pd.DataFrame(facts, columns=["head", "relation", "tail"]), self.work / name)
+        return KnowledgeBase(self.work / name, self.work / f"ranker-{ranker}")
+
+
+def show(name: str, report) -> None:
+    print(f"{name}:", ", ".join(f"{key} {round(value, 3)}" for key, value in report.to_dict().items()), flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("topics", nargs="+", choices=[name for name in vars(Benchmarks) if name[0] != "_"])
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--work", type=Path, default=Path("work"), help="where knowledge bases and rankers are kept")
+    parser.add_argument("--ranker", type=Path)
+    parser.add_argument("--sample", type=int, default=2000, help="questions drawn from each large file")
+    parser.add_argument("--dev", action="store_true")
+    arguments = parser.parse_args()
+    benchmarks = Benchmarks(arguments.data, arguments.work, arguments.dev, arguments.sample, arguments.ranker)
+    for topic in arguments.topics:
+        getattr(benchmarks, topic)()

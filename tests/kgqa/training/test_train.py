@@ -1,0 +1,151 @@
+"""Mechanics, on tiny backbones."""
+
+import csv
+import json
+import random
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from safetensors.numpy import load
+
+from kg_embed.storage import store
+from kgqa import KgqaError, KnowledgeBase, Ranker, TrainOptions
+from kgqa.api import EXAMPLE_GRAPH
+from kgqa.model.stored import StoredRanker
+from kgqa.network.ranker import Network
+from kgqa.training.examples import Examples, Paraphrase
+
+QUESTIONS, SENTENCES = EXAMPLE_GRAPH.with_name("questions.tsv"), EXAMPLE_GRAPH.with_name("sentences.tsv")
+
+
+@pytest.fixture(scope="module")
+def tiny(tiny_config, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    torch.manual_seed(0)
+    with store.write(folder) as transaction:
+        Network(tiny_config).stored().save(transaction)
+    return folder
+
+
+@pytest.fixture
+def kb(own_kb, tiny):
+    with store.write(own_kb.folder) as transaction:
+        StoredRanker.open(tiny).save(transaction)
+    return KnowledgeBase(own_kb.folder)
+
+
+@pytest.fixture(scope="module")
+def votes(tmp_path_factory):
+    """Only the `votes` column tells the right answer."""
+    path, rng = tmp_path_factory.mktemp("votes") / "votes.csv", random.Random(0)
+    words = ["paris", "london", "river", "film", "capital", "book", "born"]
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerow(["question", "answer", "label", "votes"])
+        for question, answer in ((q, a) for q in range(80) for a in range(4)):
+            row = [
+                f"what is {question}",
+                " ".join([*rng.choices(words, k=4), str(answer)]),
+                int(answer == question % 4),
+            ]
+            csv.writer(file).writerow([*row, 50 * row[2] + rng.randrange(5)])
+    return path
+
+
+def changed(before, after):
+    old, new = load(before.weights), load(after.weights)
+    return {key.split(".")[0] if key[0] != "h" else key.split(".")[1] for key in old if (old[key] != new[key]).any()}
+
+
+def test_generated_questions_teach_the_graph_and_leave_sentences_alone(kb, tmp_path):
+    (tmp_path / "same.tsv").write_text("who wrote it\twho is its author\nwhere was he born\twhat is his birthplace\n")
+    start = kb.stored
+    report = kb.train(TrainOptions(generated=600, epochs=4, paraphrases=tmp_path / "same.tsv"))
+    assert report.installed and report.scores[0].after > report.scores[0].before
+    assert changed(start, StoredRanker.open(kb.folder)) == {"facts"}
+    assert kb.stored.digest != start.digest
+
+
+def test_both_tasks_train_together(kb):
+    start = kb.stored
+    report = kb.train(TrainOptions(facts=[QUESTIONS], sentences=[SENTENCES], epochs=8))
+    assert report.installed and [score.metric for score in report.scores] == ["accuracy", "map"]
+    assert changed(start, kb.stored) == {"facts", "sentences", "shared"}
+    with pytest.raises(KgqaError, match="learned from labelled questions"):
+        kb.train(TrainOptions(generated=50))
+
+
+def test_feature_columns_join_the_head(tiny, votes, tmp_path):
+    ranker = Ranker(tiny)
+    report = ranker.train(TrainOptions(sentences=[votes], features=["votes"], epochs=6), tmp_path / "out")
+    assert report.scores[0].before < 0.8 < report.scores[0].after
+    assert ranker.rank("what is it", ["paris", "paris"], features=[[1], [52]]).answers[0].id == 1
+
+
+def test_a_worse_ranker_is_not_installed(tiny, votes, tmp_path):
+    ranker = Ranker(tiny)
+    ranker.train(TrainOptions(sentences=[votes], features=["votes"], epochs=6), tmp_path / "out")
+    good = ranker.stored.digest
+    report = ranker.train(TrainOptions(sentences=[votes], epochs=0.1, preset="paper"), tmp_path / "out")
+    assert not report.installed and StoredRanker.open(tmp_path / "out").digest == good
+
+
+def test_the_paper_preset_reads_word_vectors(kb, tmp_path):
+    rng = random.Random(0)
+    words = ["the", "capital", "of", "who", "wrote"]
+    (tmp_path / "glove.txt").write_text("".join(f"{w} {rng.random()} {rng.random()} {rng.random()}\n" for w in words))
+    options = TrainOptions([QUESTIONS], [SENTENCES], preset="paper", word_vectors=tmp_path / "glove.txt", epochs=1)
+    kb.train(replace(options, without_views=["word"]), tmp_path / "paper")
+    assert (kb.stored.config.encoder, kb.stored.config.word_vectors) == ("lstm", (10, 3))
+    assert len(kb.rank("who wrote it", ["the capital", "zzz"], explain=True).explanation.answer.views) == 5
+    assert kb.candidates("What is the capital of France?")
+    (tmp_path / "glove.txt").write_text("the 1 2 3\nof 1 x 3\n")
+    with pytest.raises(KgqaError, match="line 2"):
+        kb.train(options, tmp_path / "other")
+
+
+KILLED = """import os, signal, sys, kgqa
+def progress(stage, done, total):
+    if done > total / 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+kgqa.Ranker(sys.argv[1]).train(kgqa.TrainOptions(sentences=[sys.argv[2]], features=["votes"]), sys.argv[1], progress)
+"""
+
+
+def test_a_killed_run_keeps_the_old_ranker_and_resumes_to_the_same_result(tiny, votes, tmp_path):
+    killed, whole = (shutil.copytree(tiny, tmp_path / name) for name in ("killed", "whole"))
+    assert subprocess.run([sys.executable, "-c", KILLED, killed, votes]).returncode == -signal.SIGKILL
+    assert StoredRanker.open(killed).digest == StoredRanker.open(tiny).digest
+    options, steps = TrainOptions(sentences=[str(votes)], features=["votes"]), []
+    Ranker(killed).train(options, killed, lambda stage, done, total: steps.append(done))
+    Ranker(whole).train(options, whole)
+    assert steps[0] > 1
+    assert StoredRanker.open(killed).weights == StoredRanker.open(whole).weights != StoredRanker.open(tiny).weights
+
+
+def test_two_workers_train_one_ranker(tiny, votes, tmp_path):
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+    ]
+    arguments = ["--ranker", tiny, "--sentences", votes, "--feature", "votes", "--out", tmp_path / "out", "--json"]
+    done = subprocess.run([*launch, "-m", "cli", "train", *arguments], capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["scores"][0]["after"] > 0.8
+    assert list(StoredRanker.open(tmp_path / "out").config.features) == ["votes"]
+
+
+def test_no_question_is_in_both_parts():
+    examples = [Paraphrase(text, "") for at in range(50) for text in (f"Question {at}?", f"question {at}")]
+    for count in (4, 100):
+        train, dev = Examples(examples[:count]).split(0.1)
+        assert train.examples and dev.examples and len(dev.examples) % 2 == 0
+        assert not {e.question for e in train.examples} & {e.question.lower().rstrip("?") for e in dev.examples}
