@@ -127,12 +127,13 @@ class Benchmarks:
         answered = np.array([result.status == "answered" for result in results])
         right = np.array([judge(kb.index, *pair)[0] for pair in zip(questions, results, strict=True)])
         answerable = np.array([at >= 2 * quarter and topic in kept - gone for at, topic in enumerate(topics)])
-        print(
-            f"right among answered: {right[answered].mean():.3f}; answerable ones answered: {answered[answerable].mean():.3f}"
-        )
-        print(
-            f"answered without the entity: {answered[:quarter].mean():.3f}; without the relation: {answered[quarter : 2 * quarter].mean():.3f}"
-        )
+        print(f"right among the answered: {right[answered].mean():.3f}")
+        for name, part in (
+            ("answerable", answerable),
+            ("no entity", slice(quarter)),
+            ("no relation", slice(quarter, 2 * quarter)),
+        ):
+            print(f"answered, {name}: {answered[part].mean():.3f}")
 
     def half_graph(self) -> None:
         facts = self._metaqa_facts()

@@ -174,7 +174,7 @@ def short_names(examples: FactSet, style: int) -> FactSet:
 
 
 def one_hop(examples: FactSet) -> FactSet:
-    """These questions ask for one fact, so a longer path that an untrained ranker finds to the answer is an accident."""
+    """These questions ask for one fact, so a longer path to the answer is an accident."""
     kept = []
     for example in examples.examples:
         if right := [path for path in example.paths[: example.gold] if len(path) == 1]:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from candidates.linking.linker import Link
-from candidates.paths.search import SLOTS, UNNAMED_ANSWER, search_paths
+from candidates.paths.search import MEDIATOR_ANSWER, SLOTS, search_paths
 from candidates.paths.walker import Constraint, Path, Walk, Walker, shared
 from kg_embed.vectors import Vectors
 
 SHORTLIST = 8
 PREDICTIONS = 10
 # Log-odds, like the scores of links and paths. They were set on dev questions.
-LINK_MARGIN, PATH_MARGIN = 7.0, 10.0
-PREDICTED, CONSTRAINED, MAX_CONSTRAINED, CONSTRAINT_SALIENCE = -4.0, -1.0, 7.0, -2.0
+LINK_MARGIN, PATH_MARGIN, UNSAID = 7.0, 10.0, 0.0
+PREDICTED, CONSTRAINED, CONSTRAINT_SALIENCE = -4.0, (2.5, 6.0), -3.5
 _MAX_MENTIONS, _MAX_TOPICS, _BEAM = 3, 12, 5
 
 HopScores = Callable[[Link], np.ndarray]  # (6, steps) for the question with that link's mention masked
@@ -31,6 +31,11 @@ class Reading:
     constraint: Constraint | None = None
     constraint_link: Link | None = None
     predicted: bool = False
+    unsaid: bool = False  # The path's first step enters a mediator, and the question has no words for it.
+
+    @property
+    def worded(self) -> Path:
+        return self.path[self.unsaid :]
 
     @property
     def score(self) -> float:
@@ -55,10 +60,13 @@ def propose(
     topics = likely_topics(links)
     readings: list[Reading] = []
     for link in topics:
-        floor = max((reading.score for reading in readings), default=-np.inf) - link.score
-        for score, path in search_paths(walker, link.node, hop_scores(link), count, _BEAM, margin, floor):
-            unnamed = UNNAMED_ANSWER * walker.unnamed[path[-1]]
-            readings.append(Reading(link, path, score - unnamed, link.score + unnamed))
+        scores = hop_scores(link)
+        for via, prior in [(None, link.score), *_mediator_steps(walker, link, scores)]:
+            floor = max((reading.score for reading in readings), default=-np.inf) - prior
+            for score, path in search_paths(walker, link.node, scores, count, _BEAM, margin, floor, via):
+                penalty = MEDIATOR_ANSWER * walker.to_mediator[path[-1]]
+                whole = path if via is None else (via, *path)
+                readings.append(Reading(link, whole, score - penalty, prior + penalty, unsaid=via is not None))
     readings = [_constrain(walker, reading, links, hop_scores) for reading in shortlist(readings, 2 * count, margin)]
     if predict:
         readings += filter(None, (_missing_fact(walker, link, hop_scores(link)) for link in topics[:2]))
@@ -85,28 +93,38 @@ def shortlist(readings: list[Reading], count: int = SHORTLIST, margin: float = P
     return [reading for reading in ordered if reading.score >= ordered[0].score - margin]
 
 
+def _first_hop_fits(walker: Walker, link: Link, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A link's steps, and how well each fits as the start of a path of any length."""
+    steps = walker.steps_of(np.array([link.node]))
+    return steps, scores[np.ix_([slots[0] for slots in SLOTS], steps)].max(axis=0)
+
+
+def _mediator_steps(walker: Walker, link: Link, scores: np.ndarray) -> list[tuple[int | None, float]]:
+    """Questions seldom word the step into a mediator. These are the likeliest such steps, each with its prior."""
+    steps, fits = _first_hop_fits(walker, link, scores)
+    best = sorted(zip(*(array[walker.to_mediator[steps]].tolist() for array in (fits, steps)), strict=True))[::-1][:3]
+    return [(step, link.score + UNSAID + 0.5 * (fit - best[0][0])) for fit, step in best]
+
+
 def _constrain(walker: Walker, reading: Reading, links: list[Link], hop_scores: HopScores) -> Reading:
     """Use another mention of the question, if one of its steps meets the path somewhere."""
-    others = [
-        link
-        for link in links
-        if link.salience > CONSTRAINT_SALIENCE and link.score > 0 and not link.overlaps(reading.topic)
+    plausible = (link for link in links if link.salience > (CONSTRAINT_SALIENCE if link.whole else 0))
+    others = [link for link in plausible if not link.overlaps(reading.topic)]
+    options = [
+        (0.5 * float(link.score + fit), link, int(step))
+        for link in others[:4]
+        for step, fit in zip(*_first_hop_fits(walker, link, hop_scores(link)), strict=True)
     ]
-    if not others:
-        return reading
-    layers, best = walker.walk(reading.topic.node, reading.path).layers, reading
-    for link in likely_topics(others)[:4]:
-        steps = walker.steps_of(np.array([link.node]))
-        fits = hop_scores(link)[[slots[0] for slots in SLOTS]][:, steps].max(axis=0)
-        for at in (-fits).argsort()[:6]:
-            bonus = min(link.score + CONSTRAINED, MAX_CONSTRAINED) + 0.5 * float(fits[at] - fits.max())
-            if reading.prior + bonus <= best.prior:
-                break
-            targets = walker.graph.follow(link.node, steps[at])
-            if hop := next((hop for hop in range(1, len(layers)) if len(shared(layers[hop], targets))), None):
-                constraint = Constraint(link.node, int(steps[at]), hop)
-                best = replace(reading, prior=reading.prior + bonus, constraint=constraint, constraint_link=link)
-    return best
+    options.sort(key=lambda option: -option[0])
+    layers = walker.walk(reading.topic.node, reading.path).layers if options else []
+    for merit, link, step in options[:8]:
+        bonus = float(np.clip(others[0].score, *CONSTRAINED)) + merit - options[0][0]
+        targets = walker.graph.follow(link.node, step)
+        hop = next((hop for hop in range(1, len(layers)) if len(shared(layers[hop], targets))), None)
+        if bonus > 0 and hop and not any(link.node in layer for layer in layers):
+            constraint = Constraint(link.node, step, hop)
+            return replace(reading, prior=reading.prior + bonus, constraint=constraint, constraint_link=link)
+    return reading
 
 
 def _missing_fact(walker: Walker, link: Link, scores: np.ndarray) -> Reading | None:

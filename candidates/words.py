@@ -15,6 +15,7 @@ WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W_\u3040-\u30ff\u3400-\u9
 _WITHOUT_DECOMPOSITION = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _HOST = re.compile(r"^(?:\w+://)?(?:www|rdf)\.freebase\.com/(?:ns/)?")
+_STANDARD = {"http://www.w3.org/1999/02/22-rdf-syntax-ns#type": "instance of"}
 
 
 def fold(text: str) -> list[str]:
@@ -27,7 +28,7 @@ def fold(text: str) -> list[str]:
 
 def relation_words(id: str, name: str | None = None) -> str:
     """A relation as words: `birthPlace` is "birth place", and `/film/actor/film` is "film actor: film"."""
-    text = name or _HOST.sub("", id)
+    text = name or _STANDARD.get(id) or _HOST.sub("", id)
     if not name and "://" in text:
         text = unquote(re.split(r"[/#]", text.rstrip("/#"))[-1])
     segments = [text] if " " in text else re.split(r"[/.]", re.sub(r"^\w+:", "", text))

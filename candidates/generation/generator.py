@@ -28,7 +28,7 @@ class GeneratedQuestion:
 
 
 class Generator:
-    """`phrases` words a step, and `kinds` gives nouns for what it leads to, and `weights` say how often to ask about it."""
+    """`phrases` words a step, `kinds` names what it leads to, and `weights` say how often to ask about it."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Generator:
     def _question(self, step: int, hops: int) -> GeneratedQuestion | None:
         nodes, path = self._walk(step, hops)
         name = self.graph.name(nodes[0])
-        if len(path) < hops or not name or len(name) > 100 or not self.graph.name(nodes[-1]):
+        if len(path) < hops or not name or len(name) > 100 or self.walker.mediators[[nodes[0], nodes[-1]]].any():
             return None
         # The words for the path are built from the topic outwards, each step's around those of the steps before.
         text, other, hop = self._introduce(step), None, 0
@@ -67,7 +67,7 @@ class Generator:
                 pattern = self.random.choice(peers)
                 pattern = self._request(pattern) if hop + 1 == hops else pattern
             else:
-                if not last and self._mediates(nodes[hop + 1], name):
+                if not last and self.walker.to_mediator[step]:
                     hop += 1  # One relation of the two is enough to ask across a mediator.
                     step = self.random.choice((step, path[hop], path[hop]))
                 pattern = self._ask(step) if hop + 1 == hops else self.random.choice(self.phrases(step).references)
@@ -99,11 +99,6 @@ class Generator:
             nodes.append(target)
             path += (step,)
         return nodes, path
-
-    def _mediates(self, node: int, topic_name: str) -> bool:
-        """Whether a node only ties facts together: it has no name, or one made up from its neighbour's."""
-        name = self.graph.name(node)
-        return not name or (topic_name in name and len(name.split()) > len(topic_name.split()) + 1)
 
     def _introduce(self, step: int) -> str:
         return f"the {self.random.choice(self.kinds(step ^ 1))} {X}" if self.random.random() < 0.15 else X

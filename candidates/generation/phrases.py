@@ -103,6 +103,7 @@ def _role(owners: Phrases, holders: Phrases, role: str) -> None:
     holders.questions += [f"{WH} is the {role} {link} {X}" for link in ("of", "of", "for", "in")]
     holders.questions += [f"{WH} are the {roles} of {X}", f"{WH} is {X}'s {role}", f"what {role} is {X}"]
     holders.questions += [f"which {roles} does {X} have", f"{X} has what {role}", f"what {roles} are in {X}"]
+    holders.questions += [f"what {roles} are {X}", f"what {roles} is {X} in", f"{X} are in which {roles}"]
     owners.filters += [f"whose {role} is {X}", f"with {role} {X}", f"that have {X} as {role}", f"with {X}"]
     owners.questions += [f"which {KINDS} have the {role} {X}", f"{X} is the {role} of which {KINDS}"]
     owners.questions += [f"{WH} is {X} the {role} of", f"which {KIND} has {X} as its {role}"]

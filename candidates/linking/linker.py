@@ -10,7 +10,7 @@ from candidates.words import MASK, STOP_WORDS, WORD, fold
 from kg_embed.graph import Graph
 
 # A link's score is a log-odds: the salience of its words, plus these. They were set on dev questions.
-SPELLING = (0.0, -0.5, -1.5, -2.5, -4.0)
+SPELLING = (0.0, -0.5, -0.5, -1.5, -2.5, -4.0)
 PLURAL, TYPO, UNKNOWN = -1.5, -3.0, -5.0
 PER_EXTRA_WORD, PER_LOG_DEGREE, VERBATIM, CONTEXT = 2.0, 0.3, 1.5, 2.0
 SALIENCE_RANGE = (-3.0, 5.0)
@@ -28,6 +28,7 @@ class Link:
     end: int
     score: float = 0.0
     salience: float = 0.0
+    whole: bool = False  # The mention is one of the node's names in full, with no typo, and no common word.
 
     def overlaps(self, other: "Link") -> bool:
         return self.start < other.end and other.start < self.end
@@ -55,13 +56,14 @@ class Linker:
         words = _Words(text)
         if not words.keys:
             return Links([], Link(-1, 0, 0), [])
-        weights = [float(salience[start:end].mean().clip(*SALIENCE_RANGE)) for start, end in words.places]
+        unclipped = [float(salience[start:end].mean()) for start, end in words.places]
+        weights = np.clip(unclipped, *SALIENCE_RANGE).tolist()
         totals = np.r_[0, np.cumsum(weights)].tolist()
         spans = sorted(words.spans(), key=lambda span: totals[span[0]] - totals[span[1]])
 
-        def link(node: int, span: tuple[int, int], bonus: float) -> Link:
-            total, count = totals[span[1]] - totals[span[0]], span[1] - span[0]
-            return Link(node, *words.place(span), total + bonus, total / count)
+        def link(node: int, span: tuple[int, int], bonus: float, whole: bool = False) -> Link:
+            mean = sum(unclipped[slice(*span)]) / (span[1] - span[0])
+            return Link(node, *words.place(span), totals[span[1]] - totals[span[0]] + bonus, mean, whole)
 
         links: dict[int, Link] = {}
 
@@ -73,7 +75,8 @@ class Linker:
                     matched.add(span)
                 length = PER_EXTRA_WORD * max(0, sum(key not in STOP_WORDS for key in words.keys[slice(*span)]) - 1)
                 for node, spelling in hits:
-                    new = link(node, span, penalty + length + SPELLING[spelling] + PER_LOG_DEGREE * self._fame(node))
+                    bonus = penalty + length + SPELLING[spelling] + PER_LOG_DEGREE * self._fame(node)
+                    new = link(node, span, bonus, spelling <= Spelling.ALIAS and penalty != TYPO)
                     if node not in links or new.score > links[node].score:
                         links[node] = new
             return matched
@@ -102,7 +105,9 @@ class Linker:
 
     def named(self, name: str) -> list[int]:
         """The nodes with this very name, or failing that with one that differs only in case and punctuation."""
-        nodes = [n for _, hits in self.names.find(["".join(fold(name))]) for n, kind in hits if kind <= Spelling.ALIAS]
+        nodes = [
+            n for _, hits in self.names.find(["".join(fold(name))]) for n, kind in hits if kind <= Spelling.COMMON_WORD
+        ]
         return [node for node in nodes if self.graph.name(node) == name] or nodes
 
     def _fame(self, node: int) -> float:
@@ -111,7 +116,8 @@ class Linker:
     def _fit(self, link: Link, text: str, rivals: list[Link]) -> float:
         """What tells namesakes apart before their relations do: the exact spelling, and the rest of the question."""
         name = self.graph.name(link.node) or ""
-        verbatim = name in text[max(0, link.start - 2) : link.end + 2] and len(name) >= link.end - link.start
+        around = text[max(0, link.start - 2) : link.end + 2]
+        verbatim = (name.lower() if text[1:].islower() else name) in around and len(name) >= link.end - link.start
         bonus = VERBATIM if verbatim else 0.0
         if sum((rival.start, rival.end) == (link.start, link.end) for rival in rivals) == 1:
             return bonus

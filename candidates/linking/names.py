@@ -10,8 +10,9 @@ from zlib import crc32
 
 import numpy as np
 
-from candidates.words import STOP_WORDS, fold
-from kg_embed.graph import Graph
+from candidates.generation.english import KINDS, SYNONYMS
+from candidates.paths.walker import Walker
+from candidates.words import STOP_WORDS, fold, relation_words
 from kg_embed.storage.parts import NewPart, Part
 
 MAX_NAME_WORDS = 24
@@ -24,12 +25,14 @@ class Spelling(IntEnum):
 
     NAME = 0
     ALIAS = 1
-    SHORTENED = 2  # Without an article, a qualifier or middle names.
-    LAST_WORD = 3
-    FIRST_WORD = 4
+    COMMON_WORD = 2  # A name or alias that questions also use in passing: "it", "film", a word of a relation's name.
+    SHORTENED = 3  # Without an article, a qualifier or middle names.
+    LAST_WORD = 4
+    FIRST_WORD = 5
 
 
-def index_names(graph: Graph, part: NewPart) -> None:
+def index_names(walker: Walker, part: NewPart) -> None:
+    graph = walker.graph
     hashes, nodes, spellings = array("Q"), array("i"), array("B")
     letters: Counter[str] = Counter()
     names = enumerate(chain.from_iterable(b["name"].to_pylist() for b in graph.nodes.to_batches(100_000)))
@@ -43,11 +46,29 @@ def index_names(graph: Graph, part: NewPart) -> None:
             if name and len(hashes) < 200_000:
                 letters.update(filter(str.isalpha, "".join(fold(name))))
     degrees = np.diff(graph.offsets)[nodes]
-    order = np.lexsort((-degrees, np.asarray(spellings), np.asarray(hashes)))
-    order = order[degrees[order] > 0]
-    for label, column in (("hashes", hashes), ("nodes", nodes), ("spellings", spellings)):
+    kinds = np.asarray(spellings)
+    relations = (fold(relation_words(**relation)) for relation in graph.relations.to_pylist())
+    common = {*STOP_WORDS, *KINDS, *SYNONYMS.values(), *chain.from_iterable(relations)}
+    forms = np.array([_hash(form) for word in common for form in (word, word + "s", word.removesuffix("s"))], np.uint64)
+    kinds[np.isin(hashes, forms) & (kinds <= Spelling.ALIAS)] = Spelling.COMMON_WORD
+    kinds[np.isin(nodes, _name_literals(walker))] = Spelling.FIRST_WORD
+    order = np.lexsort((-degrees, kinds, np.asarray(hashes)))
+    order = order[((degrees > 0) & ((kinds <= Spelling.COMMON_WORD) | ~walker.mediators[nodes]))[order]]
+    for label, column in (("hashes", hashes), ("nodes", nodes), ("spellings", kinds)):
         part.put_array(label, np.asarray(column)[order])
     part.info["alphabet"] = "".join(letter for letter, _ in letters.most_common(40))
+
+
+def _name_literals(walker: Walker) -> list[int]:
+    """Literals that only spell all or part of an entity's name. A mention of one most likely means the entity."""
+    import pyarrow.compute as pc
+
+    graph, found = walker.graph, []
+    for node in pc.indices_nonzero(graph.nodes["literal"]).to_pylist():
+        for owner in graph.targets[graph.offsets[node] : graph.offsets[node + 1]][:1].tolist():
+            if not walker.mediators[owner] and set(fold(graph.text(node))) <= set(fold(graph.text(owner))):
+                found.append(node)
+    return found
 
 
 class NameIndex:

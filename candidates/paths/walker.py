@@ -1,15 +1,17 @@
 """Walking the graph by groups of edges that share a node and a step, so that a hub costs no more than its relations."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
+from candidates.words import fold
 from kg_embed.graph import Graph
 from kg_embed.storage.parts import NewPart, Part
 
 MAX_HOPS = 3
 MAX_NODES = 100_000  # On one hop of an expanded path. Beyond it the answers are cut, and say so.
-_EXAMPLES = 32
+_EXAMPLES, _MEDIATOR_DEGREE = 32, 16
 
 Path = tuple[int, ...]
 Fact = tuple[int, int, int]
@@ -53,10 +55,27 @@ def index_steps(graph: Graph, part: NewPart) -> None:
     counts = np.diff(bounds)
     picks = bounds[:-1, None] + (np.arange(_EXAMPLES) + 0.5) / _EXAMPLES * counts[:, None]
     sources = graph.offsets.searchsorted(starts[order[picks.astype(np.int64).clip(max=len(order) - 1)]], "right") - 1
-    unnamed = np.array([[graph.name(node) is None for node in row[::4]] for row in sources.tolist()])
+    mediates = cache(partial(_mediates, graph))
+    from_mediator = np.array([np.mean([mediates(node) for node in row[::4]]) > 0.7 for row in sources.tolist()])
+    mediators = np.zeros(len(graph.nodes), bool)
+    mediators[graph.targets[from_mediator[graph.steps ^ 1]]] = True
     part.put_array("step_counts", counts)
     part.put_array("step_sources", sources.astype(np.int32))
-    part.put_array("step_unnamed", unnamed.mean(axis=1)[np.arange(len(counts)) ^ 1])
+    part.put_array("to_mediator", from_mediator[np.arange(len(counts)) ^ 1])
+    part.put_array("mediators", mediators)
+
+
+def _mediates(graph: Graph, node: int) -> bool:
+    """Whether a node only ties facts together. It has no name, or one pieced together from its neighbours'."""
+    if (name := graph.name(node)) is None:
+        return True
+    words, (start, end) = set(fold(name)), graph.offsets[node : node + 2]
+    if len(words) < 3 or end - start > _MEDIATOR_DEGREE:
+        return False
+    pieces = {other: set(fold(graph.name(other) or "")) for other in graph.targets[start:end].tolist()}
+    used = [other for other, piece in pieces.items() if piece and piece < words]
+    covered = set().union(*(pieces[other] for other in used))
+    return len(words - covered) <= 1 < len(used) and not all(graph.nodes["literal"][other].as_py() for other in used)
 
 
 class Walker:
@@ -65,7 +84,8 @@ class Walker:
         self._starts, self._steps, self._groups = map(part.array, ("group_starts", "group_steps", "node_groups"))
         self.counts = part.array("step_counts")  # (steps,) how many nodes have each step
         self.sources = part.array("step_sources")  # (steps, examples) some of those nodes
-        self.unnamed = part.array("step_unnamed")  # (steps,) the share of a step's targets that have no name
+        self.to_mediator = part.array("to_mediator")  # (steps,) whether most of a step's targets are mediators
+        self.mediators = part.array("mediators")  # (nodes,) the targets of those steps
 
     def steps_of(self, nodes: np.ndarray) -> np.ndarray:
         """The sorted steps that any of the nodes has."""

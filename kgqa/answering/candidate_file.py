@@ -36,6 +36,7 @@ def describe_candidates(answerer: FactAnswerer, question: str) -> list[dict[str,
             "path": list(map(hop, reading.path)),
             "constraint": None,
             "predicted": reading.predicted,
+            "unsaid": reading.unsaid,
             "prior": float(reading.prior),
             "answers": list(map(graph.id, answers)),
             "cut": walk.cut or len(walk.answers) > len(answers),
@@ -72,9 +73,10 @@ def read_candidates(answerer: FactAnswerer, question: str, candidates: list[dict
         ):
             raise ValueError(f"a path has 1 to {MAX_HOPS} hops")
         constraint = other and Constraint(link(other).node, step(other), other["hop"])
-        fit = path_score(scores(topic), path)
+        unsaid = bool(value["unsaid"]) and len(path) > 1
+        fit = path_score(scores(topic), path[unsaid:])
         return Reading(
-            topic, path, fit, float(value["prior"]), constraint, other and link(other), bool(value["predicted"])
+            topic, path, fit, float(value["prior"]), constraint, other and link(other), bool(value["predicted"]), unsaid
         )
 
     try:

@@ -8,7 +8,7 @@ import numpy as np
 from candidates.linking.linker import Link, Links
 from candidates.paths.walker import Walk, shared
 from candidates.readings import HopScores, Reading, expand, propose
-from candidates.words import MASK
+from candidates.words import MASK, fold
 from kgqa.answering import intent
 from kgqa.answering.attention import explain
 from kgqa.answering.limits import MAX_LISTED
@@ -19,6 +19,7 @@ from kgqa.results import Answer, Result
 
 SURE, NO_ENTITY = 0.6, 0.9
 _IGNORED_NAME = 7.0  # The salience left unused by a reading that halves its probability.
+_ECHO = 0.2  # What is left of the probability of a reading whose answer only repeats the question.
 _RUNNERS_UP_TO = 5
 _COUNT_EVIDENCE = 20
 
@@ -95,13 +96,14 @@ class FactAnswerer:
         """Readings that have answers, likeliest first, and the probability that the topic is not in the graph."""
         knowledge, rarity = self.index.knowledge.table([reading.topic.node for reading in readings])
         topics = (knowledge * self._knowledge, rarity * self._knowledge)
-        pairs = [(r.topic.mask(question), row, r.path, r.fit) for row, r in enumerate(readings, 1)]
+        pairs = [(r.topic.mask(question), row, r.worded, r.fit) for row, r in enumerate(readings, 1)]
         scored = self.scorer.score(pairs, self.steps, self._step_knowledge, topics)
         logits, priors = np.array([pair.logit for pair in scored]), np.array([reading.prior for reading in readings])
         no_relation = max(priors.max(), *(reading.topic.score for reading in readings))
         odds = np.r_[logits + priors, no_relation, links.unknown.score + max(logits.max(), 0)]
         probabilities = np.exp(odds - np.logaddexp.reduce(odds))
         ranked: list[Ranked] = []
+        asked = set(fold(question))
         for at in (-odds[:-2]).argsort(kind="stable"):
             if (
                 len(ranked) > 1
@@ -112,8 +114,9 @@ class FactAnswerer:
             walk = expand(self.walker, self.index.vectors, readings[at])
             if len(walk.answers):
                 heeded = 1 / (1 + np.exp(min(self._ignored(links, readings[at]) - _IGNORED_NAME, 50)))
-                ranked.append(Ranked(readings[at], float(probabilities[at] * heeded), scored[at], walk))
-        return ranked, probabilities[-1]
+                echo = all(set(fold(self.graph.text(node))) <= asked for node in walk.answers[:3].tolist())
+                ranked.append(Ranked(readings[at], float(probabilities[at] * heeded * _ECHO**echo), scored[at], walk))
+        return sorted(ranked, key=lambda item: -item.probability), probabilities[-1]
 
     @staticmethod
     def _ignored(links: Links, reading: Reading) -> float:

@@ -2,13 +2,14 @@
 
 import re
 
-_SUPERLATIVES = """best biggest cheapest closest coldest deepest earliest fastest fewest greatest hardest heaviest highest
-    hottest largest last latest least lightest longest lowest maximum minimum most nearest newest oldest poorest richest
-    shortest slowest smallest strongest tallest weakest widest worst youngest first"""
+_SUPERLATIVES = """best biggest cheapest closest coldest deepest earliest fastest fewest greatest hardest heaviest
+    highest hottest largest last latest least lightest longest lowest maximum minimum most nearest newest oldest poorest
+    richest shortest slowest smallest strongest tallest weakest widest worst youngest first"""
 _UNSUPPORTED = {
     "negation": r"\b(?:not|never|without|except|neither|nor|excluding|other than|cannot|no(?= [a-z]))\b|n['’]t\b",
     "a comparison": r"\b\w+ than\b|\b(?:before|after|since|until|over|under|above|below|between) (?:\d|\[mask\] ?\d)"
-    r"|(?<!named )(?<!name )(?<!called )\b(?:before|after|since) \[mask\]|\b(?:is|was|has) (?:more|less|\w{2,}er)\b.* or ",
+    r"|(?<!named )(?<!name )(?<!called )\b(?:before|after|since) \[mask\]"
+    r"|\b(?:is|was|has) (?:more|less|\w{2,}er)\b.* or ",
     "a superlative": rf"\b(?:{'|'.join(_SUPERLATIVES.split())})\b(?! (?:names?|known|famous|describes?)\b)|\btop \d",
     "arithmetic": r"\b(?:average|sum of|median|percentage of|difference between)\b",
 }

@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from candidates.linking.linker import Linker
@@ -20,7 +20,7 @@ from kgqa.inference.knowledge import Knowledge, fit_knowledge
 from kgqa.inference.runtime import TextEmbedder
 from kgqa.model.stored import StoredRanker
 
-LINKS_VERSION = "1"  # Raise it whenever names or steps are indexed differently.
+LINKS_VERSION = "3"  # Raise it whenever names or steps are indexed differently.
 log = logging.getLogger("kgqa")
 
 
@@ -36,11 +36,11 @@ class Index:
 
     @cached_property
     def walker(self) -> Walker:
-        return Walker(self.graph, self.derive("paths", LINKS_VERSION, lambda part: index_steps(self.graph, part)))
+        return Walker(self.graph, self.derive("paths", LINKS_VERSION, partial(index_steps, self.graph)))
 
     @cached_property
     def linker(self) -> Linker:
-        names = self.derive("names", LINKS_VERSION, lambda part: index_names(self.graph, part))
+        names = self.derive("names", LINKS_VERSION, partial(index_names, self.walker))
         return Linker(self.graph, NameIndex(names))
 
     @cached_property

@@ -70,7 +70,7 @@ def calibrate(predictions: list[Predictions], listwise: bool, prior: tuple[float
 
 
 def fit_similarity(objective: Objective, sets: list[FactSet]) -> None:
-    """Bordes et al.'s last step: with both embeddings fixed, refit the matrix between them, which is a convex problem."""
+    """Bordes et al.'s last step: with both embeddings fixed, refit the matrix between them."""
     stages = [output.first_stage for data in sets for output in outputs(objective, data) if output.first_stage]
     matrix = objective.network.facts.similarity.weight
     change = torch.zeros_like(matrix, requires_grad=True)

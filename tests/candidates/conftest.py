@@ -19,8 +19,9 @@ def indexed():
         source = facts if isinstance(facts, Path) else pd.DataFrame(facts, columns=["head", "relation", "tail"])
         graph, _ = read_graph([source], *options)
         with tempfile.TemporaryDirectory() as folder, store.write(Path(folder)) as transaction:
-            index_names(graph, transaction.new_part("names"))
             index_steps(graph, transaction.new_part("paths"))
-            return Linker(graph, NameIndex(transaction.read("names"))), Walker(graph, transaction.read("paths"))
+            walker = Walker(graph, transaction.read("paths"))
+            index_names(walker, transaction.new_part("names"))
+            return Linker(graph, NameIndex(transaction.read("names"))), walker
 
     return build
