@@ -187,6 +187,7 @@ def search(kb: Path, sample: int | None, **_: Any) -> None:
 def main(arguments: list[str] | None = None) -> None:
     topics = {function.__name__: function for function in (speed, quality, evaluation, search)}
     chosen = {"model": str, "dim": int, "epochs": int, "negatives": int, "margin": float, "learning-rate": float}
+    chosen["max-memory"] = int
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("topic", choices=topics)
     for name, kind in (chosen | {"data": Path, "kb": Path, "sample": int}).items():

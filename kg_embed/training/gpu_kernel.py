@@ -129,6 +129,7 @@ def _train(  # type: ignore[no-untyped-def]
         tl.atomic_add(anchor_row, -anchor_step * gradient, mask=inside, sem="relaxed")
         tl.atomic_add(relation_row, -direction * relation_step * gradient, mask=inside, sem="relaxed")
 
+        tl.debug_barrier()  # The next edge sees this one's updates, whichever warp made them.
         i += 1
         if i % BLOCK == 0:
             i += (tl.num_programs(0) - 1) * BLOCK

@@ -12,7 +12,7 @@ from kg_embed.settings import Recipe
 from kg_embed.training import cpu_kernel
 from kg_embed.training.models import make_model, weights_of
 from kg_embed.training.partitions import rounds
-from kg_embed.training.step import FROZEN_SUM, Rule, Tables, block_size
+from kg_embed.training.step import FROZEN_SUM, Bucket, Rule, Tables, block_size
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import, which other tests cause by way of torch.
@@ -98,6 +98,22 @@ def test_frozen_rows_stay_exactly(train):
     found, _ = train(tables, [(0, 0, 1)], [[5, 6]], RULE)
     assert (found.entities != tables.entities).any(axis=1).nonzero()[0].tolist() == [0]
     assert np.array_equal(found.relations, tables.relations)
+
+
+def test_gpu_programs_share_out_every_fact_once(monkeypatch):
+    gpu_kernel = pytest.importorskip("kg_embed.training.gpu_kernel")
+    monkeypatch.setattr(gpu_kernel, "_FACTS_A_PROGRAM", 8)
+    monkeypatch.setattr(gpu_kernel, "_CHUNK", 29)
+    device, start = "cuda" if torch.cuda.is_available() else "cpu", random_tables(4, entities=81)
+    start.entities[80] = 1e3  # The one negative is too far away to matter.
+    facts = np.int32([[2 * i, i, 2 * i + 1] for i in range(40)])
+    start = start._replace(relations=start.entities[:40] / 2, relation_sums=start.entity_sums[:40].copy())
+    found = Tables(*(torch.tensor(table, device=device) for table in start))
+    inputs = [torch.tensor(array, device=device) for array in (facts, np.int32([80]))]
+    gpu_kernel.train_bucket(found, *inputs, 3, RULE, seed=0)
+    cpu_kernel.train_bucket(start, Bucket(facts, np.int32([80])), 3, RULE, seed=0, threads=1)
+    for table, wanted in zip(found, start, strict=True):
+        np.testing.assert_allclose(table.cpu(), wanted, rtol=1e-3, atol=1e-5)
 
 
 @settings(deadline=None, derandomize=True, max_examples=50)
