@@ -1,4 +1,4 @@
-"""Rebuild the shipped ranker: python benchmarks/ship.py --data DIR. It takes minutes on a GPU, and a day without."""
+"""Rebuild the shipped ranker: python benchmarks/ship.py --data DIR. It takes about 40 minutes on 2 cores."""
 
 import argparse
 from dataclasses import replace
@@ -12,30 +12,32 @@ from kgqa.model.config import RankerConfig
 from kgqa.model.stored import SHIPPED
 from kgqa.network.ranker import Network
 from kgqa.training import validation
+from kgqa.training.examples import SentenceSet
 from kgqa.training.loop import Schedule, Source, fit
 from kgqa.training.objective import Objective
 
 # Epochs, and questions in a batch.
 RECIPE = {
-    "simplequestions": (3, 192),
-    "freebaseqa": (1, 128),
-    "webqsp": (14, 64),
-    "graph": (8, 64),
-    "reworded": (1, 192),
-    "reworded-short": (1.5, 192),
-    "generated-short": (1.5, 192),
-    "generated-wikidata": (1.5, 192),
-    "trecqa": (3, 16),
-    "trecqa-judged": (6, 8),
+    "simplequestions": (0.55, 64),
+    "freebaseqa": (0.1, 32),
+    "webqsp": (4, 32),
+    "graph": (2, 32),
+    "reworded": (0.12, 48),
+    "reworded-short": (0.2, 48),
+    "generated-short": (0.17, 48),
+    "generated-wikidata": (0.22, 48),
+    "trecqa": (1.5, 8),
+    "trecqa-judged": (3, 8),
 }
-SCHEDULE = Schedule(learning_rate=1e-3, checks=3, patience=3, sentence_rate=0.2)
+SECOND_OPINION_SHARE, SECOND_OPINION_WEIGHT = 0.1, 14.0
+SCHEDULE = Schedule(learning_rate=1e-3, checks=2, patience=2, sentence_rate=0.2)
 
 
 def train(sets: dict, recipe: dict = RECIPE, schedule: Schedule = SCHEDULE) -> Network:
     torch.manual_seed(schedule.seed)
     torch.set_float32_matmul_precision("high")
     network = Network(RankerConfig()).to("cuda" if torch.cuda.is_available() else "cpu")
-    objective = Objective(network)
+    objective = Objective(network, 96, 4)
     dev = {name: examples for name, examples in sets.items() if name.startswith("dev/")}
 
     def measure() -> float:
@@ -51,7 +53,18 @@ def train(sets: dict, recipe: dict = RECIPE, schedule: Schedule = SCHEDULE) -> N
         "sentences": validation.calibrate([validation.predict(objective, dev["dev/trecqa"])], False, (1, 0)),
     }
     network.configure(calibration=calibration)
+    add_second_opinion(network, dev["dev/trecqa"])
     return network
+
+
+def add_second_opinion(network: Network, dev: SentenceSet) -> None:
+    """The cross-encoder's lowest scores say little, so there the bi-encoder decides. Few pairs pay for it."""
+    scores = []
+    hook = network.sentences.register_forward_hook(lambda module, inputs, outputs: scores.extend(outputs[1].tolist()))
+    validation.predict(Objective(network), dev)
+    hook.remove()
+    network.configure(second_opinion_below=float(np.quantile(scores, SECOND_OPINION_SHARE)))
+    network.heads["sentences"].backbones.data[1] = SECOND_OPINION_WEIGHT
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from kg_embed.errors import KgqaError
 from kg_embed.info import Info, describe_kb
+from kg_embed.machine import cache_folder
 from kg_embed.progress import Progress, silent
 from kg_embed.reading import ChangeSummary, ReadOptions
 from kg_embed.settings import EmbedSettings
@@ -23,7 +24,7 @@ from kgqa.answering.candidate_file import describe_candidates, read_candidates
 from kgqa.answering.facts import FactAnswerer
 from kgqa.answering.sentences import rank_sentences
 from kgqa.inference.index import Index
-from kgqa.inference.runtime import cache_folder, in_parallel
+from kgqa.inference.runtime import in_parallel
 from kgqa.inference.sentences import SentenceScorer
 from kgqa.model.stored import SHIPPED, StoredRanker
 from kgqa.questions import Question

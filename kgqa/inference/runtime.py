@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,9 +14,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import onnxruntime
-from platformdirs import user_cache_path
 
 from kg_embed.errors import KgqaError
+from kg_embed.machine import cache_folder, cores
 from kg_embed.storage import store
 from kgqa.model.inputs import Layout
 from kgqa.model.stored import StoredRanker
@@ -27,14 +26,6 @@ EXPORT_VERSION = 1  # Raise it whenever the exported graphs change.
 T = TypeVar("T")
 R = TypeVar("R")
 log = logging.getLogger("kgqa")
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("KGQA_CACHE") or user_cache_path("kgqa"))
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

@@ -13,10 +13,10 @@ import torch
 from torch import distributed
 
 from kg_embed.errors import KgqaError
+from kg_embed.machine import cache_folder
 from kg_embed.progress import Progress, silent
 from kg_embed.storage import store
 from kgqa.inference.index import Index
-from kgqa.inference.runtime import cache_folder
 from kgqa.metrics import ranking_metrics
 from kgqa.model.config import PAPER, VIEWS
 from kgqa.model.stored import SHIPPED, StoredRanker
@@ -47,6 +47,8 @@ def train(
         held = store.Snapshot.open(out) if (out / store.MANIFEST).is_file() else None
         in_use = held and (StoredRanker.within(held) or (start if "graph" in held.parts else None))
         start = StoredRanker.open(SHIPPED) if options.fresh else start
+        if options.preset == "default" and not options.features:
+            options = replace(options, features=list(start.config.features))
         network = _network(options, start)
         tasks = read_tasks(options, index, start, network.knowledge_width)
         if tasks[0].name == GENERATED and start.config.labelled_facts and options.preset == "default":
@@ -58,7 +60,9 @@ def train(
         transaction = stack.enter_context(store.write(out)) if leader else None
 
         rival = in_use or start
-        before = _measure(Objective(Network.load(rival).to(device)), tasks)
+        same_columns = list(rival.config.features) == list(options.features)
+        compared = Network.load(rival, rival.config if same_columns else replace(rival.config, features={}))
+        before = _measure(Objective(compared.to(device)), tasks)
         objective = Objective(network.to(device), _CPU_STEPS if device.type == "cpu" else 2048, CANDIDATES)
         _prepare(objective, tasks)
         rate = PAPER_RATE if objective.paper else GENERATED_RATE if tasks[0].name == GENERATED else LEARNING_RATE

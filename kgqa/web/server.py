@@ -17,9 +17,9 @@ from pydantic import BaseModel, Field
 
 from kg_embed.errors import KgqaError
 from kg_embed.explore import Matches
+from kg_embed.machine import cores
 from kgqa.answering.examples import example_questions
 from kgqa.api import KnowledgeBase, Ranker
-from kgqa.inference.runtime import cores
 from kgqa.results import Result
 from kgqa.web.guard import Access, Guard
 from kgqa.web.page import render_page

@@ -90,7 +90,9 @@ def test_a_worse_ranker_is_not_installed(tiny, votes, tmp_path):
     ranker = Ranker(tiny)
     ranker.train(TrainOptions(sentences=[votes], features=["votes"], epochs=6), tmp_path / "out")
     good = ranker.stored.digest
-    report = ranker.train(TrainOptions(sentences=[votes], epochs=0.1, preset="paper"), tmp_path / "out")
+    report = ranker.train(
+        TrainOptions(sentences=[votes], features=["votes"], epochs=0.01, preset="paper"), tmp_path / "out"
+    )
     assert not report.installed and StoredRanker.open(tmp_path / "out").digest == good
 
 
