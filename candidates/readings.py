@@ -13,8 +13,9 @@ from kg_embed.vectors import Vectors
 SHORTLIST = 8
 PREDICTIONS = 10
 # Log-odds, like the scores of links and paths. They were set on dev questions.
-LINK_MARGIN, PATH_MARGIN, UNSAID = 7.0, 10.0, 0.0
+LINK_MARGIN, PATH_MARGIN = 7.0, 10.0
 PREDICTED, CONSTRAINED, CONSTRAINT_SALIENCE = -4.0, (2.5, 6.0), -3.5
+PER_LOG_USE = 0.2
 _MAX_MENTIONS, _MAX_TOPICS, _BEAM = 3, 12, 5
 
 HopScores = Callable[[Link], np.ndarray]  # (6, steps) for the question with that link's mention masked
@@ -82,9 +83,9 @@ def expand(walker: Walker, vectors: Vectors, reading: Reading) -> Walk:
     near = [walker.graph.follow(topic, 2 * r + (step & 1))[:50] for r in vectors.near_relations(step >> 1, 3)[0]]
     nodes = np.unique(np.concatenate([vectors.predict(topic, step, 4 * PREDICTIONS)[0], *near]))
     nodes = nodes[nodes != topic]
-    # A node that is already some fact's target under this relation is at least the right kind of thing.
-    unused = np.array([not len(walker.graph.follow(node, step ^ 1)) for node in nodes])
-    best = nodes[np.lexsort((-vectors.score(topic, step, nodes), unused))][:PREDICTIONS]
+    # A node that is often this step's target is the right kind of thing, and a likely one.
+    uses = np.array([len(walker.graph.follow(node, step ^ 1)) for node in nodes])
+    best = nodes[(-vectors.score(topic, step, nodes) - PER_LOG_USE * np.log(uses + 0.1)).argsort()][:PREDICTIONS]
     return Walk(reading.path, [np.array([topic]), best], None, False)
 
 
@@ -103,7 +104,7 @@ def _mediator_steps(walker: Walker, link: Link, scores: np.ndarray) -> list[tupl
     """Questions seldom word the step into a mediator. These are the likeliest such steps, each with its prior."""
     steps, fits = _first_hop_fits(walker, link, scores)
     best = sorted(zip(*(array[walker.to_mediator[steps]].tolist() for array in (fits, steps)), strict=True))[::-1][:3]
-    return [(step, link.score + UNSAID + 0.5 * (fit - best[0][0])) for fit, step in best]
+    return [(step, link.score + 0.5 * (fit - best[0][0])) for fit, step in best]
 
 
 def _constrain(walker: Walker, reading: Reading, links: list[Link], hop_scores: HopScores) -> Reading:
@@ -135,9 +136,6 @@ def _missing_fact(walker: Walker, link: Link, scores: np.ndarray) -> Reading | N
         return None
     if not len(shared(own, walker.steps_of(walker.sources[step]))):
         return None
-    if (
-        walker.graph.nodes["literal"][link.node].as_py()
-        or walker.graph.nodes["literal"][walker.sources[step ^ 1, 0]].as_py()
-    ):
+    if any(walker.graph.nodes["literal"][node].as_py() for node in (link.node, walker.sources[step ^ 1, 0])):
         return None  # Literals have no vectors.
     return Reading(link, (step,), float(one_hop[step]), link.score + PREDICTED, predicted=True)

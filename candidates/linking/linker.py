@@ -87,7 +87,10 @@ class Linker:
             misspelt = [(key, span) for key, span, _ in exact[:4] if span not in matched and 3 < len(key) < 80]
             look_up([(near, span, TYPO) for key, span in misspelt for near in self.names.near_misses(key)])
         best = sorted(links.values(), key=lambda link: -link.score)[:MAX_LINKS]
-        rescored = [replace(link, score=link.score + self._fit(link, text, best)) for link in best]
+        rivals = [link for link in best if link.score > min(0, best[0].score - VERBATIM - CONTEXT)]
+        rescored = [replace(link, score=link.score + self._fit(link, text, rivals)) for link in rivals] + best[
+            len(rivals) :
+        ]
         salient = [link(-1, (at, at + 1), 0.0) for at, weight in enumerate(weights) if weight > 0]
         return Links(sorted(rescored, key=lambda link: -link.score), link(-1, spans[0], UNKNOWN), salient)
 
@@ -110,6 +113,10 @@ class Linker:
         ]
         return [node for node in nodes if self.graph.name(node) == name] or nodes
 
+    def neighbours(self, node: int) -> np.ndarray:
+        start, end = self.graph.offsets[node : node + 2]
+        return self.graph.targets[start : min(end, start + _MAX_CONTEXT_DEGREE)]
+
     def _fame(self, node: int) -> float:
         return math.log(self.graph.offsets[node + 1] - self.graph.offsets[node])
 
@@ -119,10 +126,9 @@ class Linker:
         around = text[max(0, link.start - 2) : link.end + 2]
         verbatim = (name.lower() if text[1:].islower() else name) in around and len(name) >= link.end - link.start
         bonus = VERBATIM if verbatim else 0.0
-        if sum((rival.start, rival.end) == (link.start, link.end) for rival in rivals) == 1:
+        if sum(rival.start == link.start and rival.end == link.end for rival in rivals) == 1:
             return bonus
-        start, end = self.graph.offsets[link.node : link.node + 2]
-        neighbours = self.graph.targets[start : min(end, start + _MAX_CONTEXT_DEGREE)]
+        neighbours = self.neighbours(link.node)
         others = [rival.node for rival in rivals if rival.score > 0 and not rival.overlaps(link)][:4]
         described = f"{name} {self.graph.nodes['description'][link.node].as_py() or ''}"
         context = set(fold(text[: link.start] + " " + text[link.end :])) - STOP_WORDS

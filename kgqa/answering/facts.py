@@ -51,7 +51,7 @@ class FactAnswerer:
         return self.linker.link_question(question, self.scorer.salience(question))
 
     def hop_scores(self, question: str) -> HopScores:
-        table = cache(lambda masked: self.scorer.question(masked).queries @ self.steps.vectors.T)
+        table = cache(lambda masked: (self.steps.vectors @ self.scorer.question(masked).queries.T).T)
         return lambda link: table(link.mask(question))
 
     def answer(
@@ -61,7 +61,7 @@ class FactAnswerer:
         links = self.link(question)
         if readings is None:
             readings = propose(self.walker, links.found, self.hop_scores(question), self._predictions)
-        ranked, unknown = self._rank(question, links, readings) if readings else ([], 1.0)
+        ranked, unknown = self._rank(question, links, readings) if readings else ([], float(not links.found))
         if unknown > NO_ENTITY:
             if reason := intent.unsupported(links.unknown.mask(question) if links.salient else question):
                 return Result(question, "unsupported", reason)
@@ -94,9 +94,10 @@ class FactAnswerer:
 
     def _rank(self, question: str, links: Links, readings: list[Reading]) -> tuple[list[Ranked], float]:
         """Readings that have answers, likeliest first, and the probability that the topic is not in the graph."""
-        knowledge, rarity = self.index.knowledge.table([reading.topic.node for reading in readings])
+        nodes = list({reading.topic.node for reading in readings})
+        knowledge, rarity = self.index.knowledge.table(nodes)
         topics = (knowledge * self._knowledge, rarity * self._knowledge)
-        pairs = [(r.topic.mask(question), row, r.worded, r.fit) for row, r in enumerate(readings, 1)]
+        pairs = [(r.topic.mask(question), 1 + nodes.index(r.topic.node), r.worded, r.fit) for r in readings]
         scored = self.scorer.score(pairs, self.steps, self._step_knowledge, topics)
         logits, priors = np.array([pair.logit for pair in scored]), np.array([reading.prior for reading in readings])
         no_relation = max(priors.max(), *(reading.topic.score for reading in readings))
@@ -105,11 +106,7 @@ class FactAnswerer:
         ranked: list[Ranked] = []
         asked = set(fold(question))
         for at in (-odds[:-2]).argsort(kind="stable"):
-            if (
-                len(ranked) > 1
-                and probabilities[at] < 1e-3
-                or (ranked and readings[at].predicted and probabilities[at] < 0.02)
-            ):
+            if ranked and probabilities[at] < (0.02 if readings[at].predicted else 1e-3 * (len(ranked) > 1)):
                 continue
             walk = expand(self.walker, self.index.vectors, readings[at])
             if len(walk.answers):
@@ -118,11 +115,17 @@ class FactAnswerer:
                 ranked.append(Ranked(readings[at], float(probabilities[at] * heeded * _ECHO**echo), scored[at], walk))
         return sorted(ranked, key=lambda item: -item.probability), probabilities[-1]
 
-    @staticmethod
-    def _ignored(links: Links, reading: Reading) -> float:
-        """How much of what looks like names a reading leaves unused."""
+    def _ignored(self, links: Links, reading: Reading) -> float:
+        """How much of what looks like names a reading leaves unused. One that the graph knows is surely a name."""
         used = [link for link in (reading.topic, reading.constraint_link) if link]
-        return sum(word.score for word in links.salient if not any(map(word.overlaps, used)))
+        unused = [
+            link for link in links.found if link.whole and link.salience > 0 and not any(map(link.overlaps, used))
+        ]
+        if unused and unused[0].node in self.linker.neighbours(reading.topic.node):
+            used, unused = [*used, unused[0]], []  # It only says which topic is meant: "Paris, Texas".
+        return sum(word.score for word in links.salient if not any(map(word.overlaps, used))) + _IGNORED_NAME * bool(
+            unused
+        )
 
     @staticmethod
     def _other_names(links: Links, reading: Reading) -> list[Link]:

@@ -1,6 +1,7 @@
 """Export parts of a ranker to ONNX. This runs in a process of its own, so that a query never imports torch."""
 
 import logging
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -69,7 +70,7 @@ def _write(module: nn.Module, inputs: dict[str, Tensor], axes: dict, path: Path,
         # Scales for activations are dynamic, so the runtime gives an encoder one sequence at a time. Weights keep to
         # 7 bits, since 8 overflow the integer instructions of processors without VNNI.
         model = onnx.load(path)
-        layers = [node.name for node in model.graph.node if node.op_type == "MatMul" and "/layers." in node.name]
+        layers = [node.name for node in model.graph.node if re.search(r"/layers\.\d+/\w+/MatMul$", node.name)]
         options = {"per_channel": True, "reduce_range": True, "weight_type": QuantType.QInt8}
         quantize_dynamic(model, path, op_types_to_quantize=["MatMul"], nodes_to_quantize=layers, **options)
 

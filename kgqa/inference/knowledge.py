@@ -49,9 +49,14 @@ class Knowledge:
         """The head's knowledge vectors and their rarity. Row 0 means no entity, and row `i + 1` is `nodes[i]`."""
         index = np.array(nodes, int)
         own = self._vectors.entities[index]
-        mapped = unit(own @ self._map[:-1] + self._map[-1]) * own.any(axis=1, keepdims=True)
-        rarity = 1 / np.log(3 + self.graph.offsets[index + 1] - self.graph.offsets[index])
-        return np.pad(mapped, ((1, 0), (0, 0))), np.pad(rarity, (1, 0)).astype(np.float32)
+        mapped, rarity = (
+            np.zeros((len(nodes) + 1, self._map.shape[1]), np.float32),
+            np.zeros(len(nodes) + 1, np.float32),
+        )
+        # Not a matrix product, which would wake BLAS's threads and leave them spinning against ours.
+        mapped[1:] = unit(np.einsum("nd,dw->nw", own, self._map[:-1]) + self._map[-1]) * own.any(axis=1, keepdims=True)
+        rarity[1:] = 1 / np.log(3 + self.graph.offsets[index + 1] - self.graph.offsets[index])
+        return mapped, rarity
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

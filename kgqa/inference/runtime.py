@@ -22,7 +22,7 @@ from kgqa.model.inputs import Layout
 from kgqa.model.stored import StoredRanker
 from kgqa.model.tokens import Sequence, Tokens
 
-EXPORT_VERSION = 1  # Raise it whenever the exported graphs change.
+EXPORT_VERSION = 2  # Raise it whenever the exported graphs change.
 T = TypeVar("T")
 R = TypeVar("R")
 log = logging.getLogger("kgqa")

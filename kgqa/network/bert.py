@@ -43,8 +43,11 @@ class Adapted(Frozen):
         self.up = nn.Parameter(torch.zeros(rank, outputs))
         self.merged = not rank
 
+    def matrix(self) -> Tensor:
+        return self.weight if self.merged else self.weight + self.down @ self.up
+
     def merge(self) -> None:
-        self.register_buffer("weight", (self.weight + self.down @ self.up).detach())
+        self.register_buffer("weight", self.matrix().detach())
         self.merged = True
 
     def forward(self, x: Tensor) -> Tensor:
@@ -91,20 +94,34 @@ class Layer(nn.Module):
         self.mix_norm = Norm(weights, f"{prefix}.attention.output.LayerNorm")
         self.norm = Norm(weights, f"{prefix}.output.LayerNorm")
         self.dropout = nn.Dropout(dropout)
-        self.width = len(self.norm.weight)
+        self.width, self.size = len(self.norm.weight), len(self.norm.weight) // heads
 
     def forward(self, x: Tensor, batch: Batch, first_only: bool = False) -> Tensor:
         """(tokens, width) to the same, or to (sequences, width) for each sequence's first token alone."""
-        count, size = 1 if batch.mask is None else len(batch.mask), self.width // self.heads
-        qkv = batch.unpack(self.qkv(x)).split(self.width, dim=-1)
-        query, key, value = (part.reshape(count, -1, self.heads, size).transpose(1, 2) for part in qkv)
-        scores = (query[:, :, :1] if first_only else query) @ key.transpose(2, 3) * size**-0.5
-        if batch.mask is not None:
-            scores = scores.masked_fill(~batch.mask[:, None, None], -1e4)
-        attended = (scores.softmax(-1) @ value).transpose(1, 2).reshape(count, -1, self.width)
-        x, attended = (batch.unpack(x)[:, 0], attended[:, 0]) if first_only else (x, batch.pack(attended))
+        x, attended = self._attend_from_first(batch.unpack(x), batch) if first_only else (x, self._attend(x, batch))
         x = self.mix_norm(x + self.dropout(self.mix(attended)))
         return self.norm(x + self.dropout(self.narrow(F.gelu(self.widen(x)))))
+
+    def _attend(self, x: Tensor, batch: Batch) -> Tensor:
+        qkv = self.qkv(x)
+        if batch.mask is None:
+            query, key, value = qkv.reshape(-1, 3 * self.heads, self.size).transpose(0, 1).split(self.heads)
+            weights = (query @ key.transpose(1, 2) * self.size**-0.5).softmax(-1)
+            return (weights @ value).transpose(0, 1).reshape(-1, self.width)
+        query, key, value = batch.unpack(qkv).unflatten(2, (-1, self.size)).transpose(1, 2).split(self.heads, dim=1)
+        attended = F.scaled_dot_product_attention(query, key, value, batch.mask[:, None, None])
+        return batch.pack(attended.transpose(1, 2).flatten(2))
+
+    def _attend_from_first(self, x: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """With one query, projecting it into the tokens' space is cheaper than projecting every token."""
+        to_query, to_key, to_value = (
+            self.qkv.matrix()[:, at : at + self.width] for at in range(0, 3 * self.width, self.width)
+        )
+        query = (x[:, 0] @ to_query + self.qkv.bias[: self.width]).reshape(-1, self.heads, 1, self.size)
+        probes = query @ to_key.T.reshape(self.heads, self.size, self.width) * self.size**-0.5
+        pooled = batch.softmax(probes[:, :, 0] @ x.transpose(1, 2)) @ x
+        values = pooled[:, :, None] @ to_value.reshape(self.width, self.heads, self.size).transpose(0, 1)
+        return x[:, 0], values.reshape(-1, self.width) + self.qkv.bias[2 * self.width :]
 
 
 class Bert(nn.Module):

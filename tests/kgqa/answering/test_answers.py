@@ -24,7 +24,7 @@ def selected(result):
     [
         ("What is the capital of France?", {"Paris"}),
         ("which country is nairobi the capital of", {"Kenya"}),
-        ("Which countries are in Asia?", {"China", "India", "Japan"}),
+        ("Which cities does the Danube flow through?", {"Budapest", "Ulm", "Vienna"}),
         ("where was Einstein born", {"Ulm"}),
         ("Who wrote Pride and Prejudise?", {"Jane Austen"}),
         ("Where was the author of Frankenstein born?", {"London"}),
