@@ -40,7 +40,8 @@ def evaluate_links(kb: Path, links: Any, filters: Sequence[Any] = (), read: Any 
     facts, unseen = read_held_out(graph, links, read)
     known = [facts, *(reading.read_facts(graph, source, read)[0] for source in filters)]
     ranks = LinkTest(graph, facts, known).ranks(vectors.model, vectors.entities, vectors.relations)
-    return LinkMetrics(len(facts), *(float(np.mean(x)) for x in (1 / ranks, ranks <= 1, ranks <= 10)), unseen)
+    mrr, first, top_ten = (float(np.mean(values)) for values in (1 / ranks, ranks <= 1, ranks <= 10))
+    return LinkMetrics(len(facts), mrr, first, top_ten, unseen)
 
 
 def read_held_out(graph: Graph, source: Any, read: Any) -> tuple[np.ndarray, int]:

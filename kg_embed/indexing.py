@@ -65,7 +65,8 @@ def _main(folder: str, model: str, previous: str, previous_rows: str) -> None:
     for name, extend in (("entities", previous), ("relations", "")):
         table = np.load(Path(folder, f"{name}.npy"), mmap_mode="r")
         with Path(folder, f"{name}.faiss").open("wb") as file:
-            faiss.write_index(_index(table, model, extend, int(previous_rows)), faiss.PyCallbackIOWriter(file.write))
+            writer = faiss.PyCallbackIOWriter(file.write)  # type: ignore[attr-defined]
+            faiss.write_index(_index(table, model, extend, int(previous_rows)), writer)
 
 
 if __name__ == "__main__":

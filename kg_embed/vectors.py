@@ -69,8 +69,9 @@ class Vectors:
             import faiss
 
             data = np.frombuffer(self.part.files[f"{name}.faiss"], np.uint8)
+            reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(data), data.size)  # type: ignore[attr-defined]
             try:
-                self._indexes[name] = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(data), data.size))
+                self._indexes[name] = faiss.read_index(reader)
             except RuntimeError as error:
                 raise KgqaError(f"The knowledge base's {name}.faiss is damaged. Run `kgqa embed-kb` again.") from error
         return self._indexes[name]
