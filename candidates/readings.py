@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +17,9 @@ PREDICTIONS = 10
 # Log-odds, like the scores of links and paths. They were set on dev questions.
 LINK_MARGIN, PATH_MARGIN = 7.0, 10.0
 PREDICTED, CONSTRAINED, CONSTRAINT_SALIENCE = -4.0, (2.5, 6.0), -3.5
-PER_LOG_USE = 0.2
-_MAX_MENTIONS, _MAX_TOPICS, _BEAM = 3, 12, 5
+LEAST_CONSTRAINED = -1.5
+PER_LOG_USE = 0.1
+_MAX_MENTIONS, _MAX_TOPICS, _BEAM, _CONSTRAINTS = 3, 12, 5, 12
 
 HopScores = Callable[[Link], np.ndarray]  # (6, steps) for the question with that link's mention masked
 
@@ -41,6 +44,15 @@ class Reading:
     @property
     def score(self) -> float:
         return self.fit + self.prior
+
+
+class _Way(NamedTuple):
+    """A way in which a second mention could constrain a reading."""
+
+    merit: float
+    link: Link
+    path: Path
+    targets: np.ndarray
 
 
 def likely_topics(links: list[Link]) -> list[Link]:
@@ -68,7 +80,8 @@ def propose(
                 penalty = MEDIATOR_ANSWER * walker.to_mediator[path[-1]]
                 whole = path if via is None else (via, *path)
                 readings.append(Reading(link, whole, score - penalty, prior + penalty, unsaid=via is not None))
-    readings = [_constrain(walker, reading, links, hop_scores) for reading in shortlist(readings, 2 * count, margin)]
+    ways_from = cache(partial(_ways_from, walker, hop_scores))
+    readings = [_constrain(walker, reading, links, ways_from) for reading in shortlist(readings, 2 * count, margin)]
     if predict:
         readings += filter(None, (_missing_fact(walker, link, hop_scores(link)) for link in topics[:2]))
     return shortlist(readings, count, margin)
@@ -107,25 +120,33 @@ def _mediator_steps(walker: Walker, link: Link, scores: np.ndarray) -> list[tupl
     return [(step, link.score + 0.5 * (fit - best[0][0])) for fit, step in best]
 
 
-def _constrain(walker: Walker, reading: Reading, links: list[Link], hop_scores: HopScores) -> Reading:
+def _constrain(walker: Walker, reading: Reading, links: list[Link], ways_from: Callable[[Link], list[_Way]]) -> Reading:
     """Use another mention of the question, if one of its steps meets the path somewhere."""
     plausible = (link for link in links if link.salience > (CONSTRAINT_SALIENCE if link.whole else 0))
-    others = [link for link in plausible if not link.overlaps(reading.topic)]
-    options = [
-        (0.5 * float(link.score + fit), link, int(step))
-        for link in others[:4]
-        for step, fit in zip(*_first_hop_fits(walker, link, hop_scores(link)), strict=True)
-    ]
-    options.sort(key=lambda option: -option[0])
-    layers = walker.walk(reading.topic.node, reading.path).layers if options else []
-    for merit, link, step in options[:8]:
-        bonus = float(np.clip(others[0].score, *CONSTRAINED)) + merit - options[0][0]
-        targets = walker.graph.follow(link.node, step)
+    topic = reading.topic  # Two partial matches side by side are more likely one name that the graph lacks.
+    others = [x for x in plausible if not x.overlaps(topic) and (x.run != topic.run or (x.whole and topic.whole))]
+    options = sorted((option for link in others[:4] for option in ways_from(link)), key=lambda option: -option.merit)
+    layers = walker.walk(topic.node, reading.path).layers if options else []
+    for merit, link, path, targets in options[:_CONSTRAINTS]:
+        bonus = float(np.clip(others[0].score, *CONSTRAINED)) + merit - options[0].merit
         hop = next((hop for hop in range(1, len(layers)) if len(shared(layers[hop], targets))), None)
-        if bonus > 0 and hop and not any(link.node in layer for layer in layers):
-            constraint = Constraint(link.node, step, hop)
+        if bonus > LEAST_CONSTRAINED and hop and not any(link.node in layer for layer in layers):
+            constraint = Constraint(link.node, path, hop)
             return replace(reading, prior=reading.prior + bonus, constraint=constraint, constraint_link=link)
     return reading
+
+
+def _ways_from(walker: Walker, hop_scores: HopScores, link: Link) -> list[_Way]:
+    """A mention's likeliest steps. One into a mediator may also go on through it."""
+    steps, fits = _first_hop_fits(walker, link, hop_scores(link))
+    ways = []
+    for at in (-fits).argsort()[:_CONSTRAINTS]:
+        step, merit = int(steps[at]), 0.5 * float(link.score + fits[at])
+        onward = walker.steps_of(walker.reach(link.node, (step,))[:8])[:8].tolist() if walker.to_mediator[step] else []
+        # Only to what is particular to a mediator: its year or its type would connect everything.
+        paths = [(step,), *((step, s) for s in onward if s != step ^ 1 and 4 * walker.counts[s ^ 1] > walker.counts[s])]
+        ways += [_Way(merit - len(path), link, path, walker.reach(link.node, path)) for path in paths]
+    return ways
 
 
 def _missing_fact(walker: Walker, link: Link, scores: np.ndarray) -> Reading | None:

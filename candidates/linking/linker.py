@@ -29,6 +29,7 @@ class Link:
     score: float = 0.0
     salience: float = 0.0
     whole: bool = False  # The mention is one of the node's names in full, with no typo, and no common word.
+    run: int = 0  # The same for mentions with only name-like words between them.
 
     def overlaps(self, other: "Link") -> bool:
         return self.start < other.end and other.start < self.end
@@ -59,11 +60,12 @@ class Linker:
         unclipped = [float(salience[start:end].mean()) for start, end in words.places]
         weights = np.clip(unclipped, *SALIENCE_RANGE).tolist()
         totals = np.r_[0, np.cumsum(weights)].tolist()
+        runs = np.cumsum(np.array(weights) <= 0).tolist()
         spans = sorted(words.spans(), key=lambda span: totals[span[0]] - totals[span[1]])
 
         def link(node: int, span: tuple[int, int], bonus: float, whole: bool = False) -> Link:
             mean = sum(unclipped[slice(*span)]) / (span[1] - span[0])
-            return Link(node, *words.place(span), totals[span[1]] - totals[span[0]] + bonus, mean, whole)
+            return Link(node, *words.place(span), totals[span[1]] - totals[span[0]] + bonus, mean, whole, runs[span[0]])
 
         links: dict[int, Link] = {}
 

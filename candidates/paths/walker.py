@@ -19,10 +19,10 @@ Fact = tuple[int, int, int]
 
 @dataclass(frozen=True, slots=True)
 class Constraint:
-    """The nodes after `hop` steps of a path must also be one `step` away from `node`."""
+    """The nodes after `hop` steps of a path must also be where `path` leads from `node`."""
 
     node: int
-    step: int
+    path: Path  # One step, or two through a mediator.
     hop: int
 
 
@@ -113,20 +113,25 @@ class Walker:
             constrained = constraint is not None and constraint.hop == hop
             nodes, left_out = self.follow(layers[-1], step, len(self.graph.nodes) if constrained else MAX_NODES)
             if constraint and constrained:
-                nodes = shared(nodes, self.graph.follow(constraint.node, constraint.step))
+                nodes = shared(nodes, self.reach(constraint.node, constraint.path))
             layers.append(nodes[:MAX_NODES] if len(path) == 1 else nodes[nodes != topic][:MAX_NODES])
             cut |= left_out or len(nodes) > MAX_NODES
         return Walk(path, layers, constraint, cut)
 
+    def reach(self, node: int, path: Path) -> np.ndarray:
+        """Where a path leads. A single step is never cut."""
+        return self.graph.follow(node, path[0]) if len(path) == 1 else self.walk(node, path).answers
+
     def evidence(self, walk: Walk, answer: int) -> list[Fact]:
-        """One chain of facts from the topic to an answer, then the fact that meets the constraint."""
+        """One chain of facts from the topic to an answer, then those that meet the constraint."""
         chain = [answer]
         for hop in range(len(walk.path) - 1, 0, -1):
             chain.insert(0, int(shared(walk.layers[hop], self.graph.follow(chain[0], walk.path[hop] ^ 1))[0]))
         chain.insert(0, int(walk.layers[0][0]))
         facts = [_fact(chain[hop], step, chain[hop + 1]) for hop, step in enumerate(walk.path)]
         if walk.constraint:
-            facts.append(_fact(walk.constraint.node, walk.constraint.step, chain[walk.constraint.hop]))
+            other = self.walk(walk.constraint.node, walk.constraint.path)
+            facts += self.evidence(other, chain[walk.constraint.hop])
         return facts
 
 

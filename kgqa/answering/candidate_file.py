@@ -4,7 +4,7 @@ from typing import Any
 
 from candidates.linking.linker import Link
 from candidates.paths.search import path_score
-from candidates.paths.walker import MAX_HOPS, Constraint
+from candidates.paths.walker import MAX_HOPS, Constraint, Path
 from candidates.readings import Reading, expand, propose, shortlist
 from candidates.words import fold
 from kg_embed.errors import KgqaError
@@ -44,8 +44,8 @@ def describe_candidates(answerer: FactAnswerer, question: str) -> list[dict[str,
             "knowledge": [id for h, r, t in facts for id in (graph.id(h), hop(2 * r)["relation"], graph.id(t))],
         }
         if reading.constraint and reading.constraint_link:
-            place = {"hop": reading.constraint.hop}
-            candidate["constraint"] = mention(reading.constraint_link) | hop(reading.constraint.step) | place
+            place = {"path": list(map(hop, reading.constraint.path)), "hop": reading.constraint.hop}
+            candidate["constraint"] = mention(reading.constraint_link) | place
         candidates.append(candidate)
     return candidates
 
@@ -63,16 +63,16 @@ def read_candidates(answerer: FactAnswerer, question: str, candidates: list[dict
         key = known(find_node(graph, value["id"]), value["id"]), int(value["start"]), int(value["end"])
         return found.get(key) or Link(*key)
 
-    def step(value: dict[str, Any]) -> int:
-        return 2 * known(find_relation(graph, value["relation"]), value["relation"]) + bool(value["inverse"])
+    def steps(hops: list[dict[str, Any]]) -> Path:
+        if not 0 < len(hops) <= MAX_HOPS:
+            raise ValueError(f"a path has 1 to {MAX_HOPS} hops")
+        return tuple(2 * known(find_relation(graph, x["relation"]), x["relation"]) + bool(x["inverse"]) for x in hops)
 
     def reading(value: dict[str, Any]) -> Reading:
-        topic, path, other = link(value["topic"]), tuple(map(step, value["path"])), value["constraint"]
-        if not 0 < len(path) <= (1 if value["predicted"] else MAX_HOPS) or (
-            other and not 0 < other["hop"] <= len(path)
-        ):
-            raise ValueError(f"a path has 1 to {MAX_HOPS} hops")
-        constraint = other and Constraint(link(other).node, step(other), other["hop"])
+        topic, path, other = link(value["topic"]), steps(value["path"]), value["constraint"]
+        if (value["predicted"] and len(path) > 1) or (other and not 0 < other["hop"] <= len(path)):
+            raise ValueError("a prediction has one hop, and a constraint lies on its path")
+        constraint = other and Constraint(link(other).node, steps(other["path"]), other["hop"])
         unsaid = bool(value["unsaid"]) and len(path) > 1
         fit = path_score(scores(topic), path[unsaid:])
         return Reading(

@@ -123,9 +123,9 @@ class FactAnswerer:
         ]
         if unused and unused[0].node in self.linker.neighbours(reading.topic.node):
             used, unused = [*used, unused[0]], []  # It only says which topic is meant: "Paris, Texas".
-        return sum(word.score for word in links.salient if not any(map(word.overlaps, used))) + _IGNORED_NAME * bool(
-            unused
-        )
+        words = [word for word in links.salient if not any(map(word.overlaps, used))]
+        # A word that continues the topic's mention counts double: the topic may be only part of the name.
+        return sum(word.score * (1 + (word.run == reading.topic.run)) for word in words) + _IGNORED_NAME * bool(unused)
 
     @staticmethod
     def _other_names(links: Links, reading: Reading) -> list[Link]:

@@ -52,7 +52,7 @@ def test_a_hub_is_cut_and_says_so(indexed, monkeypatch):
     step, other = (int(walker.steps_of(np.array([graph.find(id)]))[0]) for id in ("hub", "last"))
     walk = walker.walk(graph.find("hub"), (step,))
     assert (len(walk.answers), walk.cut) == (10, True)
-    narrowed = walker.walk(graph.find("hub"), (step,), Constraint(graph.find("last"), other, 1))
+    narrowed = walker.walk(graph.find("hub"), (step,), Constraint(graph.find("last"), (other,), 1))
     assert (narrowed.answers.tolist(), narrowed.cut) == ([graph.find("n49")], False)
 
 
