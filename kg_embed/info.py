@@ -22,7 +22,7 @@ class Info:
 
 
 def describe_kb(kb: Path) -> Info:
-    parts = Snapshot.open(kb).parts
+    parts = Snapshot.with_graph(kb).parts
     graph, training = Graph.load(parts["graph"]), parts["vectors"].info
     literals = sum(chunk.true_count for chunk in graph.nodes["literal"].chunks)
     return Info(

@@ -25,7 +25,7 @@ _RIVALS = 50_000  # Existing entities that serve as negatives.
 def update_kb(kb: Path, add: Any = (), remove: Any = (), read: ReadOptions = _READ) -> ChangeSummary:
     """`add` and `remove` are sources of facts, as for `read_graph`."""
     kb = Path(kb)
-    store.Snapshot.open(kb)  # Report a missing knowledge base before the lock makes its folder.
+    store.Snapshot.with_graph(kb)  # Report a missing knowledge base before the lock makes its folder.
     if all(isinstance(sources, list | tuple) and not sources for sources in (add, remove)):
         raise KgqaError("Give a file of facts to add, or one to remove with --remove.")
     with store.write(kb) as transaction:

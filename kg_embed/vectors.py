@@ -86,5 +86,5 @@ def scan(model: str, point: np.ndarray, table: np.ndarray, k: int) -> np.ndarray
 
 
 def open_vectors(kb: Path) -> tuple[Graph, Vectors]:
-    parts = Snapshot.open(kb).parts
+    parts = Snapshot.with_graph(kb).parts
     return Graph.load(parts["graph"]), Vectors.load(parts["vectors"])

@@ -104,6 +104,8 @@ class Ranker:
             readings = None if given is None else read_candidates(self.answerer, question.text, given)
             return self.answerer.answer(question.text, top, explain, readings)
 
+        if isinstance(questions, str):
+            raise KgqaError("Give the questions as a list of texts, not as one text.")
         waiting = (Question(q) if isinstance(q, str) else q for q in questions)
         while batch := list(islice(waiting, _BATCH)):
             self.prepare(
@@ -144,7 +146,7 @@ class KnowledgeBase(Ranker):
 
     def __init__(self, folder: str | Path = "kb", ranker: str | Path | None = None) -> None:
         self.folder, self._ranker = Path(folder), ranker and Path(ranker)
-        snapshot = Snapshot.open(self.folder)
+        snapshot = Snapshot.with_graph(self.folder)
         own = None if ranker else StoredRanker.within(snapshot)
         self.stored = own or StoredRanker.open(Path(ranker or SHIPPED))
         self.index = Index(snapshot, self.stored)

@@ -28,6 +28,7 @@ class Layout:
     columns: Sequence[Column]
     positions: Callable[[Grid], Sequence[str | None] | None]
     hint: str = "Add a header row that names them."
+    recurring: str | None = None  # A role whose values are expected to come again.
 
     @property
     def required(self) -> list[str]:

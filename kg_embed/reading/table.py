@@ -151,6 +151,11 @@ def _plan(grid: Grid, layout: Layout, chosen: Sequence[str], place: str, notes: 
         positions = _complete(named, header, layout, where)
     else:
         positions = _by_position(replace(data, columns=data.columns[:width]), layout, where)
+        if not header and layout.recurring and _stands_alone(data, positions, layout.recurring):
+            raise KgqaError(
+                f"{where}: {_show(data.rows(1)[0])} may be a header, since nothing in it comes again. If it is, give "
+                "those names to --columns. If it is a fact, give the columns' numbers: --columns 1,2,3."
+            )
     labels = [header[at] if header and at < len(header) else str(at + 1) for at in sorted(positions.values())]
     unused = data.filled()[:width].any(axis=1).sum() - len(positions)
     others = f" ({count(unused, 'other')} not used)" if unused > 0 else ""
@@ -185,6 +190,16 @@ def _half_named(grid: Grid, rows: list[list[str]], at: int, layout: Layout) -> b
         return False
     columns = [(column, cell) for column, cell in zip(grid.columns, rows[at], strict=True) if not is_nested(column)]
     return all(pc.sum(pc.equal(column, cell)).as_py() == 1 for column, cell in columns if cell)
+
+
+def _stands_alone(data: Grid, positions: dict[str, int], recurring: str) -> bool:
+    """Whether the first row is the only one whose relation never comes again, and its other cells do not either."""
+    columns = {role: data.columns[at] for role, at in positions.items()}
+    first = [column[0].as_py() for column in columns.values()]
+    if len(data.lines) < 6 or any(map(is_nested, columns.values())) or re.search(r"\d|://", "".join(first)):
+        return False
+    uses = sum(pc.sum(pc.is_in(column, pa.array(first))).as_py() for column in columns.values())
+    return uses == len(first) and pc.value_counts(columns[recurring]).field("counts").to_pylist().count(1) == 1
 
 
 def _counts_columns(rows: list[list[str]]) -> bool:

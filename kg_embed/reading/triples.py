@@ -58,6 +58,7 @@ FACTS = Layout(
     ],
     _fact_positions,
     "Pick them with --columns HEAD,RELATION,TAIL, by name or by position.",
+    recurring="relation",
 )
 
 

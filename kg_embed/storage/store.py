@@ -41,6 +41,14 @@ class Snapshot:
             except OSError as error:
                 raise KgqaError(f"Could not open the knowledge base in {folder}: {error}") from error
 
+    @classmethod
+    def with_graph(cls, folder: Path) -> "Snapshot":
+        if "graph" not in (snapshot := cls.open(folder)).parts:
+            raise KgqaError(
+                f"{folder} holds a ranker but no graph. Use it with --ranker, or add one with `kgqa embed-kb`."
+            )
+        return snapshot
+
     def is_current(self, names: Sequence[str]) -> bool:
         """Whether the folder still holds these parts as they are here."""
         stored = {entry["id"] for name, entry in _read_manifest(self.folder).items() if name in names}

@@ -10,6 +10,10 @@ import numpy as np
 
 from kg_embed.errors import KgqaError
 
+LOST_CONTACT = (
+    "Worker {rank} lost contact with another worker, whose own output says why. "
+    "Run the same command again to resume from the last checkpoint."
+)
 _PATIENCE = timedelta(hours=6)  # Others wait while the leader reads the graph. A dead peer is noticed at once.
 
 
@@ -32,10 +36,7 @@ class Workers:
             try:
                 torch.distributed.all_reduce(torch.from_numpy(values))
             except RuntimeError as error:
-                raise KgqaError(
-                    f"Worker {self.rank} lost contact with another worker, whose own output says why. "
-                    "Run the same command again to resume from the last checkpoint."
-                ) from error
+                raise KgqaError(LOST_CONTACT.format(rank=self.rank)) from error
         return values
 
     def wait(self) -> None:

@@ -26,8 +26,6 @@ log = logging.getLogger("kgqa")
 
 class Index:
     def __init__(self, snapshot: store.Snapshot, ranker: StoredRanker) -> None:
-        if "graph" not in snapshot.parts:
-            raise KgqaError(f"{snapshot.folder} holds a ranker but no graph. Add one with `kgqa embed-kb GRAPH`.")
         self.snapshot, self.ranker = snapshot, ranker
         self.graph = Graph.load(snapshot.parts["graph"])
         self.vectors = Vectors.load(snapshot.parts["vectors"])

@@ -10,11 +10,12 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 
 from kg_embed.progress import Progress, silent
+from kg_embed.storage.files import replacing
 from kgqa.training.examples import Examples
 from kgqa.training.objective import Objective
 
@@ -96,8 +97,8 @@ def fit(
                 state = {"progress": torch.tensor([step + 1, best_score, stale], dtype=torch.float64)}
                 state |= {f"now/{k}": v for k, v in now.items()} | {f"best/{k}": v.clone() for k, v in best.items()}
                 state |= {f"adam/{n}/{k}": v.cpu() for n, p in named.items() for k, v in optimiser.state[p].items()}
-                save_file(state, checkpoint.with_suffix(".new"))
-                checkpoint.with_suffix(".new").replace(checkpoint)
+                with replacing(checkpoint) as path:
+                    path.write_bytes(save(state))
     objective.load_state_dict(best, strict=False)
 
 

@@ -16,6 +16,7 @@ from kg_embed.errors import KgqaError
 from kg_embed.machine import cache_folder
 from kg_embed.progress import Progress, silent
 from kg_embed.storage import store
+from kg_embed.training.workers import LOST_CONTACT
 from kgqa.inference.index import Index
 from kgqa.metrics import ranking_metrics
 from kgqa.model.config import PAPER, VIEWS
@@ -167,7 +168,7 @@ def _finish(objective: Objective, tasks: list[LabelledTask]) -> Measured:
 
 def _checkpoint(options: TrainOptions, start: StoredRanker, tasks: list[LabelledTask]) -> Path:
     """Named after everything that decides the run, so that only the same run resumes it."""
-    digest = hashlib.sha256(f"{options} {start.digest}".encode())
+    digest = hashlib.sha256(f"{replace(options, facts=(), sentences=(), features=())} {start.digest}".encode())
     for task in tasks:
         for example in task.source.data.examples:
             digest.update(repr(example).encode())
@@ -190,5 +191,9 @@ def _workers(device: torch.device) -> Iterator[bool]:
     distributed.init_process_group(device_id=device if device.type == "cuda" else None)
     try:
         yield distributed.get_rank() == 0
+    except RuntimeError as error:
+        if not isinstance(error, distributed.DistError) and "gloo" not in str(error):
+            raise
+        raise KgqaError(LOST_CONTACT.format(rank=distributed.get_rank())) from error
     finally:
         distributed.destroy_process_group()

@@ -28,6 +28,4 @@ def test_the_ranker_gives_the_scores_that_it_gave(kb):
     assert [answer.score for answer in sorted(ranked.answers, key=lambda a: a.id)] == pytest.approx(
         [0.656, 0.625], abs=0.02
     )
-    assert "http://example.org/Paris" in {
-        id for found in kb.candidates("the capital of france") for id in found["answers"]
-    }
+    assert ["http://example.org/Paris"] in [found["answers"] for found in kb.candidates("the capital of france")]

@@ -235,3 +235,12 @@ def test_a_missing_file_and_an_overlong_line_are_refused(tmp_path, read, monkeyp
     monkeypatch.setattr(source, "MAX_LINE", 100)
     with pytest.raises(KgqaError, match="line 2: the line is longer than the limit"):
         read("a\tr\tb\na\tr\t" + "x" * 500 + "\n")
+
+
+def test_a_header_of_unknown_words_is_not_taken_for_a_fact(tmp_path):
+    path = tmp_path / "films.csv"
+    path.write_text("film,prop,val\n" + "".join(f"Film {at},genre,comedy\n" for at in range(6)))
+    with pytest.raises(KgqaError, match="line 1: 'film', 'prop', 'val' may be a header"):
+        read_graph([path])
+    for columns, facts in (("film,prop,val", 6), ("1,2,3", 7)):
+        assert read_graph([path], ReadOptions(columns=columns))[0].num_facts == facts

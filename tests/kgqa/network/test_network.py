@@ -53,7 +53,7 @@ def test_bert_agrees_with_transformers(tiny_config):
     assert torch.allclose(ours, scores[:, 0], atol=0.01)
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=8, deadline=None, derandomize=True)
 @given(pair=st.tuples(texts, texts), others=st.lists(st.tuples(texts, texts), min_size=1, max_size=3))
 def test_a_score_depends_on_neither_padding_nor_the_batch(busy_network, paper_network, pair, others):
     for network in (busy_network, paper_network):

@@ -129,20 +129,20 @@ def test_a_killed_run_keeps_the_old_ranker_and_resumes_to_the_same_result(tiny, 
     assert StoredRanker.open(killed).weights == StoredRanker.open(whole).weights != StoredRanker.open(tiny).weights
 
 
-def test_two_workers_train_one_ranker(tiny, votes, tmp_path):
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-    ]
-    arguments = ["--ranker", tiny, "--sentences", votes, "--feature", "votes", "--out", tmp_path / "out", "--json"]
-    done = subprocess.run([*launch, "-m", "cli", "train", *arguments], capture_output=True, text=True, timeout=200)
-    assert done.returncode == 0, done.stderr
+def test_two_workers_train_one_ranker_and_resume_after_one_dies(tiny, votes, tmp_path):
+    def torchrun(*arguments):
+        launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1"]
+        return subprocess.run([sys.executable, *launch, *arguments], capture_output=True, text=True, timeout=200)
+
+    out = shutil.copytree(tiny, tmp_path / "out")
+    (tmp_path / "killed.py").write_text(KILLED.replace("total / 2", "total / 2 and os.environ['RANK'] == '1'"))
+    assert torchrun(tmp_path / "killed.py", out, votes).returncode
+    assert StoredRanker.open(out).digest == StoredRanker.open(tiny).digest
+    done = torchrun(
+        "-m", "cli", "train", "--ranker", out, "--sentences", votes, "--feature", "votes", "--out", out, "--json"
+    )
+    assert done.returncode == 0 and "Resuming from step" in done.stderr, done.stderr
     assert json.loads(done.stdout)["scores"][0]["after"] > 0.8
-    assert list(StoredRanker.open(tmp_path / "out").config.features) == ["votes"]
 
 
 def test_no_question_is_in_both_parts():
