@@ -19,7 +19,8 @@ LINK_MARGIN, PATH_MARGIN = 7.0, 10.0
 PREDICTED, CONSTRAINED, CONSTRAINT_SALIENCE = -4.0, (2.5, 6.0), -3.5
 LEAST_CONSTRAINED = -1.5
 PER_LOG_USE = 0.1
-_MAX_MENTIONS, _MAX_TOPICS, _BEAM, _CONSTRAINTS = 3, 12, 5, 12
+_MAX_MENTIONS, _MAX_TOPICS, _BEAM, _CONSTRAINTS = 3, 5, 5, 12
+_FIRST_HOPS = np.array([slots[:1] for slots in SLOTS])
 
 HopScores = Callable[[Link], np.ndarray]  # (6, steps) for the question with that link's mention masked
 
@@ -55,10 +56,14 @@ class _Way(NamedTuple):
     targets: np.ndarray
 
 
-def likely_topics(links: list[Link]) -> list[Link]:
+def likely_topics(walker: Walker, links: list[Link], hop_scores: HopScores) -> list[Link]:
+    """Among namesakes, those that have a relation like the one asked for."""
     close = [link for link in links if link.score >= links[0].score - LINK_MARGIN]
     mentions = list(dict.fromkeys((link.start, link.end) for link in close))[:_MAX_MENTIONS]
-    return [link for link in close if (link.start, link.end) in mentions][:_MAX_TOPICS]
+    close = [link for link in close if (link.start, link.end) in mentions]
+    if len(close) > _MAX_TOPICS:
+        close.sort(key=lambda link: -link.score - _first_hop_fits(walker, link, hop_scores(link))[1].max())
+    return close[:_MAX_TOPICS]
 
 
 def propose(
@@ -70,7 +75,7 @@ def propose(
     margin: float = PATH_MARGIN,
 ) -> list[Reading]:
     """The readings worth the full ranker's time, best first."""
-    topics = likely_topics(links)
+    topics = likely_topics(walker, links, hop_scores)
     readings: list[Reading] = []
     for link in topics:
         scores = hop_scores(link)
@@ -80,8 +85,9 @@ def propose(
                 penalty = MEDIATOR_ANSWER * walker.to_mediator[path[-1]]
                 whole = path if via is None else (via, *path)
                 readings.append(Reading(link, whole, score - penalty, prior + penalty, unsaid=via is not None))
+    plausible = [link for link in links if link.salience > (CONSTRAINT_SALIENCE if link.whole else 0)]
     ways_from = cache(partial(_ways_from, walker, hop_scores))
-    readings = [_constrain(walker, reading, links, ways_from) for reading in shortlist(readings, 2 * count, margin)]
+    readings = [_constrain(walker, reading, plausible, ways_from) for reading in shortlist(readings, 2 * count, margin)]
     if predict:
         readings += filter(None, (_missing_fact(walker, link, hop_scores(link)) for link in topics[:2]))
     return shortlist(readings, count, margin)
@@ -110,7 +116,7 @@ def shortlist(readings: list[Reading], count: int = SHORTLIST, margin: float = P
 def _first_hop_fits(walker: Walker, link: Link, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A link's steps, and how well each fits as the start of a path of any length."""
     steps = walker.steps_of(np.array([link.node]))
-    return steps, scores[np.ix_([slots[0] for slots in SLOTS], steps)].max(axis=0)
+    return steps, scores[_FIRST_HOPS, steps].max(axis=0)
 
 
 def _mediator_steps(walker: Walker, link: Link, scores: np.ndarray) -> list[tuple[int | None, float]]:
@@ -122,9 +128,8 @@ def _mediator_steps(walker: Walker, link: Link, scores: np.ndarray) -> list[tupl
 
 def _constrain(walker: Walker, reading: Reading, links: list[Link], ways_from: Callable[[Link], list[_Way]]) -> Reading:
     """Use another mention of the question, if one of its steps meets the path somewhere."""
-    plausible = (link for link in links if link.salience > (CONSTRAINT_SALIENCE if link.whole else 0))
     topic = reading.topic  # Two partial matches side by side are more likely one name that the graph lacks.
-    others = [x for x in plausible if not x.overlaps(topic) and (x.run != topic.run or (x.whole and topic.whole))]
+    others = [x for x in links if not x.overlaps(topic) and (x.run != topic.run or (x.whole and topic.whole))]
     options = sorted((option for link in others[:4] for option in ways_from(link)), key=lambda option: -option.merit)
     layers = walker.walk(topic.node, reading.path).layers if options else []
     for merit, link, path, targets in options[:_CONSTRAINTS]:

@@ -1,7 +1,10 @@
 """Mentions in a text, and the nodes they may mean."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,6 +19,7 @@ PER_EXTRA_WORD, PER_LOG_DEGREE, VERBATIM, CONTEXT = 2.0, 0.3, 1.5, 2.0
 SALIENCE_RANGE = (-3.0, 5.0)
 MAX_LINKS = 40
 _MAX_CONTEXT_DEGREE = 20_000
+_PLACE = attrgetter("start", "end")
 _OPENERS, _CLOSERS = "[(\"'“‘«", '])"”».!'
 
 
@@ -90,9 +94,9 @@ class Linker:
             look_up([(near, span, TYPO) for key, span in misspelt for near in self.names.near_misses(key)])
         best = sorted(links.values(), key=lambda link: -link.score)[:MAX_LINKS]
         rivals = [link for link in best if link.score > min(0, best[0].score - VERBATIM - CONTEXT)]
-        rescored = [replace(link, score=link.score + self._fit(link, text, rivals)) for link in rivals] + best[
-            len(rivals) :
-        ]
+        rescored = best[len(rivals) :]
+        for _, namesakes in groupby(sorted(rivals, key=_PLACE), _PLACE):
+            rescored += self._tell_apart(list(namesakes), text, rivals)
         salient = [link(-1, (at, at + 1), 0.0) for at, weight in enumerate(weights) if weight > 0]
         return Links(sorted(rescored, key=lambda link: -link.score), link(-1, spans[0], UNKNOWN), salient)
 
@@ -122,19 +126,20 @@ class Linker:
     def _fame(self, node: int) -> float:
         return math.log(self.graph.offsets[node + 1] - self.graph.offsets[node])
 
-    def _fit(self, link: Link, text: str, rivals: list[Link]) -> float:
-        """What tells namesakes apart before their relations do: the exact spelling, and the rest of the question."""
-        name = self.graph.name(link.node) or ""
-        around = text[max(0, link.start - 2) : link.end + 2]
-        verbatim = (name.lower() if text[1:].islower() else name) in around and len(name) >= link.end - link.start
-        bonus = VERBATIM if verbatim else 0.0
-        if sum(rival.start == link.start and rival.end == link.end for rival in rivals) == 1:
-            return bonus
-        neighbours = self.neighbours(link.node)
-        others = [rival.node for rival in rivals if rival.score > 0 and not rival.overlaps(link)][:4]
-        described = f"{name} {self.graph.nodes['description'][link.node].as_py() or ''}"
-        context = set(fold(text[: link.start] + " " + text[link.end :])) - STOP_WORDS
-        return bonus + CONTEXT * (any(node in neighbours for node in others) or not context.isdisjoint(fold(described)))
+    def _tell_apart(self, namesakes: list[Link], text: str, rivals: list[Link]) -> Iterator[Link]:
+        """What separates one mention's links before their relations do: exact spelling, and the rest of the question."""
+        mention, cased = namesakes[0], not text[1:].islower()
+        around = text[max(0, mention.start - 2) : mention.end + 2]
+        others = [rival.node for rival in rivals if rival.score > 0 and not rival.overlaps(mention)][:4]
+        context = set(fold(text[: mention.start] + " " + text[mention.end :])) - STOP_WORDS
+        for link in namesakes:
+            name, description = self.graph.text(link.node), self.graph.nodes["description"][link.node].as_py()
+            verbatim = (name if cased else name.lower()) in around and len(name) >= link.end - link.start
+            related = len(namesakes) > 1 and (
+                not context.isdisjoint(fold(f"{name} {description or ''}"))
+                or any(node in self.neighbours(link.node) for node in others)
+            )
+            yield replace(link, score=link.score + VERBATIM * verbatim + CONTEXT * related)
 
 
 class _Words:
