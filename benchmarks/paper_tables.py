@@ -44,6 +44,7 @@ def load(root: Path, work: Path) -> dict:
 
 def run(sets: dict, model: str, tasks: tuple[str, ...], epochs: int, seed: int) -> dict:
     torch.set_num_threads(1)
+    torch.set_float32_matmul_precision("high")
     torch.manual_seed(seed)
     network = Network(replace(PAPER, views=MODELS[model])).to("cuda" if torch.cuda.is_available() else "cpu")
     objective = Objective(network, candidates=CANDIDATES)
@@ -53,7 +54,7 @@ def run(sets: dict, model: str, tasks: tuple[str, ...], epochs: int, seed: int) 
         return float(np.mean([validation.quality(part, validation.predict(objective, part)) for part in dev]))
 
     sources = [Source(sets[task], epochs, 128 // CANDIDATES) for task in tasks]
-    fit(objective, sources, Schedule(5e-4, checks=4, patience=4, seed=seed), measure)
+    fit(objective, sources, Schedule(5e-4, checks=2, seed=seed), measure)
     tested = {task: validation.predict(objective, sets[f"test/{task}"]) for task in tasks}
     results = {task: ranking_metrics(predictions.logits, predictions.labels) for task, predictions in tested.items()}
     print(model, results, flush=True)
@@ -78,7 +79,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, default=Path("work"))
-    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()

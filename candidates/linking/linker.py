@@ -127,7 +127,7 @@ class Linker:
         return math.log(self.graph.offsets[node + 1] - self.graph.offsets[node])
 
     def _tell_apart(self, namesakes: list[Link], text: str, rivals: list[Link]) -> Iterator[Link]:
-        """What separates one mention's links before their relations do: exact spelling, and the rest of the question."""
+        """What separates one mention's links before their relations do: spelling, and the rest of the question."""
         mention, cased = namesakes[0], not text[1:].islower()
         around = text[max(0, mention.start - 2) : mention.end + 2]
         others = [rival.node for rival in rivals if rival.score > 0 and not rival.overlaps(mention)][:4]

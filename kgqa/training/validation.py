@@ -23,7 +23,8 @@ class Predictions:
 
 def outputs(objective: Objective, data: FactSet | SentenceSet) -> Iterator[Output]:
     on_gpu = next(objective.parameters()).is_cuda
-    size = (32 if isinstance(data, FactSet) else 2) * (8 if on_gpu else 1)
+    shortlisted = isinstance(data, FactSet) and not objective.paper  # Otherwise every candidate is scored.
+    size = (32 if shortlisted else 2) * (8 if on_gpu else 1)
     objective.eval()
     for at in range(0, len(data.examples), size):
         with torch.no_grad():
