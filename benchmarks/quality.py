@@ -19,7 +19,11 @@ from kgqa import KnowledgeBase, Ranker, ReadOptions, TrainOptions
 from kgqa import questions as files
 from kgqa.answering.facts import FactAnswerer
 from kgqa.evaluation import evaluate, evaluate_facts, judge
-from kgqa.inference.runtime import in_parallel
+from kgqa.inference.runtime import TextEmbedder, in_parallel
+from kgqa.network.ranker import Network
+from kgqa.training import validation
+from kgqa.training.data import pool_set, sentence_set
+from kgqa.training.objective import Objective
 
 GRAPHS = gold.GRAPHS | {
     "with-gold": ("freebase/graph-with-gold.txt.gz", "freebase/names-with-gold.tsv.gz"),
@@ -47,6 +51,20 @@ class Benchmarks:
         pools |= {} if self.dev else {"webqsp": (next(web.glob("*.test.*")), web / "relations.txt.gz")}
         for name, paths in pools.items():
             show(f"{name} relations", evaluate(Ranker(self.ranker), *paths, None))
+
+    def unquantised(self) -> None:
+        """TREC QA and WebQSP through the torch network, to compare with `sentences` and `relations`."""
+        stored, web = Ranker(self.ranker).stored, self.data / "webqsp/yu2017"
+        objective = Objective(Network.load(stored))
+        rows = files.read_sentence_questions(self._sentence_files()["trecqa"])
+        for name, examples in (
+            ("trecqa MAP", sentence_set(rows, None, objective.network.knowledge_width, TextEmbedder(stored))),
+            (
+                "webqsp accuracy",
+                pool_set(files.read_relation_pools(next(web.glob("*.test.*")), web / "relations.txt.gz")),
+            ),
+        ):
+            print(f"{name}, torch: {validation.quality(examples, validation.predict(objective, examples)):.4f}")
 
     def freebase(self) -> None:
         for knowledge in (True, False):
@@ -156,6 +174,12 @@ class Benchmarks:
             rows = gold.load(name, lambda graph: self.kb(graph).index.graph)
             right, f1 = np.mean([judge(self.kb(g).index, q, self.kb(g).ask(q.text)) for g, q in rows], axis=0)
             print(f"{name}: n {len(rows)}, hits@1 {right:.3f}, f1 {f1:.3f}")
+
+    def mediators_trained(self) -> None:
+        """The mediator questions, which are all over one graph, after `kgqa train` on it with no labels."""
+        kb = self._trained("nobel", "nobel", TrainOptions())
+        rows = gold.load("mediators-dev" if self.dev else "mediators", lambda _: kb.index.graph)
+        show("mediators, trained", evaluate_facts(kb.answerer, [question for _, question in rows]))
 
     def guess(self) -> None:
         questions = files.read_fact_questions(self.data / f"qanta/{'buzz' if self.dev else 'guess'}dev.tsv.gz")

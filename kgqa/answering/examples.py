@@ -7,7 +7,8 @@ from kgqa.training.data import graph_kinds, graph_phrases
 
 def example_questions(answerer: FactAnswerer, count: int = 5) -> list[str]:
     """One for each of the commonest relations, kept only if it is answered."""
-    index, questions = answerer.index, []
+    index = answerer.index
+    questions: list[str] = []
     phrases, kinds = graph_phrases(index), graph_kinds(index)
     for step in (2 * (-index.walker.counts[::2]).argsort(kind="stable")[: 4 * count]).tolist():
         topic = int(index.walker.sources[step, 7 * len(questions) % index.walker.sources.shape[1]])

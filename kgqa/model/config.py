@@ -37,9 +37,9 @@ class RankerConfig:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "RankerConfig":
-        backbones = {key: Backbone(**values[key]) for key in ("fact_backbone", "sentence_backbone")}
         settings: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in values.items()}
-        return cls(**settings | backbones)
+        settings |= {key: Backbone(**values[key]) for key in ("fact_backbone", "sentence_backbone")}
+        return cls(**settings)
 
 
 PAPER = RankerConfig(
