@@ -124,13 +124,14 @@ class Ranker:
     def train(
         self, options: TrainOptions = _TRAIN, out: str | Path | None = None, progress: Progress = silent
     ) -> TrainReport | None:
-        """Train from this ranker, write the result to `out` or else the knowledge base, and use it from now on."""
+        """Train from this ranker, write the result to `out` or else the knowledge base, and use it if installed."""
         from kgqa.training.train import train
 
         folder = Path(out) if out else self.index and self.index.snapshot.folder
         if not folder:
             raise KgqaError("There is no knowledge base to put the ranker in. Give --out DIR, or --kb DIR.")
-        if report := train(options, folder, self.index, self.stored, progress):
+        report = train(options, folder, self.index, self.stored, progress)
+        if report and report.installed:
             self._use(folder)
         return report
 

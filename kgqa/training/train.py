@@ -75,7 +75,7 @@ def train(
             return None
         after = _finish(objective, tasks)
         installed = _mean(after) >= _mean(before) or (not in_use and objective.paper)
-        if installed or not (held and "ranker" in held.parts):
+        if installed or not held:
             (network.stored() if installed else rival).save(transaction)
     checkpoint.unlink(missing_ok=True)
     scores = [

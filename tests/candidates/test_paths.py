@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -60,11 +61,13 @@ def test_a_second_mention_constrains_the_answers(indexed):
     _, walker = indexed(FILMS)
     graph, scores = walker.graph, np.zeros((6, 4))
     scores[1:] = -20
-    links = [Link(graph.find("Spielberg"), 0, 5, 8.0, 4.0), Link(graph.find("Williams"), 9, 14, 7.0, 4.0)]
+    links = [Link(graph.find("Spielberg"), 0, 5, 8.0, 4.0), Link(graph.find("Williams"), 9, 14, 7.0, 4.0, run=1)]
     best = propose(walker, links, lambda link: scores, predict=False)[0]
     walk = walker.walk(best.topic.node, best.path, best.constraint)
     assert walk.answers.tolist() == [graph.find("Hook")]
     assert len(walker.evidence(walk, graph.find("Hook"))) == 2
+    halves_of_one_name = [links[0], replace(links[1], run=0)]
+    assert not propose(walker, halves_of_one_name, lambda link: scores, predict=False)[0].constraint
 
 
 def test_paths_are_found_from_answers_alone(indexed):

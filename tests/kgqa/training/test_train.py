@@ -86,14 +86,10 @@ def test_feature_columns_join_the_head(tiny, votes, tmp_path):
     assert ranker.rank("what is it", ["paris", "paris"], features=[[1], [52]]).answers[0].id == 1
 
 
-def test_a_worse_ranker_is_not_installed(tiny, votes, tmp_path):
-    ranker = Ranker(tiny)
-    ranker.train(TrainOptions(sentences=[votes], features=["votes"], epochs=6), tmp_path / "out")
-    good = ranker.stored.digest
-    report = ranker.train(
-        TrainOptions(sentences=[votes], features=["votes"], epochs=0.01, preset="paper"), tmp_path / "out"
-    )
-    assert not report.installed and StoredRanker.open(tmp_path / "out").digest == good
+def test_a_worse_ranker_is_not_installed(own_kb):
+    report = own_kb.train(TrainOptions(facts=[QUESTIONS], preset="paper", epochs=0.01))
+    assert report.scores[0].after < report.scores[0].before and not report.installed
+    assert "ranker" not in own_kb.info().parts and own_kb.stored.config.encoder == "transformer"
 
 
 def test_the_paper_preset_reads_word_vectors(kb, tmp_path):
