@@ -233,7 +233,7 @@ def example_folder() -> Path:
     folder = cache_folder() / f"example-{FORMAT_VERSION}-{version}"
     if not (folder / MANIFEST).is_file():
         logging.getLogger("kgqa").info("Embedding the example graph. This happens once.")
-        KnowledgeBase.build(EXAMPLE_GRAPH, folder)
+        KnowledgeBase.build(EXAMPLE_GRAPH, folder, settings=EmbedSettings(device="cpu", threads=1))  # Repeatable.
     return folder
 
 
