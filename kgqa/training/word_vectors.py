@@ -23,11 +23,12 @@ def read_word_vectors(path: Path, encoding: str | None) -> tuple[str, np.ndarray
         width = width or len(fields) - 1
         try:
             vector = np.array(fields[-width:], np.float32)
-            if len(fields) <= width or not np.isfinite(vector).all():
+            if len(fields) < width or not np.isfinite(vector).all():
                 raise ValueError
         except ValueError:
             raise KgqaError(f"{path}, line {number}: expected a word and {width or 'some'} numbers.") from None
-        rows.setdefault(" ".join(fields[:-width]).lower(), vector)
+        if word := " ".join(fields[:-width]).lower():  # Published files have a vector for the no-break space.
+            rows.setdefault(word, vector)
     if not rows:
         raise KgqaError(f"{path} holds no word vectors.")
     special = np.random.default_rng(0).uniform(-0.5, 0.5, (len(_SPECIAL), width)).astype(np.float32)
