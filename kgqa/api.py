@@ -22,7 +22,7 @@ from kg_embed.storage.store import FORMAT_VERSION, MANIFEST, Snapshot
 from kgqa.answering import limits
 from kgqa.answering.candidate_file import describe_candidates, read_candidates
 from kgqa.answering.facts import FactAnswerer
-from kgqa.answering.sentences import rank_sentences
+from kgqa.answering.sentences import SentenceRanker
 from kgqa.inference.index import Index
 from kgqa.inference.runtime import in_parallel
 from kgqa.inference.sentences import SentenceScorer
@@ -50,8 +50,9 @@ class Ranker:
         self.stored = StoredRanker.open(Path(folder or SHIPPED))
 
     @cached_property
-    def sentence_scorer(self) -> SentenceScorer:
-        return SentenceScorer(self.stored)
+    def sentence_ranker(self) -> SentenceRanker:
+        voting = self.index and self.stored.config.graph_vote
+        return SentenceRanker(SentenceScorer(self.stored), self.index, self.answerer if voting else None)
 
     @property
     def answerer(self) -> FactAnswerer:
@@ -79,7 +80,7 @@ class Ranker:
         numbers = None if features is None else np.asarray(features, float)
         if numbers is not None and (numbers.shape != (len(sentences), len(columns)) or not np.isfinite(numbers).all()):
             raise KgqaError(f"Each document needs a number for each of this ranker's feature columns: {columns}.")
-        result = rank_sentences(self.sentence_scorer, query, sentences, self.index, numbers, explain)
+        result = self.sentence_ranker.rank(query, sentences, numbers, explain)
         if with_facts:
             both = [result, self.answerer.answer(query, top_k, explain)]
             answers = sorted((answer for part in both for answer in part.answers), key=lambda answer: -answer.score)
@@ -119,7 +120,7 @@ class Ranker:
         if facts:
             _ = self.answerer
         if sentences:
-            _ = self.sentence_scorer, self.index and (self.index.linker, self.index.knowledge)
+            _ = self.sentence_ranker, self.index and (self.index.linker, self.index.knowledge)
 
     def train(
         self, options: TrainOptions = _TRAIN, out: str | Path | None = None, progress: Progress = silent

@@ -12,11 +12,11 @@ from kg_embed.reading import find_node
 from kgqa import metrics
 from kgqa import questions as files
 from kgqa.answering.facts import FactAnswerer
+from kgqa.answering.sentences import SentenceRanker
 from kgqa.api import Ranker
 from kgqa.inference.facts import FactScorer
 from kgqa.inference.index import Index
 from kgqa.inference.runtime import in_parallel
-from kgqa.inference.sentences import SentenceScorer
 from kgqa.questions import FactQuestion, RelationPool, SentenceQuestion
 from kgqa.results import Result
 from kgqa.training.data import pool_set
@@ -92,10 +92,8 @@ def evaluate_pools(scorer: FactScorer, pools: list[RelationPool]) -> FactReport:
     return _fact_report(in_parallel(outcome, data.examples))
 
 
-def evaluate_sentences(
-    scorer: SentenceScorer, questions: list[SentenceQuestion], index: Index | None
-) -> SentenceReport:
-    scored = in_parallel(lambda q: scorer.score(q.text, q.answers, index, q.features), questions)
+def evaluate_sentences(ranker: SentenceRanker, questions: list[SentenceQuestion]) -> SentenceReport:
+    scored = in_parallel(lambda q: ranker.score(q.text, q.answers, q.features), questions)
     logits, labels = [np.array([pair.logit for pair in row]) for row in scored], [np.array(q.labels) for q in questions]
     kept = [at for at, row in enumerate(labels) if row.any()]
     everything = metrics.ranking_metrics(logits, labels)
@@ -123,4 +121,4 @@ def evaluate(
         return evaluate_facts(ranker.answerer, questions)
     rows = files.read_sentence_questions(str(sentences), list(ranker.stored.config.features), encoding)
     ranker.prepare(facts=False)
-    return evaluate_sentences(ranker.sentence_scorer, rows, ranker.index)
+    return evaluate_sentences(ranker.sentence_ranker, rows)

@@ -1,32 +1,55 @@
 """Ranking candidate sentences."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from kgqa.answering.attention import explain
+from kgqa.answering.facts import FactAnswerer
 from kgqa.inference.index import Index
+from kgqa.inference.runtime import Scored
 from kgqa.inference.sentences import SentenceScorer
 from kgqa.results import Answer, Result
 
+_LIKELY = 0.1
 
-def rank_sentences(
-    scorer: SentenceScorer,
-    question: str,
-    sentences: list[str],
-    index: Index | None,
-    features: np.ndarray | None,
-    explained: bool,
-) -> Result:
-    listed = [at for at, sentence in enumerate(sentences) if sentence.strip()]  # Blank ones only hold their places.
-    if not listed:
-        return Result(question, "unsure", "There are no candidate sentences.")
-    scored = scorer.score(question, sentences, index, features)
-    order = sorted(listed, key=lambda at: (-scored[at].logit, sentences[at]))
-    answers = [
-        Answer("sentence", at, sentences[at], 1 / (1 + math.exp(min(-scored[at].logit, 700))), at == order[0])
-        for at in order
-    ]
-    reason = None if answers[0].score >= 0.5 else "No sentence is likely to answer the question."
-    explanation = explain(scorer, scored[order[0]]) if explained else None
-    return Result(question, "unsure" if reason else "answered", reason, answers, explanation=explanation)
+
+@dataclass(frozen=True)
+class SentenceRanker:
+    """With an `index`, sentences are linked to its graph. With an `answerer` too, the graph's answers get a vote."""
+
+    scorer: SentenceScorer
+    index: Index | None
+    answerer: FactAnswerer | None
+
+    def score(self, question: str, sentences: list[str], features: np.ndarray | None) -> list[Scored]:
+        scored = self.scorer.score(question, sentences, self.index, features)
+        votes = _votes(self.answerer, question, sentences) if self.answerer else [0.0] * len(sentences)
+        weight = self.scorer.config.graph_vote
+        return [pair._replace(logit=pair.logit + weight * vote) for pair, vote in zip(scored, votes, strict=True)]
+
+    def rank(self, question: str, sentences: list[str], features: np.ndarray | None, explained: bool) -> Result:
+        listed = [at for at, sentence in enumerate(sentences) if sentence.strip()]  # Blank ones only hold their places.
+        if not listed:
+            return Result(question, "unsure", "There are no candidate sentences.")
+        scored = self.score(question, sentences, features)
+        order = sorted(listed, key=lambda at: (-scored[at].logit, sentences[at]))
+        answers = [
+            Answer("sentence", at, sentences[at], 1 / (1 + math.exp(min(-scored[at].logit, 700))), at == order[0])
+            for at in order
+        ]
+        reason = None if answers[0].score >= 0.5 else "No sentence is likely to answer the question."
+        explanation = explain(self.scorer, scored[order[0]]) if explained else None
+        return Result(question, "unsure" if reason else "answered", reason, answers, explanation=explanation)
+
+
+def _votes(answerer: FactAnswerer, question: str, sentences: list[str]) -> list[float]:
+    """For each sentence, the probability of the graph's likeliest answer that it names and the question does not."""
+
+    def names(text: str) -> list[str]:
+        return [answerer.graph.text(link.node) for link in answerer.linker.link_sentence(text)]
+
+    asked, answers = names(question), reversed(answerer.answer(question).answers)
+    likely = {a.text: a.score for a in answers if a.score > _LIKELY and not a.predicted and a.text not in asked}
+    return [max((likely.get(name, 0.0) for name in names(text)), default=0.0) if likely else 0.0 for text in sentences]

@@ -7,7 +7,16 @@ import numpy as np
 
 from kgqa.inference.index import Index
 from kgqa.inference.runtime import Exported, Scored, TextEmbedder, in_parallel
-from kgqa.model.inputs import LinkedText, Mention, scale_features, sentence_layout, token_ids, windows
+from kgqa.model.inputs import (
+    NO_OPINION,
+    LinkedText,
+    Mention,
+    loosely_matched,
+    scale_features,
+    sentence_layout,
+    token_ids,
+    windows,
+)
 from kgqa.model.stored import StoredRanker
 
 _PAIRS_AT_ONCE = 8
@@ -54,10 +63,11 @@ class SentenceScorer(Exported):
             columns = scale_features(features, self.config)
         pieces = [(at, window) for at, text in enumerate(texts) for window in windows(text, self.config)]
         pieces.sort(key=lambda piece: -len(piece[1].ids))
-        doubt = self.config.second_opinion_below
         meaning: list[np.ndarray] = []
 
-        def similarity(answer: int) -> float:
+        def similarity(answer: int, score: float) -> float:
+            if score >= self.config.second_opinion_below or not loosely_matched(question, answers[answer], self.config):
+                return NO_OPINION
             if not meaning:
                 meaning.append(self._embedder(question))
             return float(meaning[0] @ self._embedder(answers[answer]))
@@ -67,7 +77,6 @@ class SentenceScorer(Exported):
             sequences, layout = sentence_layout([(asked, window) for _, window in chunk], self.tokens, self.config)
             tokens, scores = map(np.concatenate, zip(*map(self.encode, sequences), strict=True))
             scores = scores[: len(chunk)]
-            second = [similarity(at) if score < doubt else 0 for at, score in zip(owners, scores, strict=True)]
             scored = self.run_head(
                 layout,
                 ids=token_ids(sequences),
@@ -75,7 +84,7 @@ class SentenceScorer(Exported):
                 knowledge=linked.knowledge,
                 rarity=linked.rarity,
                 score=scores,
-                similarity=np.array(second, np.float32),
+                similarity=np.array(list(map(similarity, owners, scores)), np.float32),
                 columns=columns[owners],
             )
             return list(zip(owners, scored, strict=True))

@@ -12,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from candidates.paths.walker import MAX_HOPS
+from candidates.words import STOP_WORDS, fold
 from kgqa.model.config import RankerConfig
 from kgqa.model.tokens import Sequence, Tokens
 
+NO_OPINION = 0.25  # The bi-encoder's similarity that neither helps nor harms a pair.
 Mention = tuple[int, int, int]  # First character, end, knowledge row.
 
 
@@ -69,6 +71,11 @@ def windows(answer: LinkedText, config: RankerConfig) -> list[LinkedText]:
         return [answer.cut(0, size)]
     last = len(answer.ids) - size
     return [answer.cut(start, size) for start in (*range(0, last, size * 2 // 3), last)]
+
+
+def loosely_matched(question: str, answer: str, config: RankerConfig) -> bool:
+    words = set(fold(question)) - STOP_WORDS
+    return len(words.intersection(fold(answer))) <= config.second_opinion_overlap * len(words)
 
 
 def sentence_layout(

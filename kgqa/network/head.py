@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from kgqa.model.config import RankerConfig
+from kgqa.model.inputs import NO_OPINION
 from kgqa.network.attention import MultiViewAttention, Side
 from kgqa.network.encoders import BiLSTM
 
@@ -104,7 +105,7 @@ class Head(nn.Module):
             hidden, direct = hidden + fused[:, 1:], fused[:, 0]
         if self.pretrained:
             doubt = ((self.config.second_opinion_below - score.detach()) / 2).clamp(0, 1)
-            direct = direct + self.backbones[0] * score + self.backbones[1] * doubt * (similarity - 0.25)
+            direct = direct + self.backbones[0] * score + self.backbones[1] * doubt * (similarity - NO_OPINION)
         return self.output(torch.tanh(hidden))[:, 0] + direct, q_attention, a_attention
 
 

@@ -1,5 +1,6 @@
 """The shipped ranker on the example graph."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -127,6 +128,19 @@ def test_a_sentence_scores_the_same_in_any_company(example, order, count):
     for answer in example.rank(MONA_LISA, order[:count]).answers:
         assert order[answer.id] == answer.text
         assert answer.score == pytest.approx(alone[answer.text], abs=1e-4)
+
+
+def test_the_graph_votes_for_the_sentence_that_names_its_answer(example):
+    sentences = [f"The author of Frankenstein was born in {city}." for city in ("Paris", "London", "Vienna")]
+
+    def log_odds(ranker, question):
+        scores = np.array([a.score for a in sorted(ranker.rank(question, sentences).answers, key=lambda a: a.id)])
+        return np.log(scores / (1 - scores))
+
+    known, unknown = "Where was the author of Frankenstein born?", "Where was the author of Blorptastic Voyage born?"
+    assert example.rank(known, sentences).answers[0].id == 1
+    assert log_odds(example, known) - log_odds(Ranker(), known) == pytest.approx([0, 2, 0], abs=0.5)
+    assert log_odds(example, unknown) == pytest.approx(log_odds(Ranker(), unknown), abs=0.5)
 
 
 def test_an_answer_late_in_a_long_paragraph_is_found(example):
