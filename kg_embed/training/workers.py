@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kg_embed.errors import KgqaError
 
-LOST_CONTACT = (
+if TYPE_CHECKING:
+    import torch
+
+_LOST_CONTACT = (
     "Worker {rank} lost contact with another worker, whose own output says why. "
     "Run the same command again to resume from the last checkpoint."
 )
@@ -33,10 +37,7 @@ class Workers:
         if self.count > 1:
             import torch
 
-            try:
-                torch.distributed.all_reduce(torch.from_numpy(values))
-            except RuntimeError as error:
-                raise KgqaError(LOST_CONTACT.format(rank=self.rank)) from error
+            torch.distributed.all_reduce(torch.from_numpy(values))
         return values
 
     def wait(self) -> None:
@@ -47,14 +48,19 @@ ALONE = Workers()
 
 
 @contextmanager
-def join() -> Iterator[Workers]:
+def join(gpu: "torch.device | None" = None) -> Iterator[Workers]:
+    """With a `gpu`, its tensors can be exchanged too."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "LOCAL_WORLD_SIZE" not in os.environ:
         yield ALONE
         return
     import torch.distributed as dist
 
-    dist.init_process_group("gloo", timeout=_PATIENCE)  # Only relation vectors travel this way, so GPUs use it too.
+    dist.init_process_group("cpu:gloo,cuda:nccl" if gpu else "gloo", timeout=_PATIENCE, device_id=gpu)
     try:
         yield Workers(*(int(os.environ[name]) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")))
+    except RuntimeError as error:
+        if not isinstance(error, dist.DistError) and "gloo" not in str(error):
+            raise
+        raise KgqaError(_LOST_CONTACT.format(rank=dist.get_rank())) from error
     finally:
         dist.destroy_process_group()

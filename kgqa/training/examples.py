@@ -66,6 +66,16 @@ class FactSet(Examples):
     step_knowledge: np.ndarray | None = None  # (steps, 3, width); None for paths that come without a graph
     knowledge: np.ndarray | None = None  # (rows, width)
 
+    def renamed(self, steps: list[str]) -> Self:
+        """With other words for the steps. A wrong path that then reads like a right one is dropped."""
+
+        def distinct(example: FactExample) -> FactExample:
+            right = [[steps[step] for step in path] for path in example.paths[: example.gold]]
+            wrong = [path for path in example.paths[example.gold :] if [steps[step] for step in path] not in right]
+            return replace(example, paths=example.paths[: example.gold] + wrong)
+
+        return replace(self, steps=steps, examples=list(map(distinct, self.examples)))
+
 
 @dataclass(frozen=True)
 class SentenceSet(Examples):

@@ -85,7 +85,8 @@ def fit(
         model.train()
         mine = picks[rank::workers] if len(picks) >= workers else picks
         (source.weight * model(source.data, [source.data.examples[at] for at in mine], random)).backward()
-        torch.nn.utils.clip_grad_norm_(named.values(), 2.0)
+        if not objective.paper:
+            torch.nn.utils.clip_grad_norm_(named.values(), 2.0)
         optimiser.step()
         optimiser.zero_grad()
         progress("Training the ranker", step + 1, len(plan))

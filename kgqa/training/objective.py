@@ -38,6 +38,11 @@ class FirstStage:
         hops = table.gather(1, torch.as_tensor(cells, device=table.device).flatten(1)).view(real.shape)
         return (hops * real).sum(2).masked_fill(~real[..., 0], ABSENT)
 
+    def shortlisted(self) -> np.ndarray:
+        """`paths` with only the right ones and those that the head would see."""
+        places = self.scores().argsort(dim=1, descending=True).argsort(dim=1)
+        return np.where(((places < SHORTLIST) | self.gold).cpu().numpy()[..., None], self.paths, -1)
+
 
 @dataclass(frozen=True)
 class Output:
@@ -54,6 +59,12 @@ def ranking_loss(logits: Tensor, gold: Tensor) -> Tensor:
     everything = F.pad(logits, (0, 1)).logsumexp(1)
     wrong = F.pad(logits.masked_fill(gold, ABSENT), (0, 1)).logsumexp(1)
     return ((everything - logits.masked_fill(~gold, ABSENT).logsumexp(1)) * gold.any(1) + 0.2 * wrong).mean()
+
+
+def each_above_the_wrong(logits: Tensor, gold: Tensor) -> Tensor:
+    """Every right candidate should beat all the wrong ones."""
+    each = F.softplus(logits.masked_fill(gold, ABSENT).logsumexp(1, keepdim=True) - logits) * gold
+    return (each.sum(1) / gold.sum(1).clamp(min=1)).mean()
 
 
 class Objective(nn.Module):
@@ -73,21 +84,24 @@ class Objective(nn.Module):
         output = self.score(data, examples, random)
         present = output.logits > ABSENT
         # Equation 9. It is the paper's whole loss, and keeps the default model's sentence scores near probabilities.
-        loss = F.binary_cross_entropy_with_logits(output.logits[present], output.gold[present].float())
+        # The paper sums it. Beside a mean, its L2 term would outweigh the gradient of most weights.
+        loss = F.binary_cross_entropy_with_logits(
+            output.logits[present], output.gold[present].float(), reduction="sum" if self.paper else "mean"
+        )
         if output.first_stage:
             first = ranking_loss(output.first_stage.scores(), output.first_stage.gold) + output.salience_loss
-            return first + (loss if self.paper else ranking_loss(output.logits, output.gold))
-        if self.paper:
-            return loss
-        against = output.logits.masked_fill(output.gold, ABSENT).logsumexp(1, keepdim=True)
-        each = F.softplus(against - output.logits) * output.gold
-        return 0.5 * loss + (each.sum(1) / output.gold.sum(1).clamp(min=1)).mean()
+            return len(examples) * first + loss if self.paper else first + ranking_loss(output.logits, output.gold)
+        return loss if self.paper else 0.5 * loss + each_above_the_wrong(output.logits, output.gold)
 
     def score(self, data: FactSet | SentenceSet, examples: list, random: np.random.Generator | None = None) -> Output:
         """With `random`, sample candidates for training. Without it, score as inference would."""
         if isinstance(data, FactSet):
             return self._facts(data, examples, random)
         return self._sentences(data, examples, random)
+
+    def forget(self, data: Examples) -> None:
+        """Encode this set's steps afresh when it is next scored."""
+        self._memory.pop(id(data), None)
 
     def _facts(self, data: FactSet, examples: list[FactExample], random: np.random.Generator | None) -> Output:
         count, width = len(examples), self.network.knowledge_width
@@ -100,8 +114,9 @@ class Objective(nn.Module):
         for row, example in enumerate(examples):
             paths[row, : len(example.paths)] = inputs.pad_paths(example.paths)
         gold = self._tensor(np.arange(paths.shape[1]) < np.array([[example.gold] for example in examples]))
-        if random and len(np.unique(paths)) > self.step_budget:
-            paths = self._hardest(FirstStage(queries[:count].detach(), self._remembered(data, paths), paths, gold))
+        if len(np.unique(paths)) > self.step_budget if random else not self.paper:
+            rough = FirstStage(queries[:count].detach(), self._remembered(data, paths), paths, gold)
+            paths = self._hardest(rough) if random else rough.shortlisted()
         used = np.unique(paths[paths >= 0])
         paths = np.where(paths >= 0, used.searchsorted(paths), -1)
         steps, step_knowledge = self._steps(data, used, known)
@@ -181,10 +196,11 @@ class Objective(nn.Module):
             question = inputs.LinkedText.of(self.tokens, example.question, example.mentions[0] * known)
             for column, at in enumerate(picked):
                 answer = inputs.LinkedText.of(self.tokens, example.answers[at], example.mentions[at + 1] * known)
+                loose = inputs.loosely_matched(example.question, example.answers[at], self.network.config)
                 for window in inputs.windows(answer, self.network.config):
                     pairs.append((question, window))
                     cells.append(row * gold.shape[1] + column)
-                    similarity.append(example.similarity[at])
+                    similarity.append(example.similarity[at] if loose else inputs.NO_OPINION)
                     features.append(example.features[at])
         sequences, layout = inputs.sentence_layout(pairs, self.tokens, self.network.config)
         rows = np.unique(np.r_[0, layout.question_knowledge.ravel(), layout.answer_knowledge.ravel()])

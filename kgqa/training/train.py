@@ -3,20 +3,18 @@
 import copy
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import distributed
 
 from kg_embed.errors import KgqaError
 from kg_embed.machine import cache_folder
 from kg_embed.progress import Progress, silent
 from kg_embed.storage import store
-from kg_embed.training.workers import LOST_CONTACT
+from kg_embed.training.workers import join
 from kgqa.inference.index import Index
 from kgqa.metrics import ranking_metrics
 from kgqa.model.config import PAPER, VIEWS
@@ -43,7 +41,7 @@ def train(
 ) -> TrainReport | None:
     """Under torchrun, only the first worker writes and reports."""
     device = _device(options.device)
-    with _workers(device) as leader, torch.random.fork_rng(), ExitStack() as stack:
+    with join(device if device.type == "cuda" else None) as workers, torch.random.fork_rng(), ExitStack() as stack:
         torch.manual_seed(options.seed)
         held = store.Snapshot.open(out) if (out / store.MANIFEST).is_file() else None
         in_use = held and (StoredRanker.within(held) or (start if "graph" in held.parts else None))
@@ -58,7 +56,7 @@ def train(
                 "Give --facts, or --fresh to start again from the shipped weights."
             )
         sources = [task.source for task in tasks] + read_paraphrases(options)
-        transaction = stack.enter_context(store.write(out)) if leader else None
+        transaction = stack.enter_context(store.write(out)) if workers.leads else None
 
         rival = in_use or start
         same_columns = list(rival.config.features) == list(options.features)
@@ -132,24 +130,29 @@ def _prepare(objective: Objective, tasks: list[LabelledTask]) -> None:
     values = np.arcsinh(np.concatenate([e.features for task in sentences for e in task.source.data.examples]))
     scales = zip(values.mean(axis=0).tolist(), (values.std(axis=0) + 1e-6).tolist(), strict=True)
     network.configure(features=dict(zip(network.config.features, scales, strict=True)))
-    if objective.paper:
+    _weigh_second_opinion(objective, sentences)
+
+
+def _weigh_second_opinion(objective: Objective, tasks: list[LabelledTask]) -> None:
+    """Ask the bi-encoder about every pair if that helps on dev by enough to pay for doubling the cost of ranking."""
+    dev, network = [task.dev for task in tasks if isinstance(task.dev, SentenceSet)], objective.network
+    if objective.paper or not dev:
         return
-    measured = _measure(objective, sentences)
-    dev = [task.dev for task in tasks if isinstance(task.dev, SentenceSet)]
+    weights = network.heads["sentences"].get_parameter("backbones").data
+    kept, weights[1] = weights[1].item(), 0
+    alone = validation.Predictions.joined([validation.predict(objective, part) for part in dev])
     similarities = [example.similarity for part in dev for example in part.examples]
-    logits, labels = ([row for _, p in measured for row in getattr(p, name)] for name in ("logits", "labels"))
-
-    def gain(weight: float) -> float:  # It doubles the cost of ranking, so it has to earn a little.
-        mixed = [row + weight * similarity for row, similarity in zip(logits, similarities, strict=True)]
-        return ranking_metrics(mixed, labels).map - 0.005 * bool(weight)
-
-    if weight := max((0, 2.5, 5, 10, 20), key=gain):
-        network.configure(second_opinion_below=100.0)
-        network.heads["sentences"].get_parameter("backbones").data[1] = weight
+    weight = validation.fit_second_opinion(alone, similarities)
+    mixed = [row + weight * similarity for row, similarity in zip(alone.logits, similarities, strict=True)]
+    gain = ranking_metrics(mixed, alone.labels).map - ranking_metrics(alone.logits, alone.labels).map
+    if gain > 0.005:
+        network.configure(second_opinion_below=100.0, second_opinion_overlap=1.0)
+    weights[1] = weight if network.config.second_opinion_below == 100 else kept
 
 
 def _finish(objective: Objective, tasks: list[LabelledTask]) -> Measured:
-    """Refit the similarity matrix if that helps, then calibrate on real questions."""
+    """Refit the second opinion, and the similarity matrix if that helps. Then calibrate on real questions."""
+    _weigh_second_opinion(objective, tasks)
     network, measured = objective.network, _measure(objective, tasks)
     if samples := list(filter(None, (with_sample(task, 600 // len(tasks)) for task in tasks))):
         kept = copy.deepcopy(network.facts.similarity)
@@ -160,7 +163,9 @@ def _finish(objective: Objective, tasks: list[LabelledTask]) -> Measured:
             network.facts.similarity = kept
     for name, kind in (("facts", FactSet), ("sentences", SentenceSet)):
         if real := [p for task, p in measured if isinstance(task.dev, kind) and task.name != GENERATED]:
-            fitted = validation.calibrate(real, kind is FactSet, network.config.calibration[name])
+            fitted = validation.calibrate(
+                validation.Predictions.joined(real), kind is FactSet, network.config.calibration[name]
+            )
             labelled = network.config.labelled_facts or kind is FactSet
             network.configure(calibration=network.config.calibration | {name: fitted}, labelled_facts=labelled)
     return measured
@@ -181,19 +186,3 @@ def _device(name: str) -> torch.device:
         raise KgqaError("--device cuda was given, but torch finds no GPU.")
     on_gpu = name != "cpu" and torch.cuda.is_available()
     return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))) if on_gpu else torch.device("cpu")
-
-
-@contextmanager
-def _workers(device: torch.device) -> Iterator[bool]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield True
-        return
-    distributed.init_process_group(device_id=device if device.type == "cuda" else None)
-    try:
-        yield distributed.get_rank() == 0
-    except RuntimeError as error:
-        if not isinstance(error, distributed.DistError) and "gloo" not in str(error):
-            raise
-        raise KgqaError(LOST_CONTACT.format(rank=distributed.get_rank())) from error
-    finally:
-        distributed.destroy_process_group()

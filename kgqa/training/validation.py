@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from kgqa.metrics import ranking_metrics
 from kgqa.training.examples import FactSet, SentenceSet
-from kgqa.training.objective import ABSENT, Objective, Output, ranking_loss
+from kgqa.training.objective import ABSENT, Objective, Output, each_above_the_wrong, ranking_loss
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,16 @@ class Predictions:
     logits: list[np.ndarray]
     labels: list[np.ndarray]
 
+    @classmethod
+    def joined(cls, parts: list["Predictions"]) -> "Predictions":
+        return cls([row for part in parts for row in part.logits], [row for part in parts for row in part.labels])
+
 
 def outputs(objective: Objective, data: FactSet | SentenceSet) -> Iterator[Output]:
     on_gpu = next(objective.parameters()).is_cuda
     shortlisted = isinstance(data, FactSet) and not objective.paper  # Otherwise every candidate is scored.
     size = (32 if shortlisted else 2) * (8 if on_gpu else 1)
-    objective.eval()
+    objective.eval().forget(data)
     for at in range(0, len(data.examples), size):
         with torch.no_grad():
             output = objective.score(data, data.examples[at : at + size])
@@ -45,13 +49,12 @@ def quality(data: FactSet | SentenceSet, predictions: Predictions) -> float:
     return metrics.p_at_1 if isinstance(data, FactSet) else metrics.map
 
 
-def calibrate(predictions: list[Predictions], listwise: bool, prior: tuple[float, float]) -> tuple[float, float]:
+def calibrate(predictions: Predictions, listwise: bool, prior: tuple[float, float]) -> tuple[float, float]:
     """The scale and bias that make logits log-odds. With few questions they stay near `prior`.
 
     Paths compete with each other and with "none of these", so their bias cannot be told from answerable questions.
     """
-    logits = torch.nn.utils.rnn.pad_sequence([torch.tensor(x) for p in predictions for x in p.logits], True, ABSENT)
-    gold = torch.nn.utils.rnn.pad_sequence([torch.tensor(x) for p in predictions for x in p.labels], True)
+    logits, gold = _padded(predictions.logits, ABSENT), _padded(predictions.labels)
     present, start = logits > ABSENT, torch.tensor([np.log(prior[0]), prior[1]], dtype=torch.float32)
     values = start.clone().requires_grad_()
 
@@ -70,6 +73,19 @@ def calibrate(predictions: list[Predictions], listwise: bool, prior: tuple[float
     return values[0].exp().item(), values[1].item()
 
 
+def fit_second_opinion(predictions: Predictions, similarities: list[np.ndarray]) -> float:
+    """The weight with which the bi-encoder's similarities, added to the logits, best pick the right answers."""
+    logits, gold, second = _padded(predictions.logits, ABSENT), _padded(predictions.labels), _padded(similarities)
+    values = torch.zeros(2, requires_grad=True)
+
+    def loss() -> Tensor:
+        mixed = (logits + 10 * values[1] * second) * values[0].exp()
+        return each_above_the_wrong(mixed, gold) + values.square().sum() / len(logits)
+
+    _minimise(values, loss)
+    return max(10 * values[1].item(), 0.0)
+
+
 def fit_similarity(objective: Objective, sets: list[FactSet]) -> None:
     """Bordes et al.'s last step: with both embeddings fixed, refit the matrix between them."""
     stages = [output.first_stage for data in sets for output in outputs(objective, data) if output.first_stage]
@@ -83,6 +99,10 @@ def fit_similarity(objective: Objective, sets: list[FactSet]) -> None:
 
     _minimise(change, loss)
     matrix.data += change.detach() @ matrix.data
+
+
+def _padded(rows: list[np.ndarray], fill: float = 0) -> Tensor:
+    return torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows)), True, fill)
 
 
 def _minimise(values: Tensor, loss: Callable[[], Tensor]) -> None:

@@ -6,15 +6,20 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from candidates.readings import SHORTLIST
 from kgqa import KgqaError
 from kgqa.inference.facts import FactScorer
+from kgqa.inference.runtime import TextEmbedder
 from kgqa.inference.sentences import SentenceScorer
 from kgqa.model.backbone import Backbone
 from kgqa.model.config import PAPER
 from kgqa.network.bert import Batch, Bert
 from kgqa.network.ranker import Network
+from kgqa.questions import SentenceQuestion
+from kgqa.training.data import sentence_set
 from kgqa.training.examples import FactExample, FactSet, SentenceExample, SentenceSet
 from kgqa.training.objective import ABSENT, Objective
+from kgqa.training.validation import outputs, predict
 
 KNOWLEDGE = np.pad(np.random.default_rng(0).normal(size=(2, 32)), ((1, 0), (0, 0))).astype(np.float32)
 texts = st.lists(
@@ -72,6 +77,43 @@ def test_onnx_gives_the_torch_scores_for_sentences(busy_network):
     expected = sentence_logits(busy_network, [("who wrote", answers)], linked=False)[0]
     scored = SentenceScorer(busy_network.stored()).score("who wrote", answers)
     assert [pair.logit for pair in scored] == pytest.approx(expected, abs=0.05)
+
+
+def test_only_loose_matches_get_a_second_opinion(busy_network):
+    answers = ["paris is the capital", "who wrote the book"]
+    plain = busy_network.stored()
+    asking = replace(plain, config=replace(plain.config, second_opinion_below=100.0, second_opinion_overlap=0.4))
+    before, after = ([pair.logit for pair in SentenceScorer(r).score("who wrote it", answers)] for r in (plain, asking))
+    assert abs(after[0] - before[0]) > 0.2 and after[1] == pytest.approx(before[1], abs=1e-4)
+    question = SentenceQuestion("who wrote it", answers, [True, False], np.zeros((2, 0)))
+    pairs = sentence_set([question], None, 32, TextEmbedder(plain))
+    assert predict(Objective(Network.load(asking)), pairs).logits[0] == pytest.approx(after, abs=0.05)
+
+
+def test_validation_shortlists_paths_by_the_current_weights(busy_network):
+    steps = [
+        "capital",
+        "written by",
+        "language",
+        "born",
+        "film",
+        "river",
+        "book",
+        "paris",
+        "london",
+        "who",
+        "the",
+        "is",
+    ]
+    pool = FactSet([FactExample("who wrote [MASK]", [(step,) for step in range(len(steps))], len(steps))], steps)
+    one_right = replace(pool, examples=[replace(pool.examples[0], gold=1)])
+    objective = Objective(Network.load(busy_network.stored()))
+    for _ in range(2):
+        (output,) = outputs(objective, pool)
+        best = output.first_stage.scores()[0].topk(SHORTLIST).indices.sort().values
+        assert (output.logits[0] > ABSENT).nonzero()[:, 0].tolist() == best.tolist()
+        assert predict(objective, one_right).logits[0] == pytest.approx(output.logits[0, best].numpy(), abs=1e-4)
+        objective.network.facts.similarity.weight.data *= -1
 
 
 def test_onnx_gives_the_torch_scores_for_paths(busy_network):

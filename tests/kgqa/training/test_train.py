@@ -9,6 +9,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load
@@ -19,6 +20,7 @@ from kgqa.api import EXAMPLE_GRAPH
 from kgqa.model.stored import StoredRanker
 from kgqa.network.ranker import Network
 from kgqa.training.examples import Examples, Paraphrase
+from kgqa.training.validation import Predictions, fit_second_opinion
 
 QUESTIONS, SENTENCES = EXAMPLE_GRAPH.with_name("questions.tsv"), EXAMPLE_GRAPH.with_name("sentences.tsv")
 
@@ -94,8 +96,9 @@ def test_a_worse_ranker_is_not_installed(own_kb):
 
 def test_the_paper_preset_reads_word_vectors(kb, tmp_path):
     rng = random.Random(0)
-    words = ["the", "capital", "of", "who", "wrote"]
-    (tmp_path / "glove.txt").write_text("".join(f"{w} {rng.random()} {rng.random()} {rng.random()}\n" for w in words))
+    words = ["the", "capital", "of", "\xa0", "who", "wrote"]
+    lines = (f"{word} {rng.random()} {rng.random()} {rng.random()}\n" for word in words)
+    (tmp_path / "glove.txt").write_text("".join(lines), encoding="utf-8")
     options = TrainOptions([QUESTIONS], [SENTENCES], preset="paper", word_vectors=tmp_path / "glove.txt", epochs=1)
     kb.train(replace(options, without_views=["word"]), tmp_path / "paper")
     assert (kb.stored.config.encoder, kb.stored.config.word_vectors) == ("lstm", (10, 3))
@@ -139,6 +142,14 @@ def test_two_workers_train_one_ranker_and_resume_after_one_dies(tiny, votes, tmp
     )
     assert done.returncode == 0 and "Resuming from step" in done.stderr, done.stderr
     assert json.loads(done.stdout)["scores"][0]["after"] > 0.8
+
+
+def test_the_second_opinion_weighs_what_it_is_worth():
+    rng = np.random.default_rng(0)
+    labels = [np.arange(5) == 0] * 400
+    logits, useful, useless = ([(size * row + rng.normal(size=5)).astype("f") for row in labels] for size in (1, 2, 0))
+    assert fit_second_opinion(Predictions(logits, labels), useful) == pytest.approx(2, abs=0.5)
+    assert fit_second_opinion(Predictions(logits, labels), useless) < 0.2
 
 
 def test_no_question_is_in_both_parts():
