@@ -1,24 +1,37 @@
-"""Rebuild the shipped ranker: python benchmarks/ship.py --data DIR. It takes about 40 minutes on 2 cores."""
+"""Rebuild the shipped ranker: python benchmarks/ship.py --data DIR. Run it again to resume."""
 
 import argparse
-from dataclasses import replace
+import random
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from shipped_data import fact_sets, sentence_sets
 
+from candidates.paths.search import path_score
 from kg_embed.storage import store
+from kgqa.inference.facts import FactScorer
+from kgqa.inference.runtime import in_parallel
+from kgqa.inference.sentences import SentenceScorer
 from kgqa.model.config import RankerConfig
-from kgqa.model.stored import SHIPPED
+from kgqa.model.stored import SHIPPED, StoredRanker
 from kgqa.network.ranker import Network
 from kgqa.training import validation
-from kgqa.training.examples import SentenceSet
+from kgqa.training.examples import FactExample, FactSet, SentenceExample, SentenceSet
 from kgqa.training.loop import Schedule, Source, fit
 from kgqa.training.objective import Objective
 
-# Epochs, and questions in a batch.
-RECIPE = {
-    "simplequestions": (0.55, 64),
+
+@dataclass(frozen=True)
+class Stage:
+    recipe: dict[str, tuple[float, int]]  # For each set: epochs, and questions in a batch.
+    schedule: Schedule
+    sifted: tuple[str, ...] = ()  # The sets that are first cut down to what the ranker still has to learn.
+
+
+JOINT = {
+    "simplequestions": (0.5, 64),
     "freebaseqa": (0.1, 32),
     "webqsp": (4, 32),
     "graph": (2, 32),
@@ -29,54 +42,125 @@ RECIPE = {
     "trecqa": (1.5, 8),
     "trecqa-judged": (3, 8),
 }
-SECOND_OPINION_SHARE, SECOND_OPINION_WEIGHT = 0.1, 14.0
-SCHEDULE = Schedule(learning_rate=1e-3, checks=2, patience=2, sentence_rate=0.2)
+FACTS = {
+    "simplequestions": (1, 64),
+    "freebaseqa": (0.25, 48),
+    "webqsp": (3, 48),
+    "graph": (2, 48),
+    "reworded": (0.12, 48),
+    "reworded-short": (0.16, 48),
+    "generated-short": (0.14, 48),
+    "generated-wikidata": (0.13, 48),
+}
+EVERYDAY = FACTS | {"simplequestions": (1.5, 64), "webqsp": (4, 48)} | {f"everyday-{at}": (0.75, 48) for at in range(4)}
+REAL = ("simplequestions", "webqsp", "graph")
+STAGES = (
+    Stage(JOINT, Schedule(1e-3, checks=2, sentence_rate=0.2)),
+    Stage(FACTS, Schedule(7e-4, checks=1, seed=1), REAL),
+    Stage(EVERYDAY, Schedule(6e-4, checks=1, seed=2), REAL),
+    Stage(
+        {"trecqa": (2, 8), "trecqa-judged": (2, 8)}, Schedule(1e-3, checks=1, seed=5, sentence_rate=0.3), ("trecqa",)
+    ),
+)
+MASTERED, MASTERED_KEPT = 0.97, 0.12
+SECOND_OPINION_SHARE, SECOND_OPINION_OVERLAP, SECOND_OPINION_WEIGHT = 0.5, 0.1, 8.0
+GRAPH_VOTE = 2.0
 
 
-def train(sets: dict, recipe: dict = RECIPE, schedule: Schedule = SCHEDULE) -> Network:
-    torch.manual_seed(schedule.seed)
-    torch.set_float32_matmul_precision("high")
-    network = Network(RankerConfig()).to("cuda" if torch.cuda.is_available() else "cpu")
-    objective = Objective(network, 96, 4)
-    dev = {name: examples for name, examples in sets.items() if name.startswith("dev/")}
+def sift_facts(data: FactSet, ranker: StoredRanker, seed: int) -> FactSet:
+    """A question that is already answered with confidence teaches little, and finding that out is cheap."""
+    scorer, rng = FactScorer(ranker), random.Random(seed)
+    blank = np.zeros((len(data.steps), 3, scorer.knowledge_width), np.float16)
+    vectors = scorer.encode_steps(data.steps, blank if data.step_knowledge is None else data.step_knowledge).vectors
+
+    def confidence(example: FactExample) -> float:
+        scores = scorer.question(example.question).queries @ vectors.T
+        fits = [path_score(scores, path) for path in example.paths]
+        return np.exp(np.logaddexp.reduce(fits[: example.gold]) - np.logaddexp.reduce([*fits, 0]))
+
+    scored = zip(data.examples, in_parallel(confidence, data.examples), strict=True)
+    return replace(data, examples=[example for example, p in scored if p < MASTERED or rng.random() < MASTERED_KEPT])
+
+
+def sift_sentences(data: SentenceSet, ranker: StoredRanker, seed: int) -> SentenceSet:
+    """The highest-scoring sentences of each label: wrong ones that mislead, and right ones least likely mislabelled."""
+    scorer, rng = SentenceScorer(ranker), np.random.default_rng(seed)
+
+    def cut(example: SentenceExample, order: np.ndarray, right: int, wrong: int) -> SentenceExample:
+        rows = np.r_[order[example.labels[order]][:right], order[~example.labels[order]][:wrong]]
+        arrays = {name: getattr(example, name)[rows] for name in ("labels", "similarity", "features")}
+        mentions = [example.mentions[at] for at in (0, *rows + 1)]
+        return replace(example, answers=[example.answers[at] for at in rows], mentions=mentions, **arrays)
+
+    def hardest(example: SentenceExample) -> SentenceExample:
+        return cut(example, np.argsort([-pair.logit for pair in scorer.score(example.question, example.answers)]), 6, 8)
+
+    drawn = [cut(e, rng.permutation(len(e.labels)), 8, 40) for e in data.examples if 0 < e.labels.mean() < 1]
+    return replace(data, examples=in_parallel(hardest, drawn))
+
+
+def train(start: StoredRanker, sets: dict, stage: Stage) -> StoredRanker:
+    sources = []
+    for name, settings in stage.recipe.items():
+        sift = sift_facts if isinstance(sets[name], FactSet) else sift_sentences
+        sources.append(
+            Source(sift(sets[name], start, stage.schedule.seed) if name in stage.sifted else sets[name], *settings)
+        )
+    kinds = {type(source.data) for source in sources}
+    network = Network.load(start).to("cuda" if torch.cuda.is_available() else "cpu")
+    network.shared.requires_grad_(len(kinds) > 1)  # A task that is not being trained relies on them.
+    objective = Objective(network, 96, 4 if FactSet in kinds else 5)
 
     def measure() -> float:
-        samples = {name: replace(examples, examples=examples.examples[:3000]) for name, examples in dev.items()}
-        scores = {name: validation.quality(s, validation.predict(objective, s)) for name, s in samples.items()}
+        dev = {name: part for name, part in sets.items() if name.startswith("dev/") and type(part) in kinds}
+        scores = {name: validation.quality(part, validation.predict(objective, part)) for name, part in dev.items()}
         print({name: round(score, 4) for name, score in scores.items()}, flush=True)
         return float(np.mean(list(scores.values())))
 
-    fit(objective, [Source(sets[name], *settings) for name, settings in recipe.items()], schedule, measure)
-    facts = [replace(dev[name], examples=dev[name].examples[:600]) for name in ("dev/simplequestions", "dev/webqsp")]
-    calibration = {
-        "facts": validation.calibrate([validation.predict(objective, part) for part in facts], True, (1, 0)),
-        "sentences": validation.calibrate([validation.predict(objective, dev["dev/trecqa"])], False, (1, 0)),
-    }
-    network.configure(calibration=calibration)
-    add_second_opinion(network, dev["dev/trecqa"])
-    return network
+    fit(objective, sources, stage.schedule, measure)
+    return network.stored()
 
 
-def add_second_opinion(network: Network, dev: SentenceSet) -> None:
-    """The cross-encoder's lowest scores say little, so there the bi-encoder decides. Few pairs pay for it."""
-    scores = []
-    hook = network.sentences.register_forward_hook(lambda module, inputs, outputs: scores.extend(outputs[1].tolist()))
-    validation.predict(Objective(network), dev)
-    hook.remove()
-    network.configure(second_opinion_below=float(np.quantile(scores, SECOND_OPINION_SHARE)))
+def finish(trained: StoredRanker, sets: dict) -> StoredRanker:
+    """Calibrate on dev, then add the second opinion and the graph's vote."""
+    network, scores = Network.load(trained), []
+    network.sentences.register_forward_hook(lambda module, inputs, outputs: scores.extend(outputs[1].tolist()))
+    simple, web, trec = (validation.predict(Objective(network), sets[f"dev/{name}"]) for name in (*REAL[:2], "trecqa"))
+    network.configure(
+        calibration={
+            "facts": validation.calibrate(validation.Predictions.joined([simple, web]), True, (1, 0)),
+            "sentences": validation.calibrate(trec, False, (1, 0)),
+        },
+        second_opinion_below=float(np.quantile(scores, SECOND_OPINION_SHARE)),
+        second_opinion_overlap=SECOND_OPINION_OVERLAP,
+        graph_vote=GRAPH_VOTE,
+    )
     network.heads["sentences"].backbones.data[1] = SECOND_OPINION_WEIGHT
+    return network.stored()
+
+
+def save(ranker: StoredRanker, folder: Path) -> None:
+    with store.write(folder) as transaction:
+        ranker.save(transaction)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--work", type=Path, default=Path("work"), help="where graphs and finished stages are kept")
+    parser.add_argument("--out", type=Path, default=SHIPPED)
+    given = parser.parse_args()
+    torch.manual_seed(0)
+    torch.set_float32_matmul_precision("high")
+    ranker = Network(RankerConfig()).stored()
+    sets = fact_sets(given.data, given.work, ranker) | sentence_sets(given.data, given.work, ranker)
+    for number, stage in enumerate(STAGES):
+        folder = given.work / f"stage-{number}"
+        if not (folder / store.MANIFEST).exists():
+            save(train(ranker, sets, stage), folder)
+        ranker = StoredRanker.open(folder)
+    save(finish(ranker, sets), given.out)
 
 
 if __name__ == "__main__":
-    from shipped_data import fact_sets, sentence_sets
-
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--work", type=Path, default=Path("work"), help="where knowledge bases are kept between runs")
-    parser.add_argument("--out", type=Path, default=SHIPPED)
-    arguments = parser.parse_args()
-    torch.manual_seed(0)
-    untrained = Network(RankerConfig()).stored()
-    places = (arguments.data, arguments.work, untrained)
-    with store.write(arguments.out) as transaction:
-        train(fact_sets(*places) | sentence_sets(*places)).stored().save(transaction)
+    main()

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from everyday.invented import everyday_sets
 
 from candidates.generation.generator import Generator
 from candidates.generation.phrases import Phrases, X
@@ -24,7 +25,7 @@ from kgqa.model.stored import StoredRanker
 from kgqa.training import data
 from kgqa.training.examples import FactExample, FactSet, SentenceSet, dev_place
 
-WEBQSP_DEV = 0.1
+WEBQSP_DEV, SIMPLE_DEV = 0.1, 0.25
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,39 @@ def mined_pools(questions: list[Asked], index: Index, tagged: bool) -> FactSet:
     return FactSet(examples, known)
 
 
+def borrowed_pools(mined: FactSet, real: FactSet) -> FactSet:
+    """`real`, and the mined questions with the pool of a real one that has the same answer, where there is any.
+
+    A relation that few topics have is likely to be the one asked for wherever it occurs. Only real pools teach that.
+    """
+    rng = random.Random(0)
+    number = {words: at for at, words in enumerate(dict.fromkeys(real.steps + mined.steps))}
+    answered, containing = defaultdict(list), defaultdict(list)
+    for example in real.examples:
+        answered[example.paths[0]].append(example.paths)
+        for path in example.paths:
+            containing[path].append(example.paths)
+
+    def borrow(example: FactExample) -> FactExample:
+        right, *wrong = ((number[mined.steps[step]],) for (step,) in example.paths)
+        if pools := answered[right] if len(answered[right]) > 2 else containing[right]:
+            wrong = rng.choice(pools) + rng.sample(wrong, 2)
+        return replace(example, paths=list(dict.fromkeys([right, *wrong])))
+
+    return FactSet(real.examples + list(map(borrow, mined.examples)), list(number))
+
+
+def simple_pools(root: Path) -> tuple[FactSet, FactSet]:
+    """SimpleQuestions has pools for no training question, so its validation set is split into training and dev."""
+    folder = root / "simplequestions/yu2017"
+    pools = files.read_relation_pools(folder / "valid.replace_ne.withpool.gz", folder / "relation.2M.list.gz")
+    return data.pool_set(pools).split(SIMPLE_DEV)
+
+
+def simple_training(root: Path, index: Index) -> FactSet:
+    return borrowed_pools(mined_pools(simple_questions(root), index, tagged=True), simple_pools(root)[0])
+
+
 def webqsp(root: Path) -> tuple[FactSet, FactSet, list[Asked], set[str]]:
     """Training and dev pools, the training questions as typed, and the dev questions' texts."""
     folder = root / "webqsp/yu2017"
@@ -163,14 +197,7 @@ def short_names(examples: FactSet, style: int) -> FactSet:
             f"has {words}" if dev_place(f"{style} {words}") < 0.2 and " " not in words else words, step & 1
         )
 
-    steps = [shorten(step) for step in range(len(examples.steps))]
-
-    def distinct(example: FactExample) -> FactExample:
-        right = [[steps[step] for step in path] for path in example.paths[: example.gold]]
-        wrong = [path for path in example.paths[example.gold :] if [steps[step] for step in path] not in right]
-        return replace(example, paths=example.paths[: example.gold] + wrong)
-
-    return replace(examples, steps=steps, examples=list(map(distinct, examples.examples)))
+    return examples.renamed([shorten(step) for step in range(len(examples.steps))])
 
 
 def one_hop(examples: FactSet) -> FactSet:
@@ -186,8 +213,6 @@ def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet
     freebase, wikidata = (knowledge_base(root, work, name, ranker) for name in ("freebase", "wikidata"))
     simple, trivia = simple_questions(root), trivia_questions(root)
     web_train, web_dev, web_typed, web_dev_texts = webqsp(root)
-    folder = root / "simplequestions/yu2017"
-    simple_dev = files.read_relation_pools(folder / "valid.replace_ne.withpool.gz", folder / "relation.2M.list.gz")
     typed = {question.masked.lower().rstrip("? ").replace(" ", ""): question for question in web_typed}
     web_train = replace(web_train, examples=[
         replace(example, original=known.text, mentions=known.mentions)
@@ -208,8 +233,8 @@ def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet
         files.read_fact_questions(root / f"freebase/{name}.tsv.gz")
         for name in ("simplequestions-train", "simplequestions-valid", "webqsp-train")
     )
-    return {
-        "simplequestions": mined_pools(simple, freebase, tagged=True),
+    return everyday_sets(work, ranker) | {
+        "simplequestions": simple_training(root, freebase),
         "freebaseqa": mined_pools(trivia, freebase, tagged=False),
         "webqsp": web_train,
         "graph": one_hop(data.labelled_set(answerer, train + [q for q in web if q.text not in web_dev_texts])),
@@ -217,7 +242,7 @@ def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet
         "reworded-short": short_names(reworded(50_000, 2, (0.4, 0.33, 0.27)), 1),
         "generated-short": short_names(data.generated_set(freebase, 40_000, 3), 2),
         "generated-wikidata": data.generated_set(wikidata, 30_000, 4),
-        "dev/simplequestions": data.pool_set(simple_dev),
+        "dev/simplequestions": simple_pools(root)[1],
         "dev/webqsp": web_dev,
         "dev/graph": one_hop(data.labelled_set(answerer, dev + [q for q in web if q.text in web_dev_texts])),
     }
