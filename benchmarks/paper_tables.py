@@ -1,86 +1,125 @@
-"""Tables 3 and 4 of Deng et al. 2019, on TREC QA and WebQSP: python benchmarks/paper_tables.py --data DIR"""
+"""Tables 3 and 4 of Deng et al. 2019: python benchmarks/paper_tables.py --data DIR. Run it again to resume."""
 
 import argparse
+import json
+import random
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, dataclass, fields, replace
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import torch
+from shipped_data import knowledge_base, simple_pools, simple_training, webqsp
 
+from kgqa import questions as files
 from kgqa.metrics import ranking_metrics
 from kgqa.model.config import PAPER, VIEWS
+from kgqa.model.stored import SHIPPED, StoredRanker
 from kgqa.network.ranker import Network
-from kgqa.training import validation
+from kgqa.training import data, validation
+from kgqa.training.examples import FactSet, SentenceSet
 from kgqa.training.loop import Schedule, Source, fit
 from kgqa.training.objective import Objective
+from kgqa.training.train import PAPER_RATE
 
 MODELS = {"MTQA-net": (), "MVA-MTQA-net": VIEWS} | {
     f"without {left_out} view": tuple(view for view in VIEWS if view != left_out) for left_out in VIEWS
 }
-TASKS = ("trecqa", "webqsp")
-CANDIDATES = 8
+METRICS = {
+    "yahooqa": ("p_at_1", "mrr"),
+    "trecqa": ("map", "mrr"),
+    "simplequestions": ("p_at_1",),
+    "webqsp": ("p_at_1",),
+}
+WIDTHS = ("word_dim", "knowledge_dim", "filters", "shared_dim", "hidden_dim")
+CANDIDATES, STEPS = 8, 128  # For each training question; distinct relations in a batch.
 
 
-def load(root: Path, work: Path) -> dict:
-    from shipped_data import knowledge_base, webqsp
+@dataclass(frozen=True)
+class Budget:
+    epochs: float  # Each draws CANDIDATES for every training question.
+    width: float  # Of every layer, relative to the paper's.
+    rate: float
+    dropout: float
+    sample: int  # The most test questions of a set. Dev has a quarter as many.
+    seed: int
 
-    from kgqa import questions as files
-    from kgqa.model.stored import SHIPPED, StoredRanker
-    from kgqa.training import data
 
+def load(name: str, root: Path, work: Path) -> tuple:
+    """A set's training, dev and test parts."""
     index = knowledge_base(root, work, "freebase", StoredRanker.open(SHIPPED))
-    sets = {
-        f"{part}trecqa": data.sentence_set(
-            files.read_sentence_questions(root / f"trecqa/{file}.tsv.gz"), index, index.knowledge.steps.shape[2], None
-        )
-        for part, file in (("", "train-all"), ("dev/", "dev"), ("test/", "test"))
-    }
-    folder = root / "webqsp/yu2017"
-    test = data.pool_set(files.read_relation_pools(next(folder.glob("*.test.*")), folder / "relations.txt.gz"))
-    return sets | dict(zip(("webqsp", "dev/webqsp"), webqsp(root), strict=False)) | {"test/webqsp": test}
+
+    def sentences(part: str) -> SentenceSet:
+        rows = files.read_sentence_questions(root / name / f"{part}.tsv.gz")
+        return data.sentence_set(rows, index, index.knowledge.steps.shape[2], None)
+
+    if name == "trecqa":
+        return tuple(map(sentences, ("train-all", "dev", "test")))
+    if name == "yahooqa":
+        return *sentences("train").split(0.1), sentences("test")
+    folder = root / name / "yu2017"
+    test = data.pool_set(files.read_relation_pools(next(folder.glob("*test*")), next(folder.glob("relation*"))))
+    return *(webqsp(root)[:2] if name == "webqsp" else (simple_training(root, index), simple_pools(root)[1])), test
 
 
-def run(sets: dict, model: str, tasks: tuple[str, ...], epochs: int, seed: int) -> dict:
+def run(sets: dict[str, tuple], model: str, budget: Budget, kept: Path) -> dict:
+    """Train on all the sets together, and test on each. The result is kept, so that the command can resume."""
+    if kept.exists():
+        return json.loads(kept.read_text())
     torch.set_num_threads(1)
-    torch.set_float32_matmul_precision("high")
-    torch.manual_seed(seed)
-    network = Network(replace(PAPER, views=MODELS[model])).to("cuda" if torch.cuda.is_available() else "cpu")
-    objective = Objective(network, candidates=CANDIDATES)
+    torch.manual_seed(budget.seed)
+    widths = {name: round(getattr(PAPER, name) * budget.width) for name in WIDTHS}
+    network = Network(replace(PAPER, views=MODELS[model], dropout=budget.dropout, **widths))
+    objective = Objective(network.to("cuda" if torch.cuda.is_available() else "cpu"), STEPS, CANDIDATES)
+
+    def predict(part: FactSet | SentenceSet, most: int) -> validation.Predictions:
+        drawn = random.Random(0).sample(part.examples, min(most, len(part.examples)))
+        return validation.predict(objective, replace(part, examples=drawn))
 
     def measure() -> float:
-        dev = [sets[f"dev/{task}"] for task in tasks]
-        return float(np.mean([validation.quality(part, validation.predict(objective, part)) for part in dev]))
+        return np.mean([validation.quality(dev, predict(dev, budget.sample // 4)) for _, dev, _ in sets.values()])
 
-    sources = [Source(sets[task], epochs, 128 // CANDIDATES) for task in tasks]
-    fit(objective, sources, Schedule(5e-4, checks=2, seed=seed), measure)
-    tested = {task: validation.predict(objective, sets[f"test/{task}"]) for task in tasks}
-    results = {task: ranking_metrics(predictions.logits, predictions.labels) for task, predictions in tested.items()}
-    print(model, results, flush=True)
+    sources = [Source(train, budget.epochs, 128 // CANDIDATES) for train, _, _ in sets.values()]
+    fit(objective, sources, Schedule(budget.rate, checks=4, patience=4, seed=budget.seed), measure)
+    tested = {name: predict(test, budget.sample) for name, (_, _, test) in sets.items()}
+    results = {name: asdict(ranking_metrics(part.logits, part.labels)) for name, part in tested.items()}
+    kept.write_text(json.dumps(results))
     return results
 
 
-def tables(sets: dict, epochs: int, seed: int, jobs: int) -> None:
+def tables(sets: dict[str, tuple], budget: Budget, work: Path, jobs: int) -> None:
+    """Table 3 is the first two rows of each kind of training, and table 4 is all of them."""
+    folder = work / "-".join(map(str, ["paper", *asdict(budget).values()]))
+    folder.mkdir(exist_ok=True)
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
         runs = {
-            (model, tasks): pool.submit(run, sets, model, tasks, epochs, seed)
-            for tasks in (TASKS, TASKS[1:], TASKS[:1])
+            (model, names): pool.submit(
+                run, {name: sets[name] for name in names}, model, budget, folder / f"{model} {' '.join(names)}.json"
+            )
             for model in MODELS
+            for names in dict.fromkeys([*zip(sets), tuple(sets)])
         }
-    print("| model | training | TREC QA MAP | TREC QA MRR | WebQSP accuracy |\n|---|---|---|---|---|")
-    for training, (first, second) in (("single-task", (TASKS[:1], TASKS[1:])), ("multi-task", (TASKS, TASKS))):
+    columns = [(name, metric) for name in sets for metric in METRICS[name]]
+    print("| Training | Model |", " | ".join(map(" ".join, columns)), "|\n" + "|---" * (2 + len(columns)) + "|")
+    for training, together in (("Single-task", None), ("Multi-task", tuple(sets))):
         for model in MODELS:
-            trec, web = runs[model, first].result()["trecqa"], runs[model, second].result()["webqsp"]
-            print(f"| {model} | {training} | {trec.map:.3f} | {trec.mrr:.3f} | {web.p_at_1:.3f} |")
+            cells = (runs[model, together or (name,)].result()[name][metric] for name, metric in columns)
+            print(f"| {training} | {model} |", " | ".join(f"{cell:.3f}" for cell in cells), "|")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, default=Path("work"))
-    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--sets", nargs="+", choices=list(METRICS), default=["trecqa", "webqsp"])
+    parser.add_argument("--epochs", type=float, default=30)
+    parser.add_argument("--width", type=float, default=1, help="of every layer, relative to the paper's")
+    parser.add_argument("--rate", type=float, default=PAPER_RATE)
+    parser.add_argument("--dropout", type=float, default=PAPER.dropout)
+    parser.add_argument("--sample", type=int, default=100_000, help="the most test questions of a set")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
-    arguments = parser.parse_args()
-    tables(load(arguments.data, arguments.work), arguments.epochs, arguments.seed, arguments.jobs)
+    given = parser.parse_args()
+    loaded = {name: load(name, given.data, given.work) for name in given.sets}
+    tables(loaded, Budget(*(getattr(given, field.name) for field in fields(Budget))), given.work, given.jobs)
