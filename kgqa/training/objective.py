@@ -84,7 +84,7 @@ class Objective(nn.Module):
         output = self.score(data, examples, random)
         present = output.logits > ABSENT
         # Equation 9. It is the paper's whole loss, and keeps the default model's sentence scores near probabilities.
-        # The paper sums it. Beside a mean, its L2 term would outweigh the gradient of most weights.
+        # The paper sums it, which its L2 strength assumes.
         loss = F.binary_cross_entropy_with_logits(
             output.logits[present], output.gold[present].float(), reduction="sum" if self.paper else "mean"
         )
