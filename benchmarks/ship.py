@@ -64,7 +64,7 @@ STAGES = (
 )
 MASTERED, MASTERED_KEPT = 0.97, 0.12
 SECOND_OPINION_SHARE, SECOND_OPINION_OVERLAP, SECOND_OPINION_WEIGHT = 0.5, 0.1, 8.0
-GRAPH_VOTE = 2.0
+GRAPH_VOTE = 2.0  # In log-odds.
 
 
 def sift_facts(data: FactSet, ranker: StoredRanker, seed: int) -> FactSet:
@@ -126,14 +126,15 @@ def finish(trained: StoredRanker, sets: dict) -> StoredRanker:
     network, scores = Network.load(trained), []
     network.sentences.register_forward_hook(lambda module, inputs, outputs: scores.extend(outputs[1].tolist()))
     simple, web, trec = (validation.predict(Objective(network), sets[f"dev/{name}"]) for name in (*REAL[:2], "trecqa"))
+    calibration = {
+        "facts": validation.calibrate(validation.Predictions.joined([simple, web]), True, (1, 0)),
+        "sentences": validation.calibrate(trec, False, (1, 0)),
+    }
     network.configure(
-        calibration={
-            "facts": validation.calibrate(validation.Predictions.joined([simple, web]), True, (1, 0)),
-            "sentences": validation.calibrate(trec, False, (1, 0)),
-        },
+        calibration=calibration,
         second_opinion_below=float(np.quantile(scores, SECOND_OPINION_SHARE)),
         second_opinion_overlap=SECOND_OPINION_OVERLAP,
-        graph_vote=GRAPH_VOTE,
+        graph_vote=GRAPH_VOTE / calibration["sentences"][0],
     )
     network.heads["sentences"].backbones.data[1] = SECOND_OPINION_WEIGHT
     return network.stored()

@@ -77,7 +77,10 @@ class Ranker:
             raise KgqaError("Give the documents as a list of texts, not as one text.")
         sentences, columns = list(documents), list(self.stored.config.features)
         limits.check(query, sentences, top_k)
-        numbers = None if features is None else np.asarray(features, float)
+        try:
+            numbers = None if features is None else np.asarray(features, float)
+        except (TypeError, ValueError):  # Rows of unequal length, or not numbers.
+            numbers = np.array(np.nan)
         if numbers is not None and (numbers.shape != (len(sentences), len(columns)) or not np.isfinite(numbers).all()):
             raise KgqaError(f"Each document needs a number for each of this ranker's feature columns: {columns}.")
         result = self.sentence_ranker.rank(query, sentences, numbers, explain)

@@ -25,8 +25,8 @@ class SentenceRanker:
 
     def score(self, question: str, sentences: list[str], features: np.ndarray | None) -> list[Scored]:
         scored = self.scorer.score(question, sentences, self.index, features)
-        votes = _votes(self.answerer, question, sentences) if self.answerer else [0.0] * len(sentences)
-        weight = self.scorer.config.graph_vote
+        votes = graph_votes(self.answerer, question, sentences) if self.answerer else [0.0] * len(sentences)
+        weight = self.scorer.config.graph_vote * self.scorer.config.calibration["sentences"][0]
         return [pair._replace(logit=pair.logit + weight * vote) for pair, vote in zip(scored, votes, strict=True)]
 
     def rank(self, question: str, sentences: list[str], features: np.ndarray | None, explained: bool) -> Result:
@@ -44,7 +44,7 @@ class SentenceRanker:
         return Result(question, "unsure" if reason else "answered", reason, answers, explanation=explanation)
 
 
-def _votes(answerer: FactAnswerer, question: str, sentences: list[str]) -> list[float]:
+def graph_votes(answerer: FactAnswerer, question: str, sentences: list[str]) -> list[float]:
     """For each sentence, the probability of the graph's likeliest answer that it names and the question does not."""
 
     def names(text: str) -> list[str]:

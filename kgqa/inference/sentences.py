@@ -1,12 +1,12 @@
 """Scoring a question against candidate sentences."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from kgqa.inference.index import Index
 from kgqa.inference.runtime import Exported, Scored, TextEmbedder, in_parallel
+from kgqa.model.config import NO_PAIR
 from kgqa.model.inputs import (
     NO_OPINION,
     LinkedText,
@@ -43,11 +43,7 @@ class Linked:
 class SentenceScorer(Exported):
     def __init__(self, ranker: StoredRanker) -> None:
         super().__init__(ranker, "sentences")
-        self._ranker = ranker
-
-    @cached_property
-    def _embedder(self) -> TextEmbedder:
-        return TextEmbedder(self._ranker)
+        self._embedder = TextEmbedder(ranker) if ranker.config.second_opinion_below > NO_PAIR else None
 
     def score(
         self, question: str, answers: list[str], index: Index | None = None, features: np.ndarray | None = None
@@ -66,7 +62,8 @@ class SentenceScorer(Exported):
         meaning: list[np.ndarray] = []
 
         def similarity(answer: int, score: float) -> float:
-            if score >= self.config.second_opinion_below or not loosely_matched(question, answers[answer], self.config):
+            doubtful = score < self.config.second_opinion_below
+            if not (self._embedder and doubtful and loosely_matched(question, answers[answer], self.config)):
                 return NO_OPINION
             if not meaning:
                 meaning.append(self._embedder(question))

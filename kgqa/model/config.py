@@ -8,6 +8,7 @@ from kgqa.model.backbone import Backbone
 Task = Literal["facts", "sentences"]
 TASKS: tuple[Task, ...] = ("facts", "sentences")
 VIEWS = ("word", "knowledge", "semantic", "knowledge-semantic", "co-attention")
+NO_PAIR, EVERY_PAIR = -100.0, 100.0  # Beyond any score of the cross-encoder.
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class RankerConfig:
     answer_tokens: int = 160  # The transformer reads a longer answer in overlapping windows. The LSTM cuts it.
     # The bi-encoder ranks loose matches better. It gives a second opinion on a pair that the cross-encoder scores below
     # the first of these, if the sentence has no more than the second's share of the question's words.
-    second_opinion_below: float = -100.0
+    second_opinion_below: float = NO_PAIR
     second_opinion_overlap: float = 1.0
-    graph_vote: float = 0.0  # The log-odds that a sentence gains by naming what the graph is sure is the answer.
+    graph_vote: float = 0.0  # What a sentence's logit gains by naming what the graph is sure is the answer.
     features: dict[str, tuple[float, float]] = field(default_factory=dict)  # Column: mean and spread.
     labelled_facts: bool = False  # Whether `train` has given it labelled fact questions.
     calibration: dict[str, tuple[float, float]] = field(default_factory=lambda: dict.fromkeys(TASKS, (1.0, 0.0)))

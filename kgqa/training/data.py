@@ -107,7 +107,7 @@ def sentence_set(
     texts = [text for question in questions for text in (question.text, *question.answers)]
     linked, at, examples = Linked.of(texts, index, width), 0, []
     unique = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-    meanings = embedder.many(unique) if embedder else np.zeros((len(unique), 1), np.float32)
+    meanings = embedder.many(unique) if embedder and unique else np.zeros((len(unique), 1), np.float32)
     for question in questions:
         end = at + 1 + len(question.answers)
         similarity = meanings[[unique[answer] for answer in question.answers]] @ meanings[unique[question.text]]

@@ -29,6 +29,7 @@ class SentenceExample:
     mentions: list[list[Mention]]  # The question's, then each answer's.
     similarity: np.ndarray  # (answers,) by the bi-encoder
     features: np.ndarray  # (answers, columns) unscaled
+    votes: np.ndarray | None = None  # (answers,) by the graph
 
 
 @dataclass(frozen=True, slots=True)

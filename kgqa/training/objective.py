@@ -188,7 +188,7 @@ class Objective(nn.Module):
     def _sentences(
         self, data: SentenceSet, examples: list[SentenceExample], random: np.random.Generator | None
     ) -> Output:
-        pairs, cells, similarity, features = [], [], [], []
+        pairs, cells, similarity, features, votes = [], [], [], [], []
         picks = [self._sample(example.labels, random) for example in examples]
         gold = inputs.pad([example.labels[picked] for example, picked in zip(examples, picks, strict=True)], 0) > 0
         for row, (example, picked) in enumerate(zip(examples, picks, strict=True)):
@@ -202,6 +202,7 @@ class Objective(nn.Module):
                     cells.append(row * gold.shape[1] + column)
                     similarity.append(example.similarity[at] if loose else inputs.NO_OPINION)
                     features.append(example.features[at])
+                    votes.append(0 if example.votes is None else example.votes[at])
         sequences, layout = inputs.sentence_layout(pairs, self.tokens, self.network.config)
         rows = np.unique(np.r_[0, layout.question_knowledge.ravel(), layout.answer_knowledge.ravel()])
         layout = layout._replace(
@@ -214,6 +215,7 @@ class Objective(nn.Module):
         columns = inputs.scale_features(np.array(features), config) if config.features else scores
         second = np.array(similarity, np.float32)
         logits = self._head("sentences", tokens, *tables, *layout, scores[: len(pairs)], second, columns)
+        logits = logits + config.graph_vote * self._tensor(np.array(votes, np.float32))
         best = logits.new_full((gold.size,), ABSENT).scatter_reduce(0, self._tensor(np.array(cells)), logits, "amax")
         return Output(best.view(gold.shape), self._tensor(gold))
 

@@ -35,7 +35,7 @@ class DevScore:
     metric: str
     train_questions: int
     dev_questions: int
-    left_out: int  # Questions that no path in the graph answers, or with no correct sentence.
+    left_out: int  # Questions that no path in the graph answers, or that lack a right or a wrong sentence.
     before: float
     after: float
 

@@ -8,11 +8,12 @@ import numpy as np
 from kg_embed.errors import KgqaError
 from kgqa import questions as files
 from kgqa.answering.facts import FactAnswerer
+from kgqa.answering.sentences import graph_votes
 from kgqa.inference.index import Index
-from kgqa.inference.runtime import TextEmbedder
+from kgqa.inference.runtime import TextEmbedder, in_parallel
 from kgqa.model.stored import StoredRanker
 from kgqa.training import data
-from kgqa.training.examples import FactSet, Paraphrase, ParaphraseSet, SentenceSet
+from kgqa.training.examples import FactSet, Paraphrase, ParaphraseSet, SentenceExample, SentenceSet
 from kgqa.training.loop import Source
 from kgqa.training.options import TrainOptions
 
@@ -42,9 +43,11 @@ def read_tasks(options: TrainOptions, index: Index | None, ranker: StoredRanker,
             tasks.append(_task(str(path), examples, len(questions), options))
     for path in map(Path, options.sentences if options.task != "facts" else ()):
         rows = files.read_sentence_questions(path, options.features, options.encoding)
-        embedder = TextEmbedder(ranker) if options.preset == "default" else None
-        sentences = data.sentence_set([row for row in rows if any(row.labels)], index, width, embedder)
-        tasks.append(_task(str(path), sentences, len(rows), options))
+        sentences = data.sentence_set(
+            [row for row in rows if len(set(row.labels)) > 1], index, width, TextEmbedder(ranker)
+        )
+        task = _task(str(path), sentences, len(rows), options)
+        tasks.append(_with_votes(task, FactAnswerer(index)) if index else task)
     if not (options.facts or options.sentences) and options.task != "sentences":
         generated = data.generated_set(_required(index), options.generated, options.seed)
         tasks.append(_task(GENERATED, generated, len(generated.examples), options))
@@ -53,10 +56,14 @@ def read_tasks(options: TrainOptions, index: Index | None, ranker: StoredRanker,
     return tasks
 
 
-def read_paraphrases(options: TrainOptions) -> list[Source]:
+def read_paraphrases(options: TrainOptions, tasks: list[LabelledTask]) -> list[Source]:
     if not options.paraphrases:
         return []
-    pairs = [Paraphrase(*pair) for pair in files.read_paraphrases(Path(options.paraphrases))]
+    if not any(isinstance(task.dev, FactSet) for task in tasks):
+        raise KgqaError("Paraphrases teach the fact task, which is not being trained. Give --facts, or leave them out.")
+    pairs = [Paraphrase(*pair) for pair in files.read_paraphrases(Path(options.paraphrases), options.encoding)]
+    if not pairs:
+        raise KgqaError(f"{options.paraphrases} has no pair that is marked as a paraphrase.")
     return [Source(ParaphraseSet(pairs), min(2, 4000 / len(pairs)), 16)]
 
 
@@ -71,7 +78,7 @@ def _task(name: str, examples: FactSet | SentenceSet, given: int, options: Train
     if not (train.examples and dev.examples):
         raise KgqaError(
             f"{name}: {len(examples.examples)} of {given} questions can be learned from, and at least 2 different ones "
-            "are needed. A question needs a correct sentence, or a name and an answer that the graph connects."
+            "are needed. Each needs a right and a wrong sentence, or a name and an answer that the graph connects."
         )
     if options.preset == "paper":
         epochs, batch = 10.0, 128 // CANDIDATES
@@ -82,6 +89,24 @@ def _task(name: str, examples: FactSet | SentenceSet, given: int, options: Train
         words = sum(len(question.split()) + len(answer.split()) for question, answer in pairs)
         epochs, batch = min(3, _SENTENCE_WORDS * max(1, len(train.examples) / 1000) / words), 4
     return LabelledTask(name, Source(train, options.epochs or epochs, batch), dev, given - len(examples.examples))
+
+
+def _with_votes(task: LabelledTask, answerer: FactAnswerer) -> LabelledTask:
+    """The network does not learn from the graph's votes, so only dev needs them."""
+
+    def voted(example: SentenceExample) -> SentenceExample:
+        return replace(example, votes=np.array(graph_votes(answerer, example.question, example.answers), np.float32))
+
+    return replace(task, dev=replace(task.dev, examples=in_parallel(voted, task.dev.examples)))
+
+
+def with_columns(task: LabelledTask, columns: list[str], encoding: str | None) -> LabelledTask:
+    """A sentence task whose dev part has other feature columns of its file."""
+    if isinstance(task.dev, FactSet):
+        return task
+    rows = {(row.text, *row.answers): row for row in files.read_sentence_questions(task.name, columns, encoding)}
+    examples = [replace(e, features=rows[(e.question, *e.answers)].features) for e in task.dev.examples]
+    return replace(task, dev=replace(task.dev, examples=examples))
 
 
 def with_sample(task: LabelledTask, count: int) -> FactSet | None:

@@ -16,7 +16,6 @@ from kg_embed.progress import Progress, silent
 from kg_embed.storage import store
 from kg_embed.training.workers import join
 from kgqa.inference.index import Index
-from kgqa.metrics import ranking_metrics
 from kgqa.model.config import PAPER, VIEWS
 from kgqa.model.stored import SHIPPED, StoredRanker
 from kgqa.network.ranker import Network
@@ -24,8 +23,17 @@ from kgqa.training import validation
 from kgqa.training.examples import FactSet, SentenceSet
 from kgqa.training.loop import Schedule, fit
 from kgqa.training.objective import Objective
+from kgqa.training.opinions import weigh_opinions
 from kgqa.training.options import DevScore, TrainOptions, TrainReport
-from kgqa.training.tasks import CANDIDATES, GENERATED, LabelledTask, read_paraphrases, read_tasks, with_sample
+from kgqa.training.tasks import (
+    CANDIDATES,
+    GENERATED,
+    LabelledTask,
+    read_paraphrases,
+    read_tasks,
+    with_columns,
+    with_sample,
+)
 from kgqa.training.word_vectors import read_word_vectors
 
 LEARNING_RATE, GENERATED_RATE, PAPER_RATE = 5e-4, 2e-4, 5e-4
@@ -43,8 +51,6 @@ def train(
     device = _device(options.device)
     with join(device if device.type == "cuda" else None) as workers, torch.random.fork_rng(), ExitStack() as stack:
         torch.manual_seed(options.seed)
-        held = store.Snapshot.open(out) if (out / store.MANIFEST).is_file() else None
-        in_use = held and (StoredRanker.within(held) or (start if "graph" in held.parts else None))
         start = StoredRanker.open(SHIPPED) if options.fresh else start
         if options.preset == "default" and not options.features:
             options = replace(options, features=list(start.config.features))
@@ -55,15 +61,15 @@ def train(
                 "This ranker has learned from labelled questions, and generated ones could undo that. "
                 "Give --facts, or --fresh to start again from the shipped weights."
             )
-        sources = [task.source for task in tasks] + read_paraphrases(options)
+        sources = [task.source for task in tasks] + read_paraphrases(options, tasks)
         transaction = stack.enter_context(store.write(out)) if workers.leads else None
 
+        held = store.Snapshot.open(out) if (out / store.MANIFEST).is_file() else None
+        in_use = held and (StoredRanker.within(held) or (StoredRanker.open(SHIPPED) if "graph" in held.parts else None))
         rival = in_use or start
-        same_columns = list(rival.config.features) == list(options.features)
-        compared = Network.load(rival, rival.config if same_columns else replace(rival.config, features={}))
-        before = _measure(Objective(compared.to(device)), tasks)
+        before = _measure_rival(rival, tasks, options, device)
         objective = Objective(network.to(device), _CPU_STEPS if device.type == "cpu" else 2048, CANDIDATES)
-        _prepare(objective, tasks)
+        _prepare(network, tasks, options)
         rate = PAPER_RATE if objective.paper else GENERATED_RATE if tasks[0].name == GENERATED else LEARNING_RATE
         checks = int(np.clip(max(source.epochs for source in sources), 3, 20))
         checkpoint = _checkpoint(options, start, tasks)
@@ -97,6 +103,19 @@ def _measure(objective: Objective, tasks: list[LabelledTask]) -> Measured:
     return [(task, validation.predict(objective, task.dev)) for task in tasks]
 
 
+def _measure_rival(
+    rival: StoredRanker, tasks: list[LabelledTask], options: TrainOptions, device: torch.device
+) -> Measured:
+    """It reads its own feature columns, if the files have them."""
+    config = rival.config
+    if list(config.features) != list(options.features):
+        try:
+            tasks = [with_columns(task, list(config.features), options.encoding) for task in tasks]
+        except KgqaError:
+            config = replace(config, features={})
+    return _measure(Objective(Network.load(rival, config).to(device)), tasks)
+
+
 def _mean(measured: Measured) -> float:
     return float(np.mean([validation.quality(task.dev, predictions) for task, predictions in measured]))
 
@@ -107,7 +126,7 @@ def _network(options: TrainOptions, start: StoredRanker) -> Network:
     paper = options.preset == "paper"
     config = replace(PAPER, fact_backbone=start.config.fact_backbone) if paper else start.config
     config = replace(config, views=tuple(view for view in config.views if view not in options.without_views))
-    if options.sentences and list(options.features) != list(config.features):
+    if options.sentences and options.task != "facts" and list(options.features) != list(config.features):
         config = replace(config, features=dict.fromkeys(options.features, (0.0, 1.0)))
     if not paper:
         if options.word_vectors:
@@ -119,40 +138,21 @@ def _network(options: TrainOptions, start: StoredRanker) -> Network:
     return Network(config, vocabulary, torch.from_numpy(vectors))
 
 
-def _prepare(objective: Objective, tasks: list[LabelledTask]) -> None:
-    """Settle what is not learned by gradient: what stays frozen, the columns' scales, and the second opinion."""
-    network = objective.network
+def _prepare(network: Network, tasks: list[LabelledTask], options: TrainOptions) -> None:
+    """Settle what stays frozen, and the columns' scales."""
     sentences = [task for task in tasks if isinstance(task.dev, SentenceSet)]
-    if not objective.paper and len(sentences) in (0, len(tasks)):
+    if options.preset == "default" and len(sentences) in (0, len(tasks)):
         network.shared.requires_grad_(False)  # The other task, which is not being trained, relies on them.
-    if not sentences:
-        return
-    values = np.arcsinh(np.concatenate([e.features for task in sentences for e in task.source.data.examples]))
-    scales = zip(values.mean(axis=0).tolist(), (values.std(axis=0) + 1e-6).tolist(), strict=True)
-    network.configure(features=dict(zip(network.config.features, scales, strict=True)))
-    _weigh_second_opinion(objective, sentences)
-
-
-def _weigh_second_opinion(objective: Objective, tasks: list[LabelledTask]) -> None:
-    """Ask the bi-encoder about every pair if that helps on dev by enough to pay for doubling the cost of ranking."""
-    dev, network = [task.dev for task in tasks if isinstance(task.dev, SentenceSet)], objective.network
-    if objective.paper or not dev:
-        return
-    weights = network.heads["sentences"].get_parameter("backbones").data
-    kept, weights[1] = weights[1].item(), 0
-    alone = validation.Predictions.joined([validation.predict(objective, part) for part in dev])
-    similarities = [example.similarity for part in dev for example in part.examples]
-    weight = validation.fit_second_opinion(alone, similarities)
-    mixed = [row + weight * similarity for row, similarity in zip(alone.logits, similarities, strict=True)]
-    gain = ranking_metrics(mixed, alone.labels).map - ranking_metrics(alone.logits, alone.labels).map
-    if gain > 0.005:
-        network.configure(second_opinion_below=100.0, second_opinion_overlap=1.0)
-    weights[1] = weight if network.config.second_opinion_below == 100 else kept
+    if sentences:
+        values = np.arcsinh(np.concatenate([e.features for task in sentences for e in task.source.data.examples]))
+        scales = zip(values.mean(axis=0).tolist(), (values.std(axis=0) + 1e-6).tolist(), strict=True)
+        network.configure(features=dict(zip(network.config.features, scales, strict=True)))
 
 
 def _finish(objective: Objective, tasks: list[LabelledTask]) -> Measured:
-    """Refit the second opinion, and the similarity matrix if that helps. Then calibrate on real questions."""
-    _weigh_second_opinion(objective, tasks)
+    """Refit the opinions on sentences, and the similarity matrix if that helps. Then calibrate on real questions."""
+    if not objective.paper and (dev := [task.dev for task in tasks if isinstance(task.dev, SentenceSet)]):
+        weigh_opinions(objective, dev)
     network, measured = objective.network, _measure(objective, tasks)
     if samples := list(filter(None, (with_sample(task, 600 // len(tasks)) for task in tasks))):
         kept = copy.deepcopy(network.facts.similarity)

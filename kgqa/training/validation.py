@@ -73,17 +73,17 @@ def calibrate(predictions: Predictions, listwise: bool, prior: tuple[float, floa
     return values[0].exp().item(), values[1].item()
 
 
-def fit_second_opinion(predictions: Predictions, similarities: list[np.ndarray]) -> float:
-    """The weight with which the bi-encoder's similarities, added to the logits, best pick the right answers."""
-    logits, gold, second = _padded(predictions.logits, ABSENT), _padded(predictions.labels), _padded(similarities)
+def fit_weight(predictions: Predictions, signal: list[np.ndarray], spread: float) -> float:
+    """The weight with which a signal, added to the logits, best picks the right answers. `spread` is its prior's."""
+    logits, gold, added = _padded(predictions.logits, ABSENT), _padded(predictions.labels), _padded(signal)
     values = torch.zeros(2, requires_grad=True)
 
     def loss() -> Tensor:
-        mixed = (logits + 10 * values[1] * second) * values[0].exp()
+        mixed = (logits + spread * values[1] * added) * values[0].exp()
         return each_above_the_wrong(mixed, gold) + values.square().sum() / len(logits)
 
     _minimise(values, loss)
-    return max(10 * values[1].item(), 0.0)
+    return spread * values[1].item()
 
 
 def fit_similarity(objective: Objective, sets: list[FactSet]) -> None:

@@ -173,6 +173,8 @@ def test_limits_are_refused_by_name(example):
         example.ask("who " * 2000)
     with pytest.raises(KgqaError, match="feature columns"):
         example.rank(MONA_LISA, SENTENCES, features=[[1]] * len(SENTENCES))
+    with pytest.raises(KgqaError, match="feature columns"):
+        example.rank(MONA_LISA, SENTENCES[:2], features=[[1], []])
 
 
 def test_guesses_follow_each_clue(example):

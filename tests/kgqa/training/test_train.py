@@ -19,8 +19,10 @@ from kgqa import KgqaError, KnowledgeBase, Ranker, TrainOptions
 from kgqa.api import EXAMPLE_GRAPH
 from kgqa.model.stored import StoredRanker
 from kgqa.network.ranker import Network
-from kgqa.training.examples import Examples, Paraphrase
-from kgqa.training.validation import Predictions, fit_second_opinion
+from kgqa.training.examples import Examples, Paraphrase, SentenceExample, SentenceSet
+from kgqa.training.objective import Objective
+from kgqa.training.opinions import weigh_opinions
+from kgqa.training.validation import Predictions, fit_weight
 
 QUESTIONS, SENTENCES = EXAMPLE_GRAPH.with_name("questions.tsv"), EXAMPLE_GRAPH.with_name("sentences.tsv")
 
@@ -86,12 +88,42 @@ def test_feature_columns_join_the_head(tiny, votes, tmp_path):
     report = ranker.train(TrainOptions(sentences=[votes], features=["votes"], epochs=6), tmp_path / "out")
     assert report.scores[0].before < 0.8 < report.scores[0].after
     assert ranker.rank("what is it", ["paris", "paris"], features=[[1], [52]]).answers[0].id == 1
+    again = ranker.train(TrainOptions(sentences=[votes], preset="paper", epochs=0.1), tmp_path / "out")
+    assert again.scores[0].before == pytest.approx(report.scores[0].after, abs=0.03) and not again.installed
 
 
-def test_a_worse_ranker_is_not_installed(own_kb):
+@pytest.mark.parametrize("label", [0, 1])
+def test_sentences_of_one_label_are_refused(tiny, tmp_path, label):
+    rows = "".join(f"what is {at},{answer},{label}\n" for at in range(9) for answer in ("paris", "rome"))
+    (tmp_path / "faq.csv").write_text("question,answer,label\n" + rows)
+    with pytest.raises(KgqaError, match="a right and a wrong sentence"):
+        Ranker(tiny).train(TrainOptions(sentences=[tmp_path / "faq.csv"]), tmp_path / "out")
+
+
+def test_paraphrases_are_refused_where_their_effect_would_go_unmeasured(tiny, votes, tmp_path):
+    with pytest.raises(KgqaError, match="fact task"):
+        Ranker(tiny).train(TrainOptions(sentences=[votes], paraphrases=votes), tmp_path / "out")
+
+
+@pytest.mark.parametrize("helps", [True, False])
+def test_dev_decides_how_much_the_other_opinions_count(tiny, helps):
+    network, labels = Network.load(StoredRanker.open(tiny)), np.array([True, False])
+    network.configure(graph_vote=1.0, second_opinion_below=-100.0 if helps else 100.0)
+    signal, blank = (labels == helps).astype("f"), np.zeros((1, 32), "f")
+    by_meaning = SentenceExample("who", ["paris"] * 2, labels, [[]] * 3, signal, np.zeros((2, 0)))
+    by_graph = replace(by_meaning, similarity=signal * 0, votes=signal)
+    weigh_opinions(Objective(network), [SentenceSet([by_meaning, by_graph] * 10, blank, np.zeros(1, "f"))])
+    assert (network.config.second_opinion_below > 0) == helps
+    assert network.config.graph_vote > 1 if helps else network.config.graph_vote == 0
+
+
+def test_a_worse_ranker_is_not_installed(own_kb, tmp_path):
     report = own_kb.train(TrainOptions(facts=[QUESTIONS], preset="paper", epochs=0.01))
     assert report.scores[0].after < report.scores[0].before and not report.installed
     assert "ranker" not in own_kb.info().parts and own_kb.stored.config.encoder == "transformer"
+    Ranker().train(TrainOptions(sentences=[SENTENCES], preset="paper", epochs=0.01), tmp_path / "weak")
+    from_weak = KnowledgeBase(own_kb.folder, tmp_path / "weak").train(TrainOptions(facts=[QUESTIONS], epochs=0.01))
+    assert from_weak.scores[0].before > 0.5 and not from_weak.installed
 
 
 def test_the_paper_preset_reads_word_vectors(kb, tmp_path):
@@ -144,12 +176,12 @@ def test_two_workers_train_one_ranker_and_resume_after_one_dies(tiny, votes, tmp
     assert json.loads(done.stdout)["scores"][0]["after"] > 0.8
 
 
-def test_the_second_opinion_weighs_what_it_is_worth():
+def test_an_opinion_weighs_what_it_is_worth():
     rng = np.random.default_rng(0)
     labels = [np.arange(5) == 0] * 400
     logits, useful, useless = ([(size * row + rng.normal(size=5)).astype("f") for row in labels] for size in (1, 2, 0))
-    assert fit_second_opinion(Predictions(logits, labels), useful) == pytest.approx(2, abs=0.5)
-    assert fit_second_opinion(Predictions(logits, labels), useless) < 0.2
+    assert fit_weight(Predictions(logits, labels), useful, 10) == pytest.approx(2, abs=0.5)
+    assert fit_weight(Predictions(logits, labels), useless, 10) == pytest.approx(0, abs=0.2)
 
 
 def test_no_question_is_in_both_parts():
