@@ -18,7 +18,8 @@ from kg_embed.storage.store import MANIFEST
 from kgqa import KnowledgeBase, Ranker, ReadOptions, TrainOptions
 from kgqa import questions as files
 from kgqa.answering.facts import FactAnswerer
-from kgqa.evaluation import evaluate, evaluate_facts, judge
+from kgqa.answering.sentences import graph_votes
+from kgqa.evaluation import evaluate, evaluate_facts, evaluate_sentences, judge
 from kgqa.inference.runtime import TextEmbedder, in_parallel
 from kgqa.network.ranker import Network
 from kgqa.training import validation
@@ -38,18 +39,30 @@ class Benchmarks:
         work.mkdir(parents=True, exist_ok=True)
 
     def sentences(self) -> None:
-        """The ranker as it is, with no knowledge base, and TREC QA again with linked entities."""
+        """The ranker as it is, with no knowledge base."""
         for name, path in self._sentence_files().items():
             show(name, evaluate(Ranker(self.ranker), None, None, path))
-        show("trecqa, linked", evaluate(self.kb("freebase"), None, None, self._sentence_files()["trecqa"]))
+
+    def knowledge(self) -> None:
+        """TREC QA with no graph, with linked entities, and with the graph's vote too. Few questions get a vote."""
+        kb, rows = self.kb("freebase"), files.read_sentence_questions(self._sentence_files()["trecqa"])
+        voted = [row for row in rows if any(graph_votes(kb.answerer, row.text, row.answers))]
+        for name, index, answerer in (
+            ("no graph", None, None),
+            ("linked", kb.index, None),
+            ("vote", kb.index, kb.answerer),
+        ):
+            for part in (rows, voted):
+                show(
+                    f"trecqa, {name}",
+                    evaluate_sentences(replace(kb.sentence_ranker, index=index, answerer=answerer), part),
+                )
 
     def relations(self) -> None:
+        """Always on test. ship.py holds the dev parts out, and prints their figures."""
         simple, web = self.data / "simplequestions/yu2017", self.data / "webqsp/yu2017"
-        pools = {
-            "simplequestions": (next(simple.glob("valid*" if self.dev else "test*")), simple / "relation.2M.list.gz")
-        }
-        pools |= {} if self.dev else {"webqsp": (next(web.glob("*.test.*")), web / "relations.txt.gz")}
-        for name, paths in pools.items():
+        for name, folder in (("simplequestions", simple), ("webqsp", web)):
+            paths = next(folder.glob("*test*")), next(folder.glob("relation*"))
             show(f"{name} relations", evaluate(Ranker(self.ranker), *paths, None))
 
     def unquantised(self) -> None:

@@ -85,7 +85,11 @@ class Speed:
         print(f"rank --questions, start included: {len(questions) / float(took.split()[0]):.0f} questions/s")
 
     def sentences(self) -> None:
-        rows = read_sentence_questions(self.data / "trecqa/test.tsv.gz")
+        """TREC QA's sentences share words with their questions. Many of WikiQA's do not, and get a second opinion."""
+        self._sentences(read_sentence_questions(self.data / "trecqa/test.tsv.gz"))
+        self._sentences([q for q in read_sentence_questions(self.data / "wikiqa/WikiQA-test.tsv.gz") if any(q.labels)])
+
+    def _sentences(self, rows: list) -> None:
         pairs, ranker = [(row.text, answer) for row in rows for answer in row.answers], Ranker()
 
         def ours() -> list[float]:
