@@ -44,17 +44,23 @@ class Benchmarks:
             show(name, evaluate(Ranker(self.ranker), None, None, path))
 
     def knowledge(self) -> None:
-        """TREC QA with no graph, with linked entities, and with the graph's vote too. Few questions get a vote."""
-        kb, rows = self.kb("freebase"), files.read_sentence_questions(self._sentence_files()["trecqa"])
-        voted = [row for row in rows if any(graph_votes(kb.answerer, row.text, row.answers))]
+        """TREC QA with no graph, with linked entities, and with the graph's vote too. Few test questions get a vote."""
+        kb, paths = self.kb("freebase"), (self._sentence_files()["trecqa"], self.data / "trecqa/train-all.tsv.gz")
+        test, train = map(files.read_sentence_questions, paths)
+        parts = {"all": test} | {
+            name: [
+                row for row in rows if len(row.answers) <= 200 and any(graph_votes(kb.answerer, row.text, row.answers))
+            ]
+            for name, rows in (("voted", test), ("voted in train-all", train))
+        }
         for name, index, answerer in (
             ("no graph", None, None),
             ("linked", kb.index, None),
             ("vote", kb.index, kb.answerer),
         ):
-            for part in (rows, voted):
+            for questions, part in parts.items():
                 show(
-                    f"trecqa, {name}",
+                    f"trecqa, {questions}, {name}",
                     evaluate_sentences(replace(kb.sentence_ranker, index=index, answerer=answerer), part),
                 )
 

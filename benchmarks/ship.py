@@ -28,7 +28,6 @@ class Stage:
     recipe: dict[str, tuple[float, int]]  # For each set: epochs, and questions in a batch.
     schedule: Schedule
     sifted: tuple[str, ...] = ()  # The sets that are first cut down to what the ranker still has to learn.
-    blend: float = 0.0  # The share of the weights from before the stage in its result.
 
 
 JOINT = {
@@ -58,7 +57,7 @@ REAL = ("simplequestions", "webqsp", "graph")
 STAGES = (
     Stage(JOINT, Schedule(1e-3, checks=2, sentence_rate=0.2)),
     Stage(FACTS, Schedule(7e-4, checks=1, seed=1), REAL),
-    Stage(EVERYDAY, Schedule(6e-4, checks=1, seed=2), REAL, blend=0.4),
+    Stage(EVERYDAY, Schedule(6e-4, checks=1, seed=2, blend=0.4), REAL),
     Stage(
         {"trecqa": (2, 8), "trecqa-judged": (2, 8)}, Schedule(1e-3, checks=1, seed=5, sentence_rate=0.3), ("trecqa",)
     ),
@@ -118,11 +117,7 @@ def train(start: StoredRanker, sets: dict, stage: Stage) -> StoredRanker:
         print({name: round(score, 4) for name, score in scores.items()}, flush=True)
         return float(np.mean(list(scores.values())))
 
-    before = {name: value.clone() for name, value in network.state_dict().items()}
     fit(objective, sources, stage.schedule, measure)
-    network.load_state_dict(
-        {name: value.lerp(before[name], stage.blend) for name, value in network.state_dict().items()}
-    )
     return network.stored()
 
 

@@ -1,6 +1,7 @@
 """Scoring a question against candidate sentences."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -59,15 +60,16 @@ class SentenceScorer(Exported):
             columns = scale_features(features, self.config)
         pieces = [(at, window) for at, text in enumerate(texts) for window in windows(text, self.config)]
         pieces.sort(key=lambda piece: -len(piece[1].ids))
-        meaning: list[np.ndarray] = []
+        meaning = cache(self._embedder) if self._embedder else None
+
+        @cache  # A long answer has many windows.
+        def opinion(answer: str) -> float:
+            if meaning and loosely_matched(question, answer, self.config):
+                return float(meaning(question) @ meaning(answer))
+            return NO_OPINION
 
         def similarity(answer: int, score: float) -> float:
-            doubtful = score < self.config.second_opinion_below
-            if not (self._embedder and doubtful and loosely_matched(question, answers[answer], self.config)):
-                return NO_OPINION
-            if not meaning:
-                meaning.append(self._embedder(question))
-            return float(meaning[0] @ self._embedder(answers[answer]))
+            return opinion(answers[answer]) if score < self.config.second_opinion_below else NO_OPINION
 
         def run(chunk: list[tuple[int, LinkedText]]) -> list[tuple[int, Scored]]:
             owners = [at for at, _ in chunk]

@@ -39,6 +39,7 @@ class Schedule:
     patience: int = 2
     seed: int = 0
     sentence_rate: float = 1.0  # Of the sentence adapter, relative to the rest.
+    blend: float = 0.0  # The share of the starting weights in the result.
 
 
 def fit(
@@ -49,9 +50,10 @@ def fit(
     checkpoint: Path | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Leaves the network with the weights for which `measure` was highest."""
+    """Leaves the network with the weights for which `measure` was highest, blended with its first."""
     plan = _plan(sources, schedule.seed)
     named: Weights = {name: parameter for name, parameter in objective.named_parameters() if parameter.requires_grad}
+    start = {name: parameter.detach().cpu().clone() for name, parameter in named.items()}
     optimiser, rates = _optimiser(objective, named, schedule)
     rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
     state = _from_leader(load_file(checkpoint) if checkpoint and not rank and checkpoint.exists() else {})
@@ -100,7 +102,9 @@ def fit(
                 state |= {f"adam/{n}/{k}": v.cpu() for n, p in named.items() for k, v in optimiser.state[p].items()}
                 with replacing(checkpoint) as path:
                     path.write_bytes(save(state))
-    objective.load_state_dict(best, strict=False)
+    objective.load_state_dict(
+        {name: value.lerp(start[name], schedule.blend) for name, value in best.items()}, strict=False
+    )
 
 
 def _plan(sources: list[Source], seed: int) -> list[tuple[Source, np.ndarray]]:

@@ -38,6 +38,7 @@ from kgqa.training.word_vectors import read_word_vectors
 
 LEARNING_RATE, GENERATED_RATE, PAPER_RATE = 5e-4, 2e-4, 5e-4
 _CPU_STEPS = 64
+_GENERATED_BLEND = 0.5  # Generated questions are narrower than real ones, which full training would partly forget.
 
 
 def train(
@@ -73,7 +74,8 @@ def train(
         rate = PAPER_RATE if objective.paper else GENERATED_RATE if tasks[0].name == GENERATED else LEARNING_RATE
         checks = int(np.clip(max(source.epochs for source in sources), 3, 20))
         checkpoint = _checkpoint(options, start, tasks)
-        schedule = Schedule(rate, checks, patience=3 if objective.paper else 2, seed=options.seed)
+        blend = _GENERATED_BLEND if tasks[0].name == GENERATED and options.preset == "default" else 0.0
+        schedule = Schedule(rate, checks, patience=3 if objective.paper else 2, seed=options.seed, blend=blend)
         fit(objective, sources, schedule, lambda: _mean(_measure(objective, tasks)), checkpoint, progress)
         if not transaction:
             return None
