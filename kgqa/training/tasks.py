@@ -47,7 +47,9 @@ def read_tasks(options: TrainOptions, index: Index | None, ranker: StoredRanker,
             [row for row in rows if len(set(row.labels)) > 1], index, width, TextEmbedder(ranker)
         )
         task = _task(str(path), sentences, len(rows), options)
-        tasks.append(_with_votes(task, FactAnswerer(index)) if index else task)
+        if index and isinstance(task.dev, SentenceSet):
+            task = replace(task, dev=_with_votes(task.dev, FactAnswerer(index)))
+        tasks.append(task)
     if not (options.facts or options.sentences) and options.task != "sentences":
         generated = data.generated_set(_required(index), options.generated, options.seed)
         tasks.append(_task(GENERATED, generated, len(generated.examples), options))
@@ -91,13 +93,13 @@ def _task(name: str, examples: FactSet | SentenceSet, given: int, options: Train
     return LabelledTask(name, Source(train, options.epochs or epochs, batch), dev, given - len(examples.examples))
 
 
-def _with_votes(task: LabelledTask, answerer: FactAnswerer) -> LabelledTask:
+def _with_votes(dev: SentenceSet, answerer: FactAnswerer) -> SentenceSet:
     """The network does not learn from the graph's votes, so only dev needs them."""
 
     def voted(example: SentenceExample) -> SentenceExample:
         return replace(example, votes=np.array(graph_votes(answerer, example.question, example.answers), np.float32))
 
-    return replace(task, dev=replace(task.dev, examples=in_parallel(voted, task.dev.examples)))
+    return replace(dev, examples=in_parallel(voted, dev.examples))
 
 
 def with_columns(task: LabelledTask, columns: list[str], encoding: str | None) -> LabelledTask:
