@@ -136,18 +136,19 @@ class FactAnswerer:
         answers: list[Answer] = []
         listed: set[int] = set()
         for place, item in enumerate(ranked):
-            nodes = item.walk.answers
+            nodes, room = item.walk.answers, (top or (_RUNNERS_UP_TO if place else MAX_LISTED)) - len(answers)
+            if room <= 0:
+                break
             if item.reading.predicted:
                 # Zipf's law over ranks. A prediction is never as sure as its reading.
                 scores = item.probability * 0.3 / np.arange(1, len(nodes) + 1)
                 order = np.arange(len(nodes))
             else:
-                scores = np.zeros(len(nodes))
-                for other in (other for other in ranked if not other.reading.predicted):
+                scores = np.full(len(nodes), item.probability)
+                for other in (other for other in ranked if other is not item and not other.reading.predicted):
                     scores[nodes.searchsorted(shared(nodes, other.walk.answers))] += other.probability
                 order = np.lexsort((self.graph.offsets[nodes] - self.graph.offsets[nodes + 1], -scores))
-            room = (top or (_RUNNERS_UP_TO if place else MAX_LISTED)) - len(answers)
-            for at in [at for at in order[: max(room, 0) + len(listed)] if nodes[at] not in listed][: max(room, 0)]:
+            for at in [at for at in order[: room + len(listed)] if nodes[at] not in listed][:room]:
                 selected = not place and not (item.reading.predicted and at)
                 answers.append(self._answer(item, int(nodes[at]), float(scores[at]), selected))
                 listed.add(nodes[at])
