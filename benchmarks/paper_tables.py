@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from shipped_data import knowledge_base, simple_pools, simple_training, webqsp
+from shipped_data import held_out_pools, knowledge_base, linked_sentences, simple_pools, simple_training, webqsp
 
 from kgqa import questions as files
 from kgqa.metrics import ranking_metrics
@@ -51,15 +51,13 @@ def load(name: str, root: Path, work: Path) -> tuple:
     index = knowledge_base(root, work, "freebase", StoredRanker.open(SHIPPED))
 
     def sentences(part: str) -> SentenceSet:
-        rows = files.read_sentence_questions(root / name / f"{part}.tsv.gz")
-        return data.sentence_set(rows, index, index.knowledge.steps.shape[2], None)
+        return linked_sentences(root / name / f"{part}.tsv.gz", index)
 
     if name == "trecqa":
         return tuple(map(sentences, ("train-all", "dev", "test")))
     if name == "yahooqa":
         return *sentences("train").split(0.1), sentences("test")
-    folder = root / name / "yu2017"
-    test = data.pool_set(files.read_relation_pools(next(folder.glob("*test*")), next(folder.glob("relation*"))))
+    test = data.pool_set(files.read_relation_pools(*held_out_pools(root, name)))
     return *(webqsp(root)[:2] if name == "webqsp" else (simple_training(root, index), simple_pools(root)[1])), test
 
 

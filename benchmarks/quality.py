@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import semeval
 from questions import gold
+from shipped_data import held_out_pools
 
 from kg_embed.storage.store import MANIFEST
 from kgqa import KnowledgeBase, Ranker, ReadOptions, TrainOptions
@@ -66,22 +67,17 @@ class Benchmarks:
 
     def relations(self) -> None:
         """Always on test. ship.py holds the dev parts out, and prints their figures."""
-        simple, web = self.data / "simplequestions/yu2017", self.data / "webqsp/yu2017"
-        for name, folder in (("simplequestions", simple), ("webqsp", web)):
-            paths = next(folder.glob("*test*")), next(folder.glob("relation*"))
-            show(f"{name} relations", evaluate(Ranker(self.ranker), *paths, None))
+        for name in ("simplequestions", "webqsp"):
+            show(f"{name} relations", evaluate(Ranker(self.ranker), *held_out_pools(self.data, name), None))
 
     def unquantised(self) -> None:
         """TREC QA and WebQSP through the torch network, to compare with `sentences` and `relations`."""
-        stored, web = Ranker(self.ranker).stored, self.data / "webqsp/yu2017"
+        stored = Ranker(self.ranker).stored
         objective = Objective(Network.load(stored))
         rows = files.read_sentence_questions(self._sentence_files()["trecqa"])
         for name, examples in (
             ("trecqa MAP", sentence_set(rows, None, objective.network.knowledge_width, TextEmbedder(stored))),
-            (
-                "webqsp accuracy",
-                pool_set(files.read_relation_pools(next(web.glob("*.test.*")), web / "relations.txt.gz")),
-            ),
+            ("webqsp accuracy", pool_set(files.read_relation_pools(*held_out_pools(self.data, "webqsp")))),
         ):
             print(f"{name}, torch: {validation.quality(examples, validation.predict(objective, examples)):.4f}")
 

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from shipped_data import fact_sets, sentence_sets
 
-from candidates.paths.search import path_score
 from kg_embed.storage import store
 from kgqa.inference.facts import FactScorer
 from kgqa.inference.runtime import in_parallel
@@ -71,11 +70,10 @@ def sift_facts(data: FactSet, ranker: StoredRanker, seed: int) -> FactSet:
     """A question that is already answered with confidence teaches little, and finding that out is cheap."""
     scorer, rng = FactScorer(ranker), random.Random(seed)
     blank = np.zeros((len(data.steps), 3, scorer.knowledge_width), np.float16)
-    vectors = scorer.encode_steps(data.steps, blank if data.step_knowledge is None else data.step_knowledge).vectors
+    steps = scorer.encode_steps(data.steps, blank if data.step_knowledge is None else data.step_knowledge)
 
     def confidence(example: FactExample) -> float:
-        scores = scorer.question(example.question).queries @ vectors.T
-        fits = [path_score(scores, path) for path in example.paths]
+        fits = scorer.fits(example.question, example.paths, steps)
         return np.exp(np.logaddexp.reduce(fits[: example.gold]) - np.logaddexp.reduce([*fits, 0]))
 
     scored = zip(data.examples, in_parallel(confidence, data.examples), strict=True)

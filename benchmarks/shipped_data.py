@@ -250,11 +250,20 @@ def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet
 
 def sentence_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, SentenceSet]:
     index = knowledge_base(root, work, "freebase", ranker)
-    width = index.knowledge.steps.shape[2]
     return {
-        name: data.sentence_set(files.read_sentence_questions(root / f"trecqa/{file}.tsv.gz"), index, width, None)
+        name: linked_sentences(root / f"trecqa/{file}.tsv.gz", index)
         for name, file in (("trecqa", "train-all"), ("trecqa-judged", "train"), ("dev/trecqa", "dev"))
     }
+
+
+def linked_sentences(path: Path, index: Index) -> SentenceSet:
+    return data.sentence_set(files.read_sentence_questions(path), index, index.knowledge.steps.shape[2], None)
+
+
+def held_out_pools(root: Path, name: str) -> tuple[Path, Path]:
+    """The files of a set's test pools and of their relations."""
+    folder = root / name / "yu2017"
+    return next(folder.glob("*test*")), next(folder.glob("relation*"))
 
 
 def _lines(path: Path) -> list[str]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from candidates.paths.search import path_score
 from candidates.paths.walker import MAX_NODES
 from candidates.readings import SHORTLIST
 from kg_embed.reading import find_node
@@ -79,8 +78,7 @@ def evaluate_pools(scorer: FactScorer, pools: list[RelationPool]) -> FactReport:
     steps, no_topic = scorer.encode_steps(data.steps, blank), (blank[0, :1], np.zeros(1, np.float32))
 
     def outcome(example: FactExample) -> tuple[bool, float, float, bool]:
-        scores = scorer.question(example.question).queries @ steps.vectors.T
-        fits = [path_score(scores, path) for path in example.paths]
+        fits = scorer.fits(example.question, example.paths, steps)
         order = sorted(range(len(fits)), key=lambda at: (-fits[at], -at))  # The gold paths come first, and lose ties.
         order = order if scorer.config.encoder == "lstm" else order[:SHORTLIST]
         pairs = [(example.question, 0, example.paths[at], fits[at]) for at in order]

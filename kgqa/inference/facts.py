@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from candidates.paths.search import path_score
 from candidates.paths.walker import Path
 from kg_embed.storage.parts import NewPart
 from kgqa.inference.runtime import Exported, Scored, in_parallel
@@ -66,6 +67,11 @@ class FactScorer(Exported):
         ids, tokens, vectors = zip(*in_parallel(read, range(len(words))), strict=True)
         starts = np.cumsum([0, *map(len, ids)])
         return EncodedSteps(starts, np.concatenate(ids), np.concatenate(tokens), np.stack(vectors))
+
+    def fits(self, question: str, paths: list[Path], steps: EncodedSteps) -> list[float]:
+        """Each path's first-stage score for a masked question."""
+        scores = self.question(question).queries @ steps.vectors.T
+        return [path_score(scores, path) for path in paths]
 
     def score(
         self,
