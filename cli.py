@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from kg_embed.errors import KgqaError
-from kgqa import terminal
+from kgqa.interfaces import terminal
 
 app = typer.Typer(
     help="Turn a file of triples into something that answers questions.",
@@ -101,8 +101,8 @@ def build_candidates(
 ) -> None:
     """Index the graph's names and paths, and write the candidate facts of some questions if asked."""
     from kgqa.api import KnowledgeBase
-    from kgqa.output import write_candidates
-    from kgqa.questions import read_questions
+    from kgqa.datasets import read_questions
+    from kgqa.interfaces.output import write_candidates
 
     _require((questions is None) == (out is None), "--questions and --out go together.")
     asked = read_questions(questions, encoding) if questions else []
@@ -129,9 +129,9 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """Answer from the graph, with the evidence, or pick the best of some sentences."""
-    from kgqa import display, output
     from kgqa.api import open_ranker
-    from kgqa.questions import gather_questions
+    from kgqa.datasets import gather_questions
+    from kgqa.interfaces import display, output
 
     _require((question is None) != (questions is None), "Give either --question or --questions.")
     asked = gather_questions(question, questions, answers, encoding)
@@ -170,9 +170,9 @@ def train(
 
     If it is interrupted, the same command resumes.
     """
-    from kgqa import display
     from kgqa.api import TrainOptions, open_ranker
-    from kgqa.model.config import VIEWS
+    from kgqa.interfaces import display
+    from kgqa.ranker.config import VIEWS
 
     options = TrainOptions(
         facts=facts or (),
@@ -217,13 +217,13 @@ def evaluate(
         "--filter goes with --links, and --relations with --facts.",
     )
     if links:
-        from kg_embed.evaluation import evaluate_links
+        from kg_embed.prediction.evaluation import evaluate_links
         from kg_embed.reading import ReadOptions
 
         figures = evaluate_links(_folder(kb, example), links, filter or [], ReadOptions(encoding=encoding)).as_json()
     else:
-        from kgqa import evaluation
         from kgqa.api import open_ranker
+        from kgqa.evaluation import reports as evaluation
 
         opened = open_ranker(_named(kb, example), ranker)
         figures = evaluation.evaluate(opened, facts, relations, sentences, encoding).to_dict()
@@ -241,9 +241,9 @@ def guess(
     as_json: Json = False,
 ) -> None:
     """Name the entity that the clues describe, after each sentence."""
-    from kgqa import display
     from kgqa.api import KnowledgeBase
-    from kgqa.questions import gather_questions
+    from kgqa.datasets import gather_questions
+    from kgqa.interfaces import display
 
     _require([clues, question, questions].count(None) == 2, "Give either the clues or --questions.")
     asked = gather_questions(clues or question, questions, None, encoding)
@@ -271,7 +271,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Complete a fact from the vectors. Facts that the graph has are marked as known."""
-    from kg_embed import explore
+    from kg_embed.prediction import explore
 
     terminal.print_matches(explore.predict(_folder(kb, example), head, relation, tail, top), as_json)
 
@@ -286,7 +286,7 @@ def similar(
     as_json: Json = False,
 ) -> None:
     """List the nearest entities or relations."""
-    from kg_embed.explore import similar_entities, similar_relations
+    from kg_embed.prediction.explore import similar_entities, similar_relations
 
     terminal.print_matches(
         (similar_relations if relation else similar_entities)(_folder(kb, example), name, top), as_json
@@ -341,7 +341,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API and its page."""
     try:
-        from kgqa.web import server
+        from kgqa.interfaces.web import server
     except ModuleNotFoundError as error:
         raise KgqaError(f'The server needs {error.name}. In kgqa\'s folder, run: pip install ".[serve]"') from error
     from kgqa.api import open_ranker

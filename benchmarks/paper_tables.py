@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from shipped_data import held_out_pools, knowledge_base, linked_sentences, simple_pools, simple_training, webqsp
 
-from kgqa import questions as files
-from kgqa.metrics import ranking_metrics
-from kgqa.model.config import PAPER, VIEWS
-from kgqa.model.stored import SHIPPED, StoredRanker
-from kgqa.network.ranker import Network
+from kgqa import datasets as files
+from kgqa.evaluation.metrics import ranking_metrics
+from kgqa.ranker.config import PAPER, VIEWS
+from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.training import data, validation
 from kgqa.training.examples import FactSet, SentenceSet
 from kgqa.training.loop import Schedule, Source, fit

@@ -17,12 +17,12 @@ from shipped_data import held_out_pools
 
 from kg_embed.storage.store import MANIFEST
 from kgqa import KnowledgeBase, Ranker, ReadOptions, TrainOptions
-from kgqa import questions as files
-from kgqa.answering.facts import FactAnswerer
+from kgqa import datasets as files
+from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.sentences import graph_votes
-from kgqa.evaluation import evaluate, evaluate_facts, evaluate_sentences, judge
-from kgqa.inference.runtime import TextEmbedder, in_parallel
-from kgqa.network.ranker import Network
+from kgqa.evaluation.reports import evaluate, evaluate_facts, evaluate_sentences, judge
+from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.runtime import TextEmbedder, in_parallel
 from kgqa.training import validation
 from kgqa.training.data import pool_set, sentence_set
 from kgqa.training.objective import Objective

@@ -10,12 +10,12 @@ import torch
 from shipped_data import fact_sets, sentence_sets
 
 from kg_embed.storage import store
-from kgqa.inference.facts import FactScorer
-from kgqa.inference.runtime import in_parallel
-from kgqa.inference.sentences import SentenceScorer
-from kgqa.model.config import RankerConfig
-from kgqa.model.stored import SHIPPED, StoredRanker
-from kgqa.network.ranker import Network
+from kgqa.answering.sentence_scorer import SentenceScorer
+from kgqa.ranker.config import RankerConfig
+from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.path_scorer import FactScorer
+from kgqa.ranker.runtime import in_parallel
+from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.training import validation
 from kgqa.training.examples import FactExample, FactSet, SentenceExample, SentenceSet
 from kgqa.training.loop import Schedule, Source, fit

@@ -18,10 +18,10 @@ from candidates.words import MASK, relation_words, step_words
 from kg_embed.embed import embed_kb
 from kg_embed.reading import ReadOptions
 from kg_embed.storage.store import MANIFEST, Snapshot
-from kgqa import questions as files
-from kgqa.answering.facts import FactAnswerer
-from kgqa.inference.index import Index
-from kgqa.model.stored import StoredRanker
+from kgqa import datasets as files
+from kgqa.answering.from_graph import FactAnswerer
+from kgqa.answering.index import Index
+from kgqa.ranker.stored import StoredRanker
 from kgqa.training import data
 from kgqa.training.examples import FactExample, FactSet, SentenceSet, dev_place
 

@@ -18,8 +18,8 @@ import psutil
 from quality import Benchmarks
 
 from kgqa import KnowledgeBase, Ranker
-from kgqa.metrics import ranking_metrics
-from kgqa.questions import Question, read_sentence_questions
+from kgqa.datasets import Question, read_sentence_questions
+from kgqa.evaluation.metrics import ranking_metrics
 
 KGQA = [sys.executable, "-m", "cli"]
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"

@@ -74,7 +74,7 @@ def _lead(
     graph, summary = reading.read_graph(sources, read)
     valid, unseen = None, 0
     if settings.valid is not None:
-        from kg_embed.evaluation import read_held_out
+        from kg_embed.prediction.evaluation import read_held_out
 
         valid, unseen = read_held_out(graph, settings.valid, replace(read, names=None, descriptions=None))
     with store.write(kb) as transaction:

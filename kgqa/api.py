@@ -21,18 +21,18 @@ from kg_embed.settings import EmbedSettings
 from kg_embed.storage.store import FORMAT_VERSION, MANIFEST, Snapshot
 from kgqa.answering import limits
 from kgqa.answering.candidate_file import describe_candidates, read_candidates
-from kgqa.answering.facts import FactAnswerer
+from kgqa.answering.from_graph import FactAnswerer
+from kgqa.answering.index import Index
+from kgqa.answering.sentence_scorer import SentenceScorer
 from kgqa.answering.sentences import SentenceRanker
-from kgqa.inference.index import Index
-from kgqa.inference.runtime import in_parallel
-from kgqa.inference.sentences import SentenceScorer
-from kgqa.model.stored import SHIPPED, StoredRanker
-from kgqa.questions import Question
+from kgqa.datasets import Question
+from kgqa.ranker.runtime import in_parallel
+from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.results import Answer, Guess, Result
 from kgqa.training.options import TrainOptions, TrainReport
 
 if TYPE_CHECKING:
-    from kg_embed.explore import Matches
+    from kg_embed.prediction.explore import Matches
     from kgqa.answering.guess import Guesser
 
 __all__ = ["Answer", "EmbedSettings", "KgqaError", "KnowledgeBase", "Ranker", "ReadOptions", "Result", "TrainOptions"]
@@ -195,12 +195,12 @@ class KnowledgeBase(Ranker):
 
     def predict(self, head: str | None, relation: str, tail: str | None = None, top: int = 10) -> "Matches":
         """Complete a fact whose head or tail is None."""
-        from kg_embed import explore
+        from kg_embed.prediction import explore
 
         return explore.predict(self.folder, head, relation, tail, top)
 
     def similar(self, name: str, top: int = 10, *, relation: bool = False) -> "Matches":
-        from kg_embed import explore
+        from kg_embed.prediction import explore
 
         return (explore.similar_relations if relation else explore.similar_entities)(self.folder, name, top)
 

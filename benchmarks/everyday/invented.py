@@ -18,8 +18,8 @@ from candidates.words import step_words
 from kg_embed.embed import embed_kb
 from kg_embed.reading import ReadOptions
 from kg_embed.storage.store import MANIFEST, Snapshot
-from kgqa.inference.index import Index
-from kgqa.model.stored import StoredRanker
+from kgqa.answering.index import Index
+from kgqa.ranker.stored import StoredRanker
 from kgqa.training import data
 from kgqa.training.examples import FactSet, dev_place
 

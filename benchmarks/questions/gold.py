@@ -15,7 +15,7 @@ from pathlib import Path
 
 from kg_embed.graph import Graph
 from kg_embed.reading import ReadOptions, find_node, find_relation, read_graph
-from kgqa.questions import FactQuestion
+from kgqa.datasets import FactQuestion
 
 FOLDER = Path(__file__).parent
 SETS = sorted(path.stem for path in FOLDER.glob("*.tsv"))

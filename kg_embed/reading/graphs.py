@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
+from kg_embed.graph.build import build_graph
 from kg_embed.reading.labels import Labels, attribute_labels, numbered_texts, rdf_labels, read_label_files
 from kg_embed.reading.naming import default_names, name_tables
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations, number
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.summary import ChangeSummary, ReadSummary
 from kg_embed.reading.triples import Triples, read_triples
-from kg_embed.storage.build import build_graph
 
 _DEFAULTS = ReadOptions()
 

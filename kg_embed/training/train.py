@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from kg_embed.evaluation import LinkTest
 from kg_embed.graph import Graph
+from kg_embed.prediction.evaluation import LinkTest
 from kg_embed.progress import Progress, silent
 from kg_embed.settings import EmbedSettings, Training
 from kg_embed.training.checkpoint import Checkpoint, discard

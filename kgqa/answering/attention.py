@@ -3,8 +3,8 @@
 import numpy as np
 
 from candidates.words import MASK
-from kgqa.inference.runtime import Exported, Scored
-from kgqa.model.config import VIEWS
+from kgqa.ranker.config import VIEWS
+from kgqa.ranker.runtime import Exported, Scored
 from kgqa.results import Attention, Explanation
 
 

@@ -9,7 +9,7 @@ from candidates.readings import Reading, expand, propose, shortlist
 from candidates.words import fold
 from kg_embed.errors import KgqaError
 from kg_embed.reading import find_node, find_relation
-from kgqa.answering.facts import FactAnswerer
+from kgqa.answering.from_graph import FactAnswerer
 
 _READINGS, _MARGIN, _ANSWERS = 32, 30.0, 100
 

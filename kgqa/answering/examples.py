@@ -1,7 +1,7 @@
 """Questions to show a new user what a graph can answer."""
 
 from candidates.generation.phrases import WH, X, fill
-from kgqa.answering.facts import FactAnswerer
+from kgqa.answering.from_graph import FactAnswerer
 from kgqa.training.data import graph_kinds, graph_phrases
 
 

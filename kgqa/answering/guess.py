@@ -11,8 +11,8 @@ from scipy import sparse
 from candidates.words import STOP_WORDS, fold
 from kg_embed.errors import KgqaError
 from kg_embed.storage.parts import NewPart
-from kgqa.inference.index import Index
-from kgqa.inference.knowledge import unit
+from kgqa.answering.index import Index
+from kgqa.answering.knowledge import unit
 from kgqa.results import Guess
 
 MAX_ENTITIES = 100_000  # The best connected are the ones that can be guessed.

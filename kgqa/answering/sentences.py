@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgqa.answering.attention import explain
-from kgqa.answering.facts import FactAnswerer
-from kgqa.inference.index import Index
-from kgqa.inference.runtime import Scored
-from kgqa.inference.sentences import SentenceScorer
+from kgqa.answering.from_graph import FactAnswerer
+from kgqa.answering.index import Index
+from kgqa.answering.sentence_scorer import SentenceScorer
+from kgqa.ranker.runtime import Scored
 from kgqa.results import Answer, Result
 
 _LIKELY = 0.1

@@ -12,12 +12,12 @@ from candidates.generation.phrases import Phrases, relation_phrases
 from candidates.linking.linker import Link
 from candidates.paths.supervision import label_paths
 from candidates.words import relation_words
-from kgqa.answering.facts import FactAnswerer
-from kgqa.inference.index import Index
-from kgqa.inference.knowledge import unit
-from kgqa.inference.runtime import TextEmbedder, in_parallel
-from kgqa.inference.sentences import Linked
-from kgqa.questions import FactQuestion, RelationPool, SentenceQuestion
+from kgqa.answering.from_graph import FactAnswerer
+from kgqa.answering.index import Index
+from kgqa.answering.knowledge import unit
+from kgqa.answering.sentence_scorer import Linked
+from kgqa.datasets import FactQuestion, RelationPool, SentenceQuestion
+from kgqa.ranker.runtime import TextEmbedder, in_parallel
 from kgqa.training.examples import FactExample, FactSet, SentenceExample, SentenceSet
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from candidates.paths.walker import Path
 from candidates.words import fold
-from kgqa.model.inputs import Mention
+from kgqa.ranker.inputs import Mention
 
 
 @dataclass(frozen=True, slots=True)

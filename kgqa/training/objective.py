@@ -12,9 +12,9 @@ from torch.nn import functional as F
 from candidates.paths.search import SLOTS
 from candidates.paths.walker import MAX_HOPS
 from candidates.readings import SHORTLIST
-from kgqa.model import inputs
-from kgqa.model.tokens import Sequence
-from kgqa.network.ranker import Network
+from kgqa.ranker import inputs
+from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.tokens import Sequence
 from kgqa.training.examples import Examples, FactExample, FactSet, Paraphrase, SentenceExample, SentenceSet
 
 ABSENT = -1e4

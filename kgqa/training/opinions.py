@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kgqa.metrics import ranking_metrics
-from kgqa.model.config import EVERY_PAIR, NO_PAIR
+from kgqa.evaluation.metrics import ranking_metrics
+from kgqa.ranker.config import EVERY_PAIR, NO_PAIR
 from kgqa.training.examples import SentenceSet
 from kgqa.training.objective import Objective
 from kgqa.training.validation import Predictions, fit_weight, predict

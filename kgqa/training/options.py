@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from kgqa.model.config import Task
+from kgqa.ranker.config import Task
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from kg_embed.errors import KgqaError
-from kgqa import questions as files
-from kgqa.answering.facts import FactAnswerer
+from kgqa import datasets as files
+from kgqa.answering.from_graph import FactAnswerer
+from kgqa.answering.index import Index
 from kgqa.answering.sentences import graph_votes
-from kgqa.inference.index import Index
-from kgqa.inference.runtime import TextEmbedder, in_parallel
-from kgqa.model.stored import StoredRanker
+from kgqa.ranker.runtime import TextEmbedder, in_parallel
+from kgqa.ranker.stored import StoredRanker
 from kgqa.training import data
 from kgqa.training.examples import FactSet, Paraphrase, ParaphraseSet, SentenceExample, SentenceSet
 from kgqa.training.loop import Source

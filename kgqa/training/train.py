@@ -15,10 +15,10 @@ from kg_embed.machine import cache_folder
 from kg_embed.progress import Progress, silent
 from kg_embed.storage import store
 from kg_embed.training.workers import join
-from kgqa.inference.index import Index
-from kgqa.model.config import PAPER, VIEWS
-from kgqa.model.stored import SHIPPED, StoredRanker
-from kgqa.network.ranker import Network
+from kgqa.answering.index import Index
+from kgqa.ranker.config import PAPER, VIEWS
+from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.training import validation
 from kgqa.training.examples import FactSet, SentenceSet
 from kgqa.training.loop import Schedule, fit

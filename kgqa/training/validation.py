@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from kgqa.metrics import ranking_metrics
+from kgqa.evaluation.metrics import ranking_metrics
 from kgqa.training.examples import FactSet, SentenceSet
 from kgqa.training.objective import ABSENT, Objective, Output, each_above_the_wrong, ranking_loss
 

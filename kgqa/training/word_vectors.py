@@ -7,7 +7,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from candidates.words import MASK
 from kg_embed.errors import KgqaError
-from kgqa.questions import read_lines
+from kgqa.datasets import read_lines
 
 _SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", MASK]
 

@@ -10,9 +10,9 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 import cli
 from candidates.words import fold
 from kgqa.api import EXAMPLE_GRAPH, KnowledgeBase
-from kgqa.model.backbone import Backbone
-from kgqa.model.config import RankerConfig
-from kgqa.network.ranker import Network
+from kgqa.ranker.backbone import Backbone
+from kgqa.ranker.config import RankerConfig
+from kgqa.ranker.network.ranker import Network
 
 
 @pytest.fixture(scope="session")
@@ -64,7 +64,7 @@ def own_kb(example, tmp_path):
 def kgqa(tmp_path, monkeypatch, capsys):
     """Runs a command line in a scratch folder, and gives what it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kgqa.terminal.show_notices", lambda: None)
+    monkeypatch.setattr("kgqa.interfaces.terminal.show_notices", lambda: None)
 
     def run(command, status=0):
         monkeypatch.setattr("sys.argv", ["kgqa", *shlex.split(command, comments=True)])

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kg_embed.evaluation import evaluate_links
+from kg_embed.prediction.evaluation import evaluate_links
 from kg_embed.settings import EmbedSettings
 from kg_embed.training.checkpoint import SCRATCH, Checkpoint
 from kg_embed.training.job import Job

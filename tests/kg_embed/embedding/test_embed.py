@@ -11,9 +11,9 @@ import torch
 
 from kg_embed.embed import embed_kb
 from kg_embed.errors import KgqaError
-from kg_embed.evaluation import evaluate_links
-from kg_embed.explore import predict
 from kg_embed.info import describe_kb
+from kg_embed.prediction.evaluation import evaluate_links
+from kg_embed.prediction.explore import predict
 from kg_embed.settings import EmbedSettings, parse_size
 from kg_embed.storage import store
 from kg_embed.training import job

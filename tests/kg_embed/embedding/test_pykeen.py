@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from kg_embed.evaluation import LinkTest, evaluate_links
 from kg_embed.export import export
+from kg_embed.prediction.evaluation import LinkTest, evaluate_links
 from kg_embed.reading import read_facts
 from kg_embed.training.models import import_pykeen
 from kg_embed.vectors import open_vectors

@@ -10,9 +10,9 @@ import pytest
 
 from kg_embed import vectors as vectors_module
 from kg_embed.errors import KgqaError
-from kg_embed.explore import predict, similar_entities, similar_relations
 from kg_embed.export import export
 from kg_embed.indexing import build_indexes
+from kg_embed.prediction.explore import predict, similar_entities, similar_relations
 from kg_embed.storage import store
 from kg_embed.update import update_kb
 from kg_embed.vectors import Vectors, open_vectors, scan

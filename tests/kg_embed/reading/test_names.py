@@ -68,7 +68,7 @@ def test_the_query_path_loads_no_heavy_library(save):
 import sys
 import kg_embed.graph, kg_embed.storage.store
 from kg_embed.reading import ReadOptions, find_node
-from kgqa.questions import read_lines, read_questions
+from kgqa.datasets import read_lines, read_questions
 assert read_lines({str(save("Who?"))!r}) == [read_questions({str(save("Who?"))!r})[0].text]
 print(sorted(sys.modules.keys() & {{"pandas", "torch", "numba", "networkx", "pykeen"}}))
 """

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from kgqa import KgqaError, KnowledgeBase, Ranker
 from kgqa.answering import intent
 from kgqa.api import EXAMPLE_GRAPH
-from kgqa.evaluation import evaluate
-from kgqa.questions import Question, read_lines
+from kgqa.datasets import Question, read_lines
+from kgqa.evaluation.reports import evaluate
 
 SENTENCES = read_lines(EXAMPLE_GRAPH.with_name("answers.txt"))
 MONA_LISA = "Who painted the Mona Lisa?"

@@ -17,8 +17,8 @@ from safetensors.numpy import load
 from kg_embed.storage import store
 from kgqa import KgqaError, KnowledgeBase, Ranker, TrainOptions
 from kgqa.api import EXAMPLE_GRAPH
-from kgqa.model.stored import StoredRanker
-from kgqa.network.ranker import Network
+from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.stored import StoredRanker
 from kgqa.training.examples import Examples, Paraphrase, SentenceExample, SentenceSet
 from kgqa.training.objective import Objective
 from kgqa.training.opinions import weigh_opinions

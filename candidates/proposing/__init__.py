@@ -1,0 +1,1 @@
+"""From a question and its links to a shortlist of queries."""

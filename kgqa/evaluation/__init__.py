@@ -1,0 +1,1 @@
+"""Measuring a ranker on labelled files."""

@@ -1,1 +1,0 @@
-"""Running a ranker through its int8 ONNX export."""

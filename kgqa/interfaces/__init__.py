@@ -1,0 +1,1 @@
+"""The terminal, the web and agents. They call `kgqa.api`."""

@@ -1,0 +1,123 @@
+"""Printing. Results go to stdout, the rest to stderr, and users' text is never read as markup or terminal codes."""
+
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from kg_embed.progress import Progress
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_SECONDS = 10
+
+
+def plain(text: str) -> str:
+    """One line, with control characters written as escapes."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def print_text(text: str) -> None:
+    print(*map(plain, text.split("\n")), sep="\n")
+
+
+def notice(text: str) -> None:
+    print(*map(plain, text.split("\n")), sep="\n", file=sys.stderr)
+
+
+def show_notices() -> None:
+    """Print what the library logs."""
+    log = logging.getLogger("kgqa")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def print_json(value: Any) -> None:
+    """One line. Dataclasses become objects."""
+    line = json.dumps(value, default=asdict, ensure_ascii=False)
+    print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line), flush=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+    table.show_header = any(headers)
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    if title:
+        print(plain(title))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def print_fields(fields: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(fields)
+    else:
+        print_table(["", ""], fields.items())
+
+
+def print_summary(summary: Any, as_json: bool) -> None:
+    """A dataclass with a `describe` method."""
+    if as_json:
+        print_json(summary)
+    else:
+        print_text(summary.describe())
+
+
+def print_matches(matches: Any, as_json: bool) -> None:
+    """The result of `kg_embed.prediction.explore`'s functions."""
+    if matches.namesakes:
+        notice(f"Using {matches.id}, which has the most facts. Also called that: {', '.join(matches.namesakes)}")
+    if as_json:
+        print_json(matches)
+        return
+    marks = {True: "known", False: "predicted", None: ""}
+    rows = [(m.score, m.text, m.id if m.id != m.text else "", marks[m.known]) for m in matches.results]
+    print_table(["score", "name", "id" if any(row[2] for row in rows) else "", ""], rows)
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A bar on a terminal. In a log, a line for each stage and another every few seconds."""
+    if not sys.stderr.isatty():
+        yield _Log()
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = [bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn()]
+    with bars.Progress(*columns, bars.TimeRemainingColumn(), console=Console(stderr=True), transient=True) as bar:
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if not bar.tasks or bar.tasks[0].description != plain(stage):
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(plain(stage), total=total, completed=done)
+            bar.update(bar.task_ids[0], completed=done)
+
+        yield show
+
+
+class _Log:
+    stage, shown = "", 0.0
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        if stage != self.stage or time.monotonic() - self.shown >= _LOG_SECONDS:
+            self.stage, self.shown = stage, time.monotonic()
+            notice(f"{stage}: {done:,} of {total:,}" if total else stage)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return f"{value:,}" if type(value) is int else plain(str(value))

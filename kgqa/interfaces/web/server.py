@@ -1,0 +1,176 @@
+"""The HTTP API."""
+
+import logging
+import socket
+import threading
+import uuid
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import uvicorn
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from pydantic import BaseModel, Field
+
+from kg_embed.errors import KgqaError
+from kg_embed.machine import cores
+from kg_embed.prediction.explore import Matches
+from kgqa.answering.examples import example_questions
+from kgqa.api import KnowledgeBase, Ranker
+from kgqa.interfaces.web.guard import Access, Guard
+from kgqa.interfaces.web.page import render_page
+from kgqa.results import Result
+
+Top = Annotated[int, Field(ge=1, le=10_000)]
+MAX_DOCUMENTS = 2_000
+
+
+class Ask(BaseModel):
+    question: str
+    top: Top | None = None
+    explain: bool = False
+
+
+class Rank(Ask):
+    sentences: list[str] = Field(max_length=MAX_DOCUMENTS)
+    features: list[list[float]] | None = None
+    with_facts: bool = False
+
+
+class Predict(BaseModel):
+    head: str | None = None
+    relation: str
+    tail: str | None = None
+    top: Top = 10
+
+
+class Similar(BaseModel):
+    name: str
+    relation: bool = False
+    top: Top = 10
+
+
+class Document(BaseModel):
+    text: str
+
+
+class Rerank(BaseModel):
+    query: str
+    documents: list[str | Document] = Field(max_length=MAX_DOCUMENTS)
+    top_n: Top | None = None
+    return_documents: bool = True
+    model: str | None = Field(None, description="Accepted and ignored.")
+
+
+class Served:
+    """The ranker in use. One request reopens a changed knowledge base while the others go on with the old one."""
+
+    def __init__(self, ranker: Ranker) -> None:
+        ranker.prepare(facts=isinstance(ranker, KnowledgeBase))
+        self._ranker, self._reopening = ranker, threading.Lock()
+
+    def ranker(self) -> Ranker:
+        if isinstance(self._ranker, KnowledgeBase) and self._reopening.acquire(blocking=False):
+            try:
+                latest = self._ranker.latest()
+                latest.prepare()
+                self._ranker = latest
+            finally:
+                self._reopening.release()
+        return self._ranker
+
+    def kb(self) -> KnowledgeBase:
+        if not isinstance(ranker := self.ranker(), KnowledgeBase):
+            raise KgqaError("This server has no knowledge base. It can only rank sentences.")
+        return ranker
+
+
+def create_app(ranker: Ranker, access: Access) -> FastAPI:
+    app = FastAPI(title="kgqa", docs_url=None, redoc_url=None)  # Those pages would load scripts from elsewhere.
+    app.add_middleware(Guard, access=access)
+    served, page, workers = Served(ranker), render_page(), CapacityLimiter(cores() + 1)
+
+    async def reply(work: Callable[[], Any]) -> JSONResponse:
+        return JSONResponse(await to_thread.run_sync(work, limiter=workers))
+
+    @app.exception_handler(KgqaError)
+    async def mistake(request: Request, error: KgqaError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 400)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+        """Unlike FastAPI's own, this does not echo the input, which may be large or not valid JSON."""
+        return JSONResponse({"detail": [{k: e[k] for k in ("loc", "msg", "type")} for e in error.errors()[:10]]}, 422)
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> HTMLResponse:
+        return HTMLResponse(page, headers={"X-Frame-Options": "DENY"})
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/about")
+    async def about() -> JSONResponse:
+        """What `kgqa info` gives, and some questions that the graph answers."""
+
+        def work() -> dict[str, Any]:
+            if not isinstance(kb := served.ranker(), KnowledgeBase):
+                return {"examples": []}
+            return asdict(kb.info()) | {"examples": example_questions(kb.answerer)}
+
+        return await reply(work)
+
+    @app.post("/ask", response_model=Result)
+    async def ask(body: Ask) -> JSONResponse:
+        """Answer from the graph."""
+        return await reply(lambda: served.kb().ask(body.question, body.top, explain=body.explain).to_dict())
+
+    @app.post("/rank", response_model=Result)
+    async def rank(body: Rank) -> JSONResponse:
+        """Rank sentences, alone or together with the graph's facts."""
+        options = body.model_dump(include={"features", "with_facts", "explain"})
+        return await reply(lambda: served.ranker().rank(body.question, body.sentences, body.top, **options).to_dict())
+
+    @app.post("/predict", response_model=Matches)
+    async def predict(body: Predict) -> JSONResponse:
+        """Complete a fact from the vectors."""
+        return await reply(lambda: asdict(served.kb().predict(**body.model_dump())))
+
+    @app.post("/similar", response_model=Matches)
+    async def similar(body: Similar) -> JSONResponse:
+        """The nearest entities or relations."""
+        return await reply(lambda: asdict(served.kb().similar(**body.model_dump())))
+
+    @app.post("/v1/rerank")
+    async def rerank(body: Rerank) -> JSONResponse:
+        """Rank documents, in the shape that Cohere's and Jina's clients use."""
+
+        def work() -> dict[str, Any]:
+            texts = [document if isinstance(document, str) else document.text for document in body.documents]
+            results = [
+                {"index": answer.id, "relevance_score": answer.score}
+                | ({"document": {"text": answer.text}} if body.return_documents else {})
+                for answer in served.ranker().rank(body.query, texts, body.top_n).answers
+            ]
+            return {"id": str(uuid.uuid4()), "model": "kgqa", "results": results}
+
+        return await reply(work)
+
+    return app
+
+
+def serve(ranker: Ranker, access: Access, port: int) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
+        listener = socket.create_server((access.host, port), family=family)
+    except OSError as error:
+        raise KgqaError(f"Could not listen on {access.host}, port {port}: {error.strerror}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    app = create_app(ranker, access)
+    host = f"[{access.host}]" if ":" in access.host else access.host
+    logging.getLogger("kgqa").info("Serving on http://%s:%d", host, listener.getsockname()[1])
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

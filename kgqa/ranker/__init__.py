@@ -1,0 +1,1 @@
+"""One model: its settings, stored weights, batches, network and ONNX runtime."""

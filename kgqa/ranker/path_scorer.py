@@ -1,0 +1,108 @@
+"""Scoring a question against a graph's steps and paths."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from candidates.paths.search import path_score
+from candidates.paths.walker import Path
+from kg_embed.storage.parts import NewPart
+from kgqa.ranker.inputs import fact_layout, pad_paths
+from kgqa.ranker.runtime import Exported, Scored, in_parallel
+from kgqa.ranker.stored import StoredRanker
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: np.ndarray  # (tokens,)
+    tokens: np.ndarray  # (tokens, width)
+    salience: np.ndarray  # (tokens,)
+    queries: np.ndarray  # (6, width + 1)
+    vector: np.ndarray  # (width + 1,)
+
+
+@dataclass(frozen=True)
+class EncodedSteps:
+    """Every step of a graph, encoded once. Step `s` has the rows `starts[s]:starts[s + 1]` of `ids` and `tokens`."""
+
+    starts: np.ndarray
+    ids: np.ndarray
+    tokens: np.ndarray
+    vectors: np.ndarray
+
+    def save(self, part: NewPart) -> None:
+        for name, array in vars(self).items():
+            part.put_array(name, array)
+
+    @classmethod
+    def load(cls, array: Callable[[str], np.ndarray]) -> "EncodedSteps":
+        return cls(*map(array, ("starts", "ids", "tokens", "vectors")))
+
+
+class FactScorer(Exported):
+    def __init__(self, ranker: StoredRanker) -> None:
+        super().__init__(ranker, "facts")
+        self.question = lru_cache(maxsize=512)(self.read)
+
+    def read(self, text: str, knowledge: np.ndarray | None = None) -> Encoded:
+        sequence = self.tokens.sequence(text)
+        knowledge = np.zeros((3, self.knowledge_width)) if knowledge is None else knowledge
+        tokens, salience, queries, vector = self.encode(sequence, knowledge=knowledge[None].astype(np.float32))
+        return Encoded(np.array(sequence.ids), tokens, salience, queries[0], vector[0])
+
+    def salience(self, question: str) -> np.ndarray:
+        """(characters,) log-odds of being part of a topic's name."""
+        values = np.full(len(question), -10.0)
+        for (start, end), value in zip(self.tokens.encode(question).offsets, self.read(question).salience[1:-1]):  # noqa: B905
+            values[start:end] = value
+        return values
+
+    def encode_steps(self, words: Sequence[str], knowledge: np.ndarray) -> EncodedSteps:
+        def read(step: int) -> tuple[np.ndarray, ...]:
+            encoded = self.read(words[step], knowledge[step])
+            return encoded.ids, encoded.tokens.astype(np.float16), encoded.vector
+
+        ids, tokens, vectors = zip(*in_parallel(read, range(len(words))), strict=True)
+        starts = np.cumsum([0, *map(len, ids)])
+        return EncodedSteps(starts, np.concatenate(ids), np.concatenate(tokens), np.stack(vectors))
+
+    def fits(self, question: str, paths: list[Path], steps: EncodedSteps) -> list[float]:
+        """Each path's first-stage score for a masked question."""
+        scores = self.question(question).queries @ steps.vectors.T
+        return [path_score(scores, path) for path in paths]
+
+    def score(
+        self,
+        pairs: list[tuple[str, int, Path, float]],
+        steps: EncodedSteps,
+        step_knowledge: np.ndarray,
+        topics: tuple[np.ndarray, np.ndarray],
+    ) -> list[Scored]:
+        """Each pair is a masked question, its topic's row in the `topics` table, a path and its first-stage score."""
+        texts, rows, paths, fits = zip(*pairs, strict=True)
+        questions = {text: self.question(text) for text in texts}
+        used = sorted({step for path in paths for step in path})
+        number = {key: at for at, key in enumerate([*questions, *used])}
+        slices = [slice(*steps.starts[step : step + 2]) for step in used]
+        pieces = [question.ids for question in questions.values()] + [steps.ids[piece] for piece in slices]
+        ids = np.concatenate(pieces)
+        layout = fact_layout(
+            np.cumsum([0, *map(len, pieces)]),
+            ids == self.tokens.mask,
+            np.array([number[text] for text in texts]),
+            pad_paths([tuple(number[step] for step in path) for path in paths]),
+            np.array(rows),
+            len(topics[0]) + 3 * (np.arange(len(number)) - len(questions)),
+        )
+        tokens = [question.tokens for question in questions.values()] + [steps.tokens[piece] for piece in slices]
+        return self.run_head(
+            layout,
+            ids=ids,
+            tokens=np.concatenate(tokens),
+            knowledge=np.concatenate([topics[0], *step_knowledge[used]], dtype=np.float32),
+            rarity=np.pad(topics[1], (0, 3 * len(used))),
+            score=np.array(fits, np.float32),
+            similarity=np.zeros(len(pairs), np.float32),
+        )
