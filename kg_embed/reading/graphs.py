@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
 from kg_embed.graph.build import build_graph
-from kg_embed.reading.labels import Labels, attribute_labels, numbered_texts, rdf_labels, read_label_files
+from kg_embed.reading.labels import Labels, batch_labels, brought_labels, numbered_texts, rdf_labels, read_label_files
 from kg_embed.reading.naming import default_names, name_tables
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations, number
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.summary import ChangeSummary, ReadSummary
-from kg_embed.reading.triples import Triples, read_triples
+from kg_embed.reading.triples import read_triples
 
 _DEFAULTS = ReadOptions()
 
@@ -25,13 +25,13 @@ def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, R
     triples = read_triples(sources, options, whole_graph=True)
     if not triples.runs:
         raise KgqaError("No graph was given.")
-    attributes = _attributes(triples)
+    brought = brought_labels(triples.runs)
     read = number(triples.runs)
     labels = read_label_files(options, read.nodes, read.relations, triples)
-    labels.extend(attribute_labels(*attributes, read.nodes))
+    labels.extend(batch_labels(brought, read))
     labels.extend(rdf_labels(read, options.language))
     tables = name_tables(read, labels, options.names is not None)
-    del labels
+    del labels, brought
     pa.default_memory_pool().release_unused()
     graph = build_graph(read.facts, *tables, id_order=np.arange(len(read.nodes), dtype=np.int32))
     literals = int(read.literal.sum())
@@ -58,7 +58,7 @@ def change_graph(
     old = replace(_vocabulary(graph), facts=graph.facts())
     removals, triples = read_triples(remove_sources, options), read_triples(add_sources, options)
     unwanted, unseen = _known_facts(old, number(removals.runs))
-    attributes = _attributes(triples)
+    brought = brought_labels(triples.runs)
     new = _extended(old, number(triples.runs))
     gone = _contains(old.facts, unwanted, len(old.nodes))
     kept = old.facts[~gone] if gone.any() else old.facts
@@ -66,7 +66,7 @@ def change_graph(
     labels = read_label_files(options, new.nodes, new.relations, triples)
     defaults = default_names(old.nodes, old.literal)
     labels.extend(_stored_labels(graph, defaults, rdf_labels(replace(old, facts=old.facts[gone]), options.language)))
-    labels.extend(attribute_labels(*attributes, new.nodes))
+    labels.extend(batch_labels(brought, new))
     whole = replace(new, facts=np.concatenate([kept, new.facts]))
     labels.extend(rdf_labels(whole, options.language))
     # Ids were judged opaque against a names file that may not be given again.
@@ -86,11 +86,6 @@ def change_graph(
         notes=(*removals.notes, *triples.notes),
         input_hashes=removals.hashes | triples.hashes,
     )
-
-
-def _attributes(triples: Triples) -> tuple[list[pa.Table], list[pa.Table]]:
-    names = [run.names for run in triples.runs if run.names is not None]
-    return names, [run.descriptions for run in triples.runs if run.descriptions is not None]
 
 
 def _vocabulary(graph: Graph) -> Numbered:

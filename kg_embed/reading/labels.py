@@ -1,7 +1,7 @@
 """The names, aliases and descriptions that the inputs give: in tables by id, or as RDF's label properties."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.reading.columns import Column, Layout
+from kg_embed.reading.formats.batch import FactBatch
 from kg_embed.reading.formats.grid import as_text
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations
 from kg_embed.reading.options import ReadOptions
@@ -42,6 +43,7 @@ _PROPERTIES = {
         _RDFS + "comment",
     ],
 }
+_ID_AND_TEXT = pa.schema({"id": TEXT, "text": TEXT})
 _ESCAPES = r"(\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5})+"
 _ID = Column("id", "(entity|node|item|freebase|wikidata)?(id|mid|qid|uri|iri) identifier key code entity node item")
 _TEXTS = {
@@ -58,6 +60,7 @@ class Labels:
     aliases: list[pa.Table] = field(default_factory=list)
     descriptions: list[pa.Table] = field(default_factory=list)
     relation_names: list[pa.Table] = field(default_factory=list)
+    nameless: list[pa.Table] = field(default_factory=list)  # Nodes that are not to be called by their ids.
 
     def extend(self, other: "Labels") -> None:
         for kind, tables in vars(other).items():
@@ -121,13 +124,26 @@ def _unescaped(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(texts, escaped, pa.array(plain, texts.type)) if plain else texts
 
 
-def attribute_labels(names: list[pa.Table], descriptions: list[pa.Table], nodes: pa.Array) -> Labels:
-    """From the tables of id and text that some graph formats bring."""
+def brought_labels(batches: list[FactBatch]) -> list[FactBatch]:
+    """The batches without their facts, so that the labels can be kept while the facts' text is freed."""
+    heads, relations, tails = FactBatch.columns([])
+    return [replace(batch, heads=heads, relations=relations, tails=tails, literals=None) for batch in batches]
 
-    def located(tables: list[pa.Table]) -> list[pa.Table]:
-        return [numbered_texts(locate_nodes(t["id"].combine_chunks(), nodes), t["text"]) for t in tables]
 
-    return Labels(names=located(names), descriptions=located(descriptions))
+def batch_labels(batches: list[FactBatch], graph: Numbered) -> Labels:
+    """From the tables of id and text that some sources bring."""
+    labels = Labels()
+    for kind in ("names", "aliases", "descriptions", "relation_names"):
+        if tables := [table for batch in batches if (table := getattr(batch, kind)) is not None]:
+            table = pa.concat_tables(t.select(["id", "text"]).cast(_ID_AND_TEXT) for t in tables)
+            known = graph.relations if kind == "relation_names" else graph.nodes
+            getattr(labels, kind).append(
+                numbered_texts(locate_nodes(table["id"].combine_chunks(), known), table["text"])
+            )
+    if codes := [batch.nameless.cast(TEXT) for batch in batches if batch.nameless is not None]:
+        ids = pa.concat_arrays(codes)
+        labels.nameless.append(numbered_texts(locate_nodes(ids, graph.nodes), ids))
+    return labels
 
 
 def literal_values(ids: pa.Array) -> pa.Array:

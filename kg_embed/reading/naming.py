@@ -21,6 +21,8 @@ def name_tables(graph: Numbered, labels: Labels, has_names_file: bool) -> tuple[
     unnamed = np.asarray(names.is_null())
     if unnamed.any():
         defaults = default_names(graph.nodes.filter(unnamed), graph.literal[unnamed])
+        if labels.nameless:
+            defaults = pc.if_else(_first(labels.nameless, size)[0].filter(unnamed).is_valid(), None, defaults)
         if has_names_file and defaults.null_count < len(defaults):
             defaults = pc.if_else(_opaque(graph, unnamed), None, defaults)
         names = pc.replace_with_mask(names, unnamed, defaults)

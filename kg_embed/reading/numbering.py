@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.reading import freebase
-from kg_embed.reading.formats.facts import Facts
+from kg_embed.reading.formats.batch import FactBatch
 
 TEXT = pa.large_string()
 
@@ -25,7 +25,7 @@ class Numbered:
     relations: pa.Array
 
 
-def number(runs: list[Facts]) -> Numbered:
+def number(runs: list[FactBatch]) -> Numbered:
     """This empties `runs`, to free their text as early as it can."""
     literals = pa.chunked_array([run.literals for run in runs if run.literals is not None], pa.string())
     columns = [pa.chunked_array([getattr(run, end) for run in runs], pa.string()) for end in ("heads", "tails")]

@@ -19,3 +19,6 @@ class ReadOptions:
     columns: str | Sequence[str | int] | None = None  # Head, relation and tail, by name or by position from 1.
     encoding: str | None = None
     language: str | None = "en"  # The RDF labels to prefer.
+    relation: str | None = None  # The relation of edges that do not name their own, as in a list of pairs.
+    rows: bool = False  # Each row of a table is an entity, and each column a relation.
+    mapping: Path | str | None = None  # Corrections to how rows are read. It implies `rows`.

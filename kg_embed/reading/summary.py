@@ -12,6 +12,8 @@ class ReadSummary:
     duplicates: int
     notes: tuple[str, ...]  # A line for each input: how it was read, and what in it was not data.
     input_hashes: dict[str, str]  # SHA-256, by input.
+    first_facts: tuple[str, ...] = ()  # A few facts as they are stored, in words.
+    mapping: str | None = None  # How tables of rows were read, as TOML.
 
     def describe(self) -> str:
         literals = f", {count(self.literals, 'literal')}" if self.literals else ""

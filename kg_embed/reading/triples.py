@@ -15,7 +15,7 @@ from kg_embed.errors import KgqaError
 from kg_embed.reading import freebase
 from kg_embed.reading.columns import Column, Layout
 from kg_embed.reading.formats import networks, openke, rdf, records
-from kg_embed.reading.formats.facts import Facts
+from kg_embed.reading.formats.batch import FactBatch
 from kg_embed.reading.formats.grid import Grid, is_nested
 from kg_embed.reading.options import RDF, ReadOptions
 from kg_embed.reading.source import Source
@@ -66,7 +66,7 @@ FACTS = Layout(
 class Triples:
     """The facts of some sources, in runs, with the account of how they were read."""
 
-    runs: list[Facts] = field(default_factory=list)
+    runs: list[FactBatch] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     hashes: dict[str, str] = field(default_factory=dict)
 
@@ -102,7 +102,7 @@ def read_triples(sources: Any, options: ReadOptions, whole_graph: bool = False) 
     return triples
 
 
-def _from_file(source: Source, chosen: list[str], scoped: bool) -> Iterator[Facts]:
+def _from_file(source: Source, chosen: list[str], scoped: bool) -> Iterator[FactBatch]:
     if source.format in RDF:
         return rdf.read_rdf(source, scoped)
     if source.format == "graphml":
@@ -114,7 +114,7 @@ def _from_file(source: Source, chosen: list[str], scoped: bool) -> Iterator[Fact
     return map(_from_rows, read_table(source, FACTS, chosen))
 
 
-def _from_object(item: Any, name: str, notes: list[str], chosen: list[str]) -> Iterator[Facts]:
+def _from_object(item: Any, name: str, notes: list[str], chosen: list[str]) -> Iterator[FactBatch]:
     if hasattr(item, "iloc") and hasattr(item, "columns"):
         yield from map(
             _from_rows,
@@ -131,12 +131,12 @@ def _from_object(item: Any, name: str, notes: list[str], chosen: list[str]) -> I
         raise KgqaError(f"A graph is read from {kinds}, not from {name}.")
 
 
-def _as_exported(batch: pa.RecordBatch) -> Facts:
+def _as_exported(batch: pa.RecordBatch) -> FactBatch:
     literals = batch["tail"].filter(batch["literal"]) if "literal" in batch.schema.names else None
-    return Facts(batch["head"], batch["relation"].dictionary_encode(), batch["tail"], literals)
+    return FactBatch(batch["head"], batch["relation"].dictionary_encode(), batch["tail"], literals)
 
 
-def _from_rows(rows: Rows) -> Facts:
+def _from_rows(rows: Rows) -> FactBatch:
     """A tail that is several Freebase ids with spaces between them is that many facts."""
     heads, relations, tails = rows.cells["head"], rows.cells["relation"].dictionary_encode(), rows.cells["tail"]
     if b" " in tails.buffers()[2].to_pybytes():
@@ -148,7 +148,7 @@ def _from_rows(rows: Rows) -> Facts:
             origin = np.r_[single, np.flatnonzero(is_grouped)[pc.list_parent_indices(split).to_numpy()]]
             tails = pa.concat_arrays([tails.take(single), split.flatten()])
             heads, relations = heads.take(origin), relations.take(origin)
-    return Facts(heads, relations, tails)
+    return FactBatch(heads, relations, tails)
 
 
 def _chosen_columns(options: ReadOptions) -> list[str]:
@@ -159,13 +159,13 @@ def _chosen_columns(options: ReadOptions) -> list[str]:
     return chosen
 
 
-def _amount(name: str, runs: list[Facts]) -> str:
+def _amount(name: str, runs: list[FactBatch]) -> str:
     if not (facts := sum(len(run.heads) for run in runs)):
         raise KgqaError(f"{name}: it is empty: there are no facts.")
     return count(facts, "fact")
 
 
-def _digest(runs: list[Facts]) -> str:
+def _digest(runs: list[FactBatch]) -> str:
     digest = hashlib.sha256()
     for run in runs:
         digest.update(pa.record_batch([run.heads, run.relations.cast(pa.string()), run.tails], list("hrt")).serialize())

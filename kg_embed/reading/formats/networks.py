@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from kg_embed.errors import KgqaError
 from kg_embed.reading.columns import plain
-from kg_embed.reading.formats.facts import Facts
+from kg_embed.reading.formats.batch import FactBatch
 from kg_embed.reading.formats.grid import as_text
 from kg_embed.reading.source import Source
 from kg_embed.reading.summary import count
@@ -18,7 +18,7 @@ _RELATION_KEYS = ("relation", "predicate", "relationship", "rel", "label", "labe
 _NAME_KEYS = ("name", "label", "title")
 
 
-def read_graphml(source: Source, chosen: Sequence[str]) -> Facts:
+def read_graphml(source: Source, chosen: Sequence[str]) -> FactBatch:
     import networkx as nx
 
     source.notes.append("graphml")
@@ -31,7 +31,7 @@ def read_graphml(source: Source, chosen: Sequence[str]) -> Facts:
     return from_networkx(graph, source.name, source.notes, chosen)
 
 
-def from_networkx(graph: Any, name: str, notes: list[str], chosen: Sequence[str]) -> Facts:
+def from_networkx(graph: Any, name: str, notes: list[str], chosen: Sequence[str]) -> FactBatch:
     """An edge's relation is one of its attributes, or its key in a multigraph. `chosen[1]` names the attribute."""
     if graph.is_multigraph():
         edges = list(graph.edges(keys=True, data=True))
@@ -56,7 +56,7 @@ def from_networkx(graph: Any, name: str, notes: list[str], chosen: Sequence[str]
     if isolated := sum(degree == 0 for _, degree in graph.degree):
         notes.append(f"left out {count(isolated, 'node')} with no edge")
     names, descriptions = _node_texts(graph, _NAME_KEYS), _node_texts(graph, ("description",))
-    return replace(Facts(*Facts.columns(rows)), names=names, descriptions=descriptions)
+    return replace(FactBatch(*FactBatch.columns(rows)), names=names, descriptions=descriptions)
 
 
 def _node_texts(graph: Any, keys: Sequence[str]) -> pa.Table:
@@ -68,7 +68,7 @@ def _node_texts(graph: Any, keys: Sequence[str]) -> pa.Table:
     return pa.Table.from_pylist(rows, pa.schema({"id": pa.string(), "text": pa.string()}))
 
 
-def from_pykeen(factory: Any) -> Facts:
+def from_pykeen(factory: Any) -> FactBatch:
     """A factory without labels gives its numbers as ids."""
 
     def labels(numbers: Any, attribute: str) -> pa.Array:
@@ -79,4 +79,4 @@ def from_pykeen(factory: Any) -> Facts:
 
     head, relation, tail = factory.mapped_triples.cpu().numpy().T
     relations = labels(relation, "relation_id_to_label").dictionary_encode()
-    return Facts(labels(head, "entity_id_to_label"), relations, labels(tail, "entity_id_to_label"))
+    return FactBatch(labels(head, "entity_id_to_label"), relations, labels(tail, "entity_id_to_label"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kg_embed.errors import KgqaError
-from kg_embed.reading.formats.facts import Facts
+from kg_embed.reading.formats.batch import FactBatch
 from kg_embed.reading.source import Source
 
 
@@ -30,7 +30,7 @@ def open_folder(path: Path, encoding: str | None) -> list[Source]:
     ]
 
 
-def read_openke(facts: Source, entities: Source, relations: Source) -> Facts:
+def read_openke(facts: Source, entities: Source, relations: Source) -> FactBatch:
     entity, relation = _labels(entities), _labels(relations)
     rows = []
     for line, text in _lines(facts):
@@ -40,7 +40,7 @@ def read_openke(facts: Source, entities: Source, relations: Source) -> Facts:
             rows.append((entity[numbers[0]], relation[numbers[2]], entity[numbers[1]]))
         except KeyError as error:
             raise facts.error(f"the number {error} is not in {entities.name} or {relations.name}.", line) from error
-    return Facts(*Facts.columns(rows))
+    return FactBatch(*FactBatch.columns(rows))
 
 
 def _labels(source: Source) -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from kg_embed.reading.formats.facts import Facts
+from kg_embed.reading.formats.batch import FactBatch
 from kg_embed.reading.source import Source
 
 _BASE = "relative:/"  # Relative IRIs are resolved against this and stripped of it, so ids do not depend on a folder.
@@ -18,7 +18,7 @@ _STRING = "http://www.w3.org/2001/XMLSchema#string"
 _EXTENSIONS = {"ntriples": "ttl", "nquads": "nq", "turtle": "ttl", "trig": "trig", "rdfxml": "rdf", "jsonld": "jsonld"}
 
 
-def read_rdf(source: Source, scoped: bool) -> Iterator[Facts]:
+def read_rdf(source: Source, scoped: bool) -> Iterator[FactBatch]:
     """With `scoped`, blank nodes get the file's hash, since two files may use one label for different things."""
     import pyoxigraph as ox
 
@@ -47,7 +47,7 @@ def read_rdf(source: Source, scoped: bool) -> Iterator[Facts]:
         quads = ox.parse(text, syntax, base_iri=_BASE, lenient=True)  # type: ignore[arg-type]
         while rows := [(id(quad.subject), id(quad.predicate), id(quad.object)) for quad in islice(quads, 200_000)]:
             literals = pa.array([tail for _, _, tail in rows if tail.startswith('"')], pa.string())
-            yield Facts(*Facts.columns(rows), literals)
+            yield FactBatch(*FactBatch.columns(rows), literals)
     except SyntaxError as error:
         cause = re.sub(r"^Parser error .*?: ", "", error.msg)[:300]
         if "remote context" in cause.lower() or "LoadDocumentCallback" in cause:

@@ -1,21 +1,27 @@
-"""What every graph format is read into."""
+"""What every source of a graph is read into."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+
 
 @dataclass(frozen=True)
-class Facts:
-    """A run of facts, as ids."""
+class FactBatch:
+    """Some facts, as ids, and what their source calls those ids. A batch may hold labels and no facts."""
 
     heads: pa.Array
     relations: pa.DictionaryArray
     tails: pa.Array
     literals: pa.Array | None = None  # The tails that are RDF literals.
-    names: pa.Table | None = None  # id, text: from formats whose nodes have attributes.
+    # Each of these is a table of `id` and `text`. An id's first name is its name, and later ones are aliases.
+    names: pa.Table | None = None
     descriptions: pa.Table | None = None
+    aliases: pa.Table | None = None
+    relation_names: pa.Table | None = None
+    nameless: pa.Array | None = None  # Ids that are mere codes, and must not serve as names.
 
     @staticmethod
     def columns(rows: Sequence[tuple[str, str, str]]) -> tuple[pa.Array, pa.DictionaryArray, pa.Array]:
