@@ -6,7 +6,7 @@ from pathlib import Path
 
 DELIMITED = ("tsv", "csv", "psv", "delimited")
 RDF = ("ntriples", "nquads", "turtle", "trig", "rdfxml", "jsonld")
-FORMATS = (*DELIMITED, "xlsx", "parquet", "jsonl", *RDF, "graphml", "openke")
+FORMATS = (*DELIMITED, "xlsx", "parquet", "jsonl", *RDF, "graphml", "openke", "rows")
 
 
 @dataclass(frozen=True)
@@ -20,5 +20,5 @@ class ReadOptions:
     encoding: str | None = None
     language: str | None = "en"  # The RDF labels to prefer.
     relation: str | None = None  # The relation of edges that do not name their own, as in a list of pairs.
-    rows: bool = False  # Each row of a table is an entity, and each column a relation.
-    mapping: Path | str | None = None  # Corrections to how rows are read. It implies `rows`.
+    mapping: Path | str | dict | None = None  # Corrections to how tables of rows are read.
+    write_mapping: Path | str | None = None  # Where to write how they were read.
