@@ -1,0 +1,75 @@
+"""How each table and column becomes part of the graph."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from kg_embed.reading.tables.table import Link
+
+RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+
+
+@dataclass(frozen=True)
+class Relation:
+    """What a column, or the columns of a composite foreign key, became."""
+
+    id: str
+    wording: str
+    type: str  # Of the cells: "number", "date", "boolean" or "text".
+    link: Link | None = None  # With a link, the relation leads to the target's rows instead of to the cells' values.
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A link table: each row is one fact, from the row that `head` points at to the row that `tail` points at."""
+
+    id: str
+    wording: str
+    head: Link
+    tail: Link
+
+
+@dataclass
+class TableMapping:
+    table: str
+    rows: int
+    kind: str  # What one row is called, as "order item".
+    key: tuple[str, ...] = ()  # With no key, the rows are numbered from 1.
+    name: tuple[str, ...] = ()  # The columns that name a row. With none, it is called by its kind and key.
+    aliases: tuple[str, ...] = ()
+    description: str | None = None
+    links: list[Link] = field(default_factory=list)
+    relations: dict[str, Relation] = field(default_factory=dict)  # By column; "a+b" for a composite foreign key.
+    edges: Edges | None = None  # Set for a link table, which has no kind node and no other relations.
+    lists: dict[str, str] = field(default_factory=dict)  # The separator of each column whose cells hold lists.
+    left_out: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def kind_id(self) -> str:
+        return f"table:{self.table}"
+
+    def relation(self, column: str) -> Relation | None:
+        """The relation that a column became. As in SQL, the name's case does not matter."""
+        return self.relations.get(spelled_as(column, self.relations) or column)
+
+
+@dataclass
+class Mapping:
+    tables: dict[str, TableMapping]
+    left_out: tuple[str, ...] = ()  # Tables.
+    notes: list[str] = field(default_factory=list)
+
+    def table(self, name: str) -> TableMapping:
+        """As in SQL, the name's case does not matter."""
+        return self.tables[spelled_as(name, self.tables) or name]
+
+
+def label(columns: Iterable[str]) -> str:
+    """One name for one or several columns."""
+    return "+".join(columns)
+
+
+def spelled_as(name: str, known: Iterable[str]) -> str | None:
+    """The known name that is `name`, or else one that differs from it only in case."""
+    alike = [other for other in known if other.casefold() == name.casefold()]
+    return name if name in alike else next(iter(alike), None)
