@@ -6,8 +6,8 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
-from written.domains import Mistake, read_domain
-from written.notation import read_query
+from written.domains import Mistake, read_domain  # noqa: E402
+from written.notation import read_query  # noqa: E402
 
 
 def mistakes(path: Path) -> Iterator[str]:
