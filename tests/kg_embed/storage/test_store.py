@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import json
 import os
 import resource
@@ -6,11 +8,13 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from kg_embed.errors import KgqaError
+from kg_embed.errors import DamagedError, KgqaError
+from kg_embed.storage import store
 from kg_embed.storage.store import MANIFEST, Snapshot, write
 
 # Writes state after state. With a second argument it kills itself at that sync, which is a step of a commit.
@@ -127,7 +131,104 @@ def test_damage_is_named(damage, message, kb):
         Snapshot.open(kb)
 
 
+def flip(file, at=-1):
+    data = bytearray(file.read_bytes())
+    data[at] ^= 1
+    file.write_bytes(data)
+
+
+def forget_checksums(kb):
+    manifest = json.loads((kb / MANIFEST).read_text())
+    for entry in manifest["parts"].values():
+        del entry["checksums"], entry["info_checksum"]
+    (kb / MANIFEST).write_text(json.dumps(manifest))
+
+
+def derive(kb):
+    with write(kb) as transaction:
+        for name, source in (("paths", "graph"), ("names", "paths"), ("knowledge", "vectors")):
+            transaction.new_part(name, built_from=[source]).put_array("values", np.ones(9))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_flipped_bit_is_found(kb, seed):
+    random = np.random.default_rng(seed)
+    file = sorted(kb.glob("*/values.npy"))[seed % 2]
+    flip(file, random.integers(file.stat().st_size))
+    with pytest.raises(DamagedError, match=["--overwrite", "--retrain"][seed % 2]):
+        Snapshot.open(kb)
+
+
+def test_changed_settings_are_found(kb):
+    (kb / MANIFEST).write_text((kb / MANIFEST).read_text().replace('"info": {}', '"info": {"dim": 3}'))
+    with pytest.raises(DamagedError, match="settings"):
+        Snapshot.open(kb)
+
+
+def test_large_files_are_verified_on_request_and_before_a_write(kb, monkeypatch):
+    monkeypatch.setattr(store, "VERIFIED_ON_OPENING", 1000)
+    flip(next(kb.glob("graph-*/values.npy")))
+    for check in (Snapshot.open(kb).verify, lambda: store.verify(kb)):
+        with pytest.raises(DamagedError, match="`graph` is damaged"):
+            check()
+    with pytest.raises(DamagedError, match="checksum"), write(kb) as transaction:
+        transaction.read("graph")
+
+
+@pytest.mark.parametrize("damage", [flip, Path.unlink, lambda file: os.truncate(file, 0)])
+def test_a_damaged_derived_part_is_left_out_with_what_was_built_from_it(kb, damage):
+    derive(kb)
+    damage(next(kb.glob("paths-*/values.npy")))
+    assert list(Snapshot.open(kb).parts) == ["graph", "vectors", "knowledge"]
+    assert store.verify(kb).dropped == ["paths", "names"]
+    assert store.verify(kb) == store.Verification(["graph", "vectors", "knowledge"], [], [])
+
+
+def test_a_part_that_cannot_be_rebuilt_is_dropped_only_if_damaged_and_named(kb):
+    with write(kb) as transaction:
+        transaction.new_part("ranker").put_array("values", np.ones(9))
+    assert store.verify(kb, drop=["ranker"]).dropped == []
+    flip(next(kb.glob("ranker-*/values.npy")))
+    with pytest.raises(DamagedError, match="--drop ranker"):
+        store.verify(kb)
+    assert store.verify(kb, drop=["ranker"]).dropped == ["ranker"]
+
+
+def test_a_store_without_checksums_opens(kb):
+    forget_checksums(kb)
+    assert state_of(Snapshot.open(kb)) == 0
+    assert store.verify(kb).without_checksums == ["graph", "vectors"]
+
+
+def test_writing_under_the_rules_of_windows(kb, monkeypatch):
+    """It syncs only writable handles, opens no folder, and neither deletes nor replaces a file that is in use."""
+    reader, in_use = Snapshot.open(kb), {"values.npy"}
+    (next(kb.glob("graph-*")) / "mine.txt").write_text("mine")
+    manifest_readers = [True, True]
+
+    def refusing(function, refuses, code=errno.EACCES):
+        def call(target, *arguments, **options):
+            if refuses(target):
+                raise OSError(code, "Refused")
+            return function(target, *arguments, **options)
+
+        monkeypatch.setattr(os, function.__name__, call)
+
+    refusing(os.fsync, lambda file: fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY, errno.EBADF)
+    refusing(os.open, lambda path: Path(path).is_dir())
+    refusing(os.unlink, lambda path: Path(path).name in in_use)
+    refusing(os.rename, lambda path: Path(path).is_dir())
+    refusing(os.replace, lambda path: manifest_readers and manifest_readers.pop())
+    put(kb, 1)
+    assert (state_of(reader), state_of(Snapshot.open(kb))) == (0, 1)
+    monkeypatch.undo()
+    put(kb, 2)
+    assert len(list(kb.glob("*.kgqa"))) == 2
+    assert [path.read_text() for path in kb.glob("*/mine.txt")] == ["mine"]
+
+
 def test_a_damaged_or_pickled_array_is_refused(kb):
+    forget_checksums(kb)
     file = next(kb.glob("graph-*/values.npy"))
     for start in (file.read_bytes()[:128].replace(b"'<i8'", b"'|O' "), bytes(128)):
         with file.open("r+b") as opened:
