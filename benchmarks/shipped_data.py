@@ -14,8 +14,9 @@ from everyday.invented import everyday_sets
 from candidates.generation.generator import Generator
 from candidates.generation.phrases import Phrases, X
 from candidates.linking.linker import Link
-from candidates.words import MASK, relation_words, step_words
+from candidates.words import MASK, step_words
 from kg_embed.embed import embed_kb
+from kg_embed.graph.words import relation_words
 from kg_embed.reading import ReadOptions
 from kg_embed.storage.store import MANIFEST, Snapshot
 from kgqa import datasets as files

@@ -8,12 +8,13 @@ from operator import attrgetter
 
 import numpy as np
 
-from candidates.linking.names import MAX_NAME_WORDS, NameIndex, Spelling
-from candidates.words import MASK, STOP_WORDS, WORD, fold
+from candidates.words import MASK
 from kg_embed.graph import Graph
+from kg_embed.graph.names import MAX_NAME_WORDS, NameIndex, Spelling
+from kg_embed.graph.words import STOP_WORDS, WORD, fold
 
 # A link's score is a log-odds: the salience of its words, plus these. They were set on dev questions.
-SPELLING = (0.0, -0.5, -0.5, -1.5, -2.5, -4.0)
+SPELLING = (0.0, -0.5, -0.5, -1.5, -2.5, -4.0, -2.5)
 PLURAL, TYPO, UNKNOWN = -1.5, -3.0, -5.0
 PER_EXTRA_WORD, PER_LOG_DEGREE, VERBATIM, CONTEXT = 2.0, 0.3, 1.5, 2.0
 SALIENCE_RANGE = (-3.0, 5.0)
@@ -81,6 +82,8 @@ class Linker:
                     matched.add(span)
                 length = PER_EXTRA_WORD * max(0, sum(key not in STOP_WORDS for key in words.keys[slice(*span)]) - 1)
                 for node, spelling in hits:
+                    if spelling == Spelling.INITIALS and (penalty or not text[slice(*words.place(span))].isupper()):
+                        continue
                     bonus = penalty + length + SPELLING[spelling] + PER_LOG_DEGREE * self._fame(node)
                     new = link(node, span, bonus, spelling <= Spelling.ALIAS and penalty != TYPO)
                     if node not in links or new.score > links[node].score:

@@ -1,17 +1,17 @@
 """Walking the graph by groups of edges that share a node and a step, so that a hub costs no more than its relations."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
-from candidates.words import fold
 from kg_embed.graph import Graph
-from kg_embed.storage.parts import NewPart, Part
+from kg_embed.graph.arrays import Writable, ranges
+from kg_embed.graph.steps import is_backward, opposite, relation_of
+from kg_embed.graph.typed import TypedGraph
 
 MAX_HOPS = 3
 MAX_NODES = 100_000  # On one hop of an expanded path. Beyond it the answers are cut, and say so.
-_EXAMPLES, _MEDIATOR_DEGREE = 32, 16
 
 Path = tuple[int, ...]
 Fact = tuple[int, int, int]
@@ -40,7 +40,7 @@ class Walk:
         return self.layers[-1]
 
 
-def index_steps(graph: Graph, part: NewPart) -> None:
+def _index_groups(graph: Graph, part: Writable) -> None:
     first = np.ones(len(graph.steps) + 1, bool)
     first[1:-1] = graph.steps[1:] != graph.steps[:-1]
     first[graph.offsets] = True
@@ -50,60 +50,34 @@ def index_steps(graph: Graph, part: NewPart) -> None:
     part.put_array("group_steps", steps)
     part.put_array("node_groups", starts.searchsorted(graph.offsets))
 
-    order = np.argsort(steps, kind="stable")
-    bounds = steps[order].searchsorted(np.arange(2 * len(graph.relations) + 1))
-    counts = np.diff(bounds)
-    picks = bounds[:-1, None] + (np.arange(_EXAMPLES) + 0.5) / _EXAMPLES * counts[:, None]
-    sources = graph.offsets.searchsorted(starts[order[picks.astype(np.int64).clip(max=len(order) - 1)]], "right") - 1
-    mediates = cache(partial(_mediates, graph))
-    from_mediator = np.array([np.mean([mediates(node) for node in row[::4]]) > 0.7 for row in sources.tolist()])
-    mediators = np.zeros(len(graph.nodes), bool)
-    mediators[graph.targets[from_mediator[graph.steps ^ 1]]] = True
-    part.put_array("step_counts", counts)
-    part.put_array("step_sources", sources.astype(np.int32))
-    part.put_array("to_mediator", from_mediator[np.arange(len(counts)) ^ 1])
-    part.put_array("mediators", mediators)
-
-
-def _mediates(graph: Graph, node: int) -> bool:
-    """Whether a node only ties facts together. It has no name, or one pieced together from its neighbours'."""
-    if (name := graph.name(node)) is None:
-        return True
-    words, (start, end) = set(fold(name)), graph.offsets[node : node + 2]
-    if len(words) < 3 or end - start > _MEDIATOR_DEGREE:
-        return False
-    pieces = {other: set(fold(graph.name(other) or "")) for other in graph.targets[start:end].tolist()}
-    used = [other for other, piece in pieces.items() if piece and piece < words]
-    covered = set().union(*(pieces[other] for other in used))
-    return len(words - covered) <= 1 < len(used) and not all(graph.nodes["literal"][other].as_py() for other in used)
-
 
 class Walker:
-    def __init__(self, graph: Graph, part: Part) -> None:
-        self.graph = graph
+    def __init__(self, typed: TypedGraph) -> None:
+        self.graph = typed.graph
+        part = typed.derive("paths", partial(_index_groups, self.graph))
         self._starts, self._steps, self._groups = map(part.array, ("group_starts", "group_steps", "node_groups"))
-        self.counts = part.array("step_counts")  # (steps,) how many nodes have each step
-        self.sources = part.array("step_sources")  # (steps, examples) some of those nodes
-        self.to_mediator = part.array("to_mediator")  # (steps,) whether most of a step's targets are mediators
-        self.mediators = part.array("mediators")  # (nodes,) the targets of those steps
+        self.counts = typed.by_step.source_counts  # (steps,) how many nodes have each step
+        self.sources = typed.by_step.examples  # (steps, examples) some of those nodes
+        self.to_mediator = typed.mediators.steps  # (steps,) whether most of a step's targets are mediators
+        self.mediators = typed.mediators.nodes  # (nodes,) the targets of those steps
 
     def steps_of(self, nodes: np.ndarray) -> np.ndarray:
         """The sorted steps that any of the nodes has."""
         if len(nodes) == 1:
             return self._steps[self._groups[nodes[0]] : self._groups[nodes[0] + 1]]
-        return np.unique(self._steps[_ranges(self._groups[nodes], self._groups[nodes + 1])])
+        return np.unique(self._steps[ranges(self._groups[nodes], self._groups[nodes + 1])])
 
     def follow(self, nodes: np.ndarray, step: int, limit: int) -> tuple[np.ndarray, bool]:
         """The sorted nodes that a step leads to from any of the nodes, and whether some were left out."""
         if len(nodes) == 1:
             targets = self.graph.follow(nodes[0], step)
             return targets[:limit], len(targets) > limit
-        groups = _ranges(self._groups[nodes], self._groups[nodes + 1])
+        groups = ranges(self._groups[nodes], self._groups[nodes + 1])
         groups = groups[self._steps[groups] == step]
         starts, ends = self._starts[groups], self._starts[groups + 1]
         if cut := bool((ends - starts).sum() > 4 * limit):
             ends = np.minimum(ends, starts + max(1, 4 * limit // len(groups)))
-        targets = np.unique(self.graph.targets[_ranges(starts, ends)])
+        targets = np.unique(self.graph.targets[ranges(starts, ends)])
         return targets[:limit], cut or len(targets) > limit
 
     def walk(self, topic: int, path: Path, constraint: Constraint | None = None) -> Walk:
@@ -126,7 +100,7 @@ class Walker:
         """One chain of facts from the topic to an answer, then those that meet the constraint."""
         chain = [answer]
         for hop in range(len(walk.path) - 1, 0, -1):
-            chain.insert(0, int(shared(walk.layers[hop], self.graph.follow(chain[0], walk.path[hop] ^ 1))[0]))
+            chain.insert(0, int(shared(walk.layers[hop], self.graph.follow(chain[0], opposite(walk.path[hop])))[0]))
         chain.insert(0, int(walk.layers[0][0]))
         facts = [_fact(chain[hop], step, chain[hop + 1]) for hop, step in enumerate(walk.path)]
         if walk.constraint:
@@ -142,10 +116,4 @@ def shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _fact(source: int, step: int, target: int) -> Fact:
-    return (target, step >> 1, source) if step & 1 else (source, step >> 1, target)
-
-
-def _ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """`np.arange(start, end)` for every pair, joined."""
-    lengths = ends - starts
-    return np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths)
+    return (target, relation_of(step), source) if is_backward(step) else (source, relation_of(step), target)

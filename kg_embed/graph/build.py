@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.graph.graph import Graph
+from kg_embed.graph.steps import backward, forward
 
 _KEY_BITS = 63
 
@@ -27,10 +28,12 @@ def _sort_packed(facts: np.ndarray, num_nodes: int, node_bits: int, step_bits: i
     """Offsets, steps and targets, from one in-place sort of edges packed as (node, step, target) integers."""
     head, relation, tail = facts.T
     keys = np.empty(2 * len(facts), np.int64)
-    for backward, (half, node, target) in enumerate(zip(np.split(keys, 2), (head, tail), (tail, head), strict=True)):
+    for half, node, step, target in zip(
+        np.split(keys, 2), (head, tail), (forward, backward), (tail, head), strict=True
+    ):
         half[:] = node
         half <<= step_bits
-        half |= 2 * relation + backward
+        half |= step(relation)
         half <<= node_bits
         half |= target
     keys.sort()
@@ -47,7 +50,7 @@ def _sort_packed(facts: np.ndarray, num_nodes: int, node_bits: int, step_bits: i
 def _sort_wide(facts: np.ndarray, num_nodes: int) -> tuple[np.ndarray, ...]:
     """The same for a graph whose edges do not fit one integer."""
     head, relation, tail = facts.astype(np.int32).T
-    edges = np.r_[np.c_[head, 2 * relation, tail], np.c_[tail, 2 * relation + 1, head]]
+    edges = np.r_[np.c_[head, forward(relation), tail], np.c_[tail, backward(relation), head]]
     edges = edges[np.lexsort(edges.T[::-1])]
     nodes, steps, targets = edges[np.diff(edges, axis=0, prepend=-1).any(axis=1)].T.copy()
     return nodes.searchsorted(np.arange(num_nodes + 1)), steps, targets

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.storage.parts import NewPart, Part
 
 _TABLES = ("nodes", "aliases", "relations")
@@ -50,6 +51,14 @@ class Graph:
         """What to show for a node."""
         return self.name(node) or self.id(node)
 
+    def is_literal(self) -> np.ndarray:
+        """(nodes,) bool."""
+        return self.nodes["literal"].to_numpy()
+
+    def aliases_of(self, nodes: np.ndarray) -> pa.Table:
+        """The rows of `aliases` that belong to these nodes."""
+        return self.aliases.take(np.flatnonzero(np.isin(self.aliases["node"].to_numpy(), nodes)))
+
     def find(self, id: str) -> int | None:
         """The node with this id."""
         at = bisect_left(self.id_order, id, key=self.id)
@@ -63,6 +72,6 @@ class Graph:
 
     def facts(self) -> np.ndarray:
         """(facts, 3) int32 rows of head, relation, tail, sorted."""
-        forward = (self.steps & 1) == 0
+        forward = is_backward(self.steps) == 0
         heads = np.repeat(np.arange(len(self.nodes), dtype=np.int32), np.diff(self.offsets))
-        return np.stack([heads[forward], self.steps[forward] >> 1, self.targets[forward]], axis=1)
+        return np.stack([heads[forward], relation_of(self.steps[forward]), self.targets[forward]], axis=1)

@@ -6,8 +6,8 @@ from candidates.linking.linker import Link
 from candidates.paths.search import path_score
 from candidates.paths.walker import MAX_HOPS, Constraint, Path
 from candidates.readings import Reading, expand, propose, shortlist
-from candidates.words import fold
 from kg_embed.errors import KgqaError
+from kg_embed.graph.words import fold
 from kg_embed.reading import find_node, find_relation
 from kgqa.answering.from_graph import FactAnswerer
 

@@ -8,7 +8,8 @@ import numpy as np
 from candidates.linking.linker import Link, Links
 from candidates.paths.walker import Walk, shared
 from candidates.readings import HopScores, Reading, expand, propose
-from candidates.words import MASK, fold
+from candidates.words import MASK
+from kg_embed.graph.words import fold
 from kgqa.answering import intent
 from kgqa.answering.attention import explain
 from kgqa.answering.index import Index

@@ -8,8 +8,8 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
-from candidates.words import STOP_WORDS, fold
 from kg_embed.errors import KgqaError
+from kg_embed.graph.words import STOP_WORDS, fold
 from kg_embed.storage.parts import NewPart
 from kgqa.answering.index import Index
 from kgqa.answering.knowledge import unit

@@ -3,15 +3,17 @@
 import logging
 import tempfile
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from candidates.linking.linker import Linker
-from candidates.linking.names import NameIndex, index_names
-from candidates.paths.walker import Walker, index_steps
-from candidates.words import relation_words, step_words
+from candidates.paths.walker import Walker
+from candidates.words import step_words
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
+from kg_embed.graph.steps import is_backward, relation_of
+from kg_embed.graph.typed import TypedGraph
 from kg_embed.reading import find_node
 from kg_embed.storage import store
 from kg_embed.storage.parts import NewPart, Part
@@ -20,8 +22,32 @@ from kgqa.answering.knowledge import Knowledge, fit_knowledge
 from kgqa.ranker.runtime import TextEmbedder
 from kgqa.ranker.stored import StoredRanker
 
-LINKS_VERSION = "3"  # Raise it whenever names or steps are indexed differently.
 log = logging.getLogger("kgqa")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    version: int  # Raise it whenever the part is built differently. Whatever needs the part is then rebuilt too.
+    needs: tuple[str, ...]
+
+
+# Every derived part. "graph" and "vectors" are not derived: replacing one of them drops the parts that need it.
+DERIVED = {
+    "pairs": Recipe(1, ("graph",)),
+    "mediators": Recipe(1, ("pairs",)),
+    "values": Recipe(1, ("pairs",)),
+    "schema": Recipe(1, ("pairs", "values")),
+    "names": Recipe(4, ("mediators", "schema")),
+    "paths": Recipe(4, ("graph",)),
+    "knowledge": Recipe(1, ("pairs", "vectors")),
+    "steps": Recipe(1, ("knowledge",)),
+    "clues": Recipe(1, ("graph", "vectors")),
+}
+
+
+def _ingredients(name: str) -> set[str]:
+    """A part, and every part that it needs, directly or not."""
+    return {name}.union(*map(_ingredients, DERIVED[name].needs)) if name in DERIVED else {name}
 
 
 class Index:
@@ -29,17 +55,16 @@ class Index:
         self.snapshot, self.ranker = snapshot, ranker
         self.graph = Graph.load(snapshot.parts["graph"])
         self.vectors = Vectors.load(snapshot.parts["vectors"])
-        ids, names = self.graph.relations["id"], self.graph.relations["name"]
-        self.relation_words = cache(lambda relation: relation_words(ids[relation].as_py(), names[relation].as_py()))
+        self.typed = TypedGraph(self.graph, lambda name, build: self.derive(name, "", build), self.vectors)
+        self.relation_words = self.typed.relation_words
 
     @cached_property
     def walker(self) -> Walker:
-        return Walker(self.graph, self.derive("paths", LINKS_VERSION, partial(index_steps, self.graph)))
+        return Walker(self.typed)
 
     @cached_property
     def linker(self) -> Linker:
-        names = self.derive("names", LINKS_VERSION, partial(index_names, self.walker))
-        return Linker(self.graph, NameIndex(names))
+        return Linker(self.graph, self.typed.names)
 
     @cached_property
     def embedder(self) -> TextEmbedder:
@@ -47,23 +72,29 @@ class Index:
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        walker, key = self.walker, self.ranker.config.fact_backbone.sha256
-        part = self.derive("knowledge", key, lambda part: fit_knowledge(walker, self.vectors, self.embedder, part))
+        typed, key = self.typed, self.ranker.config.fact_backbone.sha256
+        part = self.derive("knowledge", key, lambda part: fit_knowledge(typed, self.vectors, self.embedder, part))
         return Knowledge(self.graph, self.vectors, part)
 
     def resolve(self, id_or_name: str) -> list[int]:
-        node = find_node(self.graph, id_or_name)
-        return self.linker.named(id_or_name) if node is None else [node]
+        """The nodes that a file of questions means. Of namesakes, those spelled exactly so are preferred."""
+        if (node := find_node(self.graph, id_or_name)) is not None:
+            return [node]
+        nodes = self.typed.named(id_or_name)
+        entities = [node for node in nodes if not self.graph.nodes["literal"][node].as_py()] or nodes
+        return [node for node in entities if self.graph.name(node) == id_or_name] or entities
 
     def step_words(self, step: int) -> str:
-        return step_words(self.relation_words(step >> 1), bool(step & 1))
+        return step_words(self.relation_words(relation_of(step)), bool(is_backward(step)))
 
     def derive(self, name: str, key: str, build: Callable[[NewPart], None]) -> Part:
-        """The part that `build` makes from this graph and its vectors. `key` stands for whatever else it depends on.
+        """The part that `build` makes from what DERIVED says it needs. `key` stands for the models that it uses.
 
         It is kept in the knowledge base. If that is read-only, busy or has moved on, it lasts only for this process.
         """
-        parts = self.snapshot.parts
+        parts, ingredients = self.snapshot.parts, sorted(_ingredients(name))
+        key = " ".join([*(f"{part}:{DERIVED[part].version}" for part in ingredients if part in DERIVED), key])
+        sources = [part for part in ingredients if part not in DERIVED]
         if name in parts and parts[name].info["key"] == key:
             return parts[name]
         log.info("Indexing %s.", name)
@@ -74,8 +105,8 @@ class Index:
             part = draft.read(name)
         try:
             with store.write(self.snapshot.folder) as transaction:
-                if transaction.entries.get("vectors", {}).get("id") == parts["vectors"].id:
-                    kept = transaction.new_part(name, built_from=("graph", "vectors"))
+                if all(transaction.entries.get(source, {}).get("id") == parts[source].id for source in sources):
+                    kept = transaction.new_part(name, built_from=sources)
                     kept.info.update(part.info)
                     for file, data in part.files.items():
                         (kept.folder / file).write_bytes(data)

@@ -6,8 +6,9 @@ to the text space of its names, and the ranker reads the mapped vectors.
 
 import numpy as np
 
-from candidates.paths.walker import Walker
 from kg_embed.graph import Graph
+from kg_embed.graph.steps import opposite
+from kg_embed.graph.typed import TypedGraph
 from kg_embed.storage.parts import NewPart, Part
 from kg_embed.vectors import Vectors
 from kgqa.ranker.runtime import TextEmbedder
@@ -15,12 +16,10 @@ from kgqa.ranker.runtime import TextEmbedder
 _NAMES = 3000
 
 
-def fit_knowledge(walker: Walker, vectors: Vectors, embedder: TextEmbedder, part: NewPart) -> None:
-    graph, random = walker.graph, np.random.default_rng(0)
+def fit_knowledge(typed: TypedGraph, vectors: Vectors, embedder: TextEmbedder, part: NewPart) -> None:
+    graph, examples, random = typed.graph, typed.by_step.examples, np.random.default_rng(0)
     literal = graph.nodes["literal"]
-    drawn = np.r_[
-        random.choice(walker.sources.ravel(), _NAMES // 2), random.integers(len(graph.nodes), size=_NAMES // 2)
-    ]
+    drawn = np.r_[random.choice(examples.ravel(), _NAMES // 2), random.integers(len(graph.nodes), size=_NAMES // 2)]
     nodes = [node for node in np.unique(drawn).tolist() if graph.name(node) and not literal[node].as_py()]
     names = embedder.many([graph.text(node) for node in nodes] or [""])
     x = vectors.entities[nodes or [0]].astype(np.float64)
@@ -30,13 +29,13 @@ def fit_knowledge(walker: Walker, vectors: Vectors, embedder: TextEmbedder, part
     offset = names.mean(axis=0) - x.mean(axis=0) @ weights
     part.put_array("map", np.vstack([weights, offset]).astype(np.float32))
 
-    sources = np.stack([vectors.entities[row].mean(axis=0) for row in walker.sources]) @ weights + offset
-    for step, row in enumerate(walker.sources[:, ::8].tolist()):
+    sources = np.stack([vectors.entities[row].mean(axis=0) for row in examples]) @ weights + offset
+    for step, row in enumerate(examples[:, ::8].tolist()):
         if literal[row[0]].as_py():
             sources[step] = embedder.many(map(graph.text, set(row))).mean(axis=0)
     relations = np.repeat(vectors.relations @ weights, 2, axis=0)
     relations[1::2] *= -1
-    steps = np.stack([sources, relations, sources[np.arange(len(sources)) ^ 1]], axis=1)
+    steps = np.stack([sources, relations, sources[opposite(np.arange(len(sources)))]], axis=1)
     part.put_array("steps", unit(steps).astype(np.float16))
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from candidates.paths.walker import MAX_HOPS
-from candidates.words import STOP_WORDS, fold
+from kg_embed.graph.words import STOP_WORDS, fold
 from kgqa.ranker.config import RankerConfig
 from kgqa.ranker.tokens import Sequence, Tokens
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
-from candidates.words import MASK, STOP_WORDS
+from candidates.words import MASK
+from kg_embed.graph.words import STOP_WORDS
 
 _FACT_TOKENS = 256
 

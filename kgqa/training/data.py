@@ -11,7 +11,7 @@ from candidates.generation.generator import GeneratedQuestion, Generator
 from candidates.generation.phrases import Phrases, relation_phrases
 from candidates.linking.linker import Link
 from candidates.paths.supervision import label_paths
-from candidates.words import relation_words
+from kg_embed.graph.words import relation_words
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.answering.knowledge import unit

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from candidates.paths.walker import Path
-from candidates.words import fold
+from kg_embed.graph.words import fold
 from kgqa.ranker.inputs import Mention
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from candidates.generation.english import English
 from candidates.generation.generator import Generator
 from candidates.generation.phrases import X, relation_phrases
-from candidates.words import relation_words
+from kg_embed.graph.words import relation_words
 from kgqa.api import EXAMPLE_GRAPH
 
 ENGLISH = English({"direct", "directed", "director", "flow", "flowed", "publish", "published", "write", "writer"})

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from candidates.words import relation_words
+from kg_embed.graph.words import relation_words
 from kg_embed.reading import ReadOptions
 
 NAMES = ["Gabriel García Márquez", "Spider-Man", "New_York_City", "John Krasinski", "It", "comedy", "Apollo 13", "東京"]

@@ -8,7 +8,7 @@ import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 import cli
-from candidates.words import fold
+from kg_embed.graph.words import fold
 from kgqa.api import EXAMPLE_GRAPH, KnowledgeBase
 from kgqa.ranker.backbone import Backbone
 from kgqa.ranker.config import RankerConfig

@@ -1,0 +1,173 @@
+"""The one name lookup. Its index holds hashes of each name's spellings, sorted so that a lookup is a binary search."""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from itertools import chain
+from zlib import crc32
+
+import numpy as np
+import pyarrow as pa
+
+from kg_embed.graph.arrays import Readable, Writable
+from kg_embed.graph.graph import Graph
+from kg_embed.graph.words import STOP_WORDS, fold, plural, singular
+
+MAX_NAME_WORDS = 24
+MAX_NAME_LENGTH = 400  # Characters. Anything longer is a text, which nobody types as a name.
+MAX_NAMESAKES = 32
+_MAX_INITIALS = 8
+_QUALIFIER = re.compile(r"\s*(?:\(.*\)\s*$|[,:]\s.*$)")
+
+
+class Spelling(IntEnum):
+    """How much of a node's name a key holds."""
+
+    NAME = 0
+    ALIAS = 1
+    COMMON_WORD = 2  # A name or alias that questions also use in passing: "it", a word of a relation or of a kind.
+    SHORTENED = 3  # Without an article, a qualifier or middle names.
+    LAST_WORD = 4
+    FIRST_WORD = 5  # Also a literal that only repeats the name of the entity that it belongs to.
+    INITIALS = 6  # Of two or more capitalised words: "USA". Many ordinary words are also somebody's initials.
+
+
+def index_names(graph: Graph, mediators: np.ndarray, schema_words: Iterable[str], part: Writable) -> None:
+    """`schema_words` are the folded words of the graph's relations and kinds."""
+    hashes, nodes, spellings = array("Q"), array("i"), array("B")
+    letters: Counter[str] = Counter()
+    names = enumerate(chain.from_iterable(b["name"].to_pylist() for b in graph.nodes.to_batches(100_000)))
+    aliases = zip(graph.aliases["node"].to_pylist(), graph.aliases["alias"].to_pylist(), strict=True)
+    for whole, rows in ((Spelling.NAME, names), (Spelling.ALIAS, aliases)):
+        for node, name in rows:
+            if not name or len(name) > MAX_NAME_LENGTH:
+                continue
+            for key, spelling in _keys(name, whole):
+                hashes.append(_hash(key))
+                nodes.append(node)
+                spellings.append(spelling)
+            if len(hashes) < 200_000:
+                letters.update(filter(str.isalpha, "".join(fold(name))))
+    degrees = np.diff(graph.offsets)[nodes]
+    spelled = np.asarray(spellings)
+    common = {form for word in {*STOP_WORDS, *schema_words} for form in (word, plural(word), singular(word))}
+    is_common = np.isin(hashes, np.array([_hash(word) for word in common], np.uint64))
+    spelled[is_common & (spelled <= Spelling.ALIAS)] = Spelling.COMMON_WORD
+    wanted = (degrees > 0) & ((spelled <= Spelling.COMMON_WORD) | ~mediators[nodes])
+    spelled[np.isin(nodes, _name_literals(graph, mediators)) & (spelled < Spelling.FIRST_WORD)] = Spelling.FIRST_WORD
+    order = np.lexsort((-degrees, spelled, np.asarray(hashes)))
+    order = order[wanted[order]]
+    for label, column in (("hashes", hashes), ("nodes", nodes), ("spellings", spelled)):
+        part.put_array(label, np.asarray(column)[order])
+    part.info["alphabet"] = "".join(letter for letter, _ in letters.most_common(40))
+
+
+def _name_literals(graph: Graph, mediators: np.ndarray) -> list[int]:
+    """Literals that only spell all or part of an entity's name. A mention of one most likely means the entity."""
+    literals = np.flatnonzero(graph.is_literal() & (np.diff(graph.offsets) > 0))
+    owners = graph.targets[graph.offsets[literals]]
+    literals, owners = literals[~mediators[owners]], owners[~mediators[owners]]
+    names = graph.nodes["name"]
+    rows = zip(literals.tolist(), names.take(literals).to_pylist(), names.take(owners).to_pylist(), strict=True)
+    return [
+        node
+        for node, text, owner in rows
+        if text and owner and max(len(text), len(owner)) <= MAX_NAME_LENGTH and set(fold(text)) <= set(fold(owner))
+    ]
+
+
+def named(graph: Graph, text: str, index: "NameIndex | None" = None) -> list[int]:
+    """The node with this id, or else the nodes with this name, or else with this alias, in any case.
+
+    Those with the most facts come first. An index makes the lookup quick, and then, as a last resort, accents and
+    punctuation may differ too.
+    """
+    if (node := graph.find(text)) is not None:
+        return [node]
+    nodes = called(graph, text, index)
+    if not len(nodes):
+        aliases = graph.aliases if index is None else graph.aliases_of(index.nodes_of(text, Spelling.COMMON_WORD))
+        nodes = np.unique(aliases["node"].to_numpy()[_same_text(aliases["alias"], text)])
+    if not len(nodes) and index is not None:
+        nodes = index.nodes_of(text, Spelling.COMMON_WORD)
+    return nodes[np.argsort(graph.offsets[nodes] - graph.offsets[nodes + 1], kind="stable")].tolist()
+
+
+def called(graph: Graph, text: str, index: "NameIndex | None" = None) -> np.ndarray:
+    """All nodes, sorted, whose name is this text in any case. With no index, every name is read."""
+    if index is None or len(text) > MAX_NAME_LENGTH or not 0 < len(fold(text)) <= MAX_NAME_WORDS:
+        return np.flatnonzero(_same_text(graph.nodes["name"], text))
+    nodes = index.nodes_of(text, Spelling.FIRST_WORD)
+    return nodes[_same_text(graph.nodes["name"].take(nodes), text)]
+
+
+def _same_text(texts: pa.ChunkedArray, text: str) -> np.ndarray:
+    import pyarrow.compute as pc
+
+    return pc.equal(pc.utf8_lower(texts), pc.utf8_lower(text.strip())).fill_null(False).to_numpy()
+
+
+class NameIndex:
+    def __init__(self, part: Readable) -> None:
+        self._hashes, self._nodes, self._spellings = map(part.array, ("hashes", "nodes", "spellings"))
+        self._alphabet = part.info["alphabet"]
+
+    def find(self, keys: Sequence[str]) -> Iterator[tuple[int, list[tuple[int, int]]]]:
+        """For each key that names something: its position, and (node, spelling) pairs, the best connected first."""
+        hashes = np.fromiter(map(_hash, keys), np.uint64, len(keys))
+        starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")
+        for at in np.flatnonzero(ends > starts).tolist():
+            rows = slice(starts[at], min(ends[at], starts[at] + MAX_NAMESAKES))
+            yield at, list(zip(self._nodes[rows].tolist(), self._spellings[rows].tolist(), strict=True))
+
+    def nodes_of(self, text: str, loosest: Spelling) -> np.ndarray:
+        """All nodes, sorted, that the text spells in this way or a fuller one."""
+        hash = np.uint64(_hash("".join(fold(text))))
+        rows = slice(self._hashes.searchsorted(hash), self._hashes.searchsorted(hash, "right"))
+        return np.unique(self._nodes[rows][self._spellings[rows] <= loosest])
+
+    def near_misses(self, key: str) -> list[str]:
+        """Every key one typo away. Digits are never typos: "Apollo 12" is not a misspelt "Apollo 13"."""
+        alphabet = set(self._alphabet) | set("abcdefghijklmnopqrstuvwxyz")
+        edits = set()
+        for at in range(len(key) + 1):
+            left, right = key[:at], key[at:]
+            edits.update([left + letter + right for letter in alphabet])
+            if right[:1].isalpha():
+                edits.update([left + letter + right[1:] for letter in ("", *alphabet)])
+                edits.add(left + right[1:2] + right[0] + right[2:])
+        return sorted(edits - {key})
+
+
+def _keys(name: str, whole: Spelling) -> Iterator[tuple[str, Spelling]]:
+    """A key is a run of folded words with no spaces, so that "Spider-Man" and "spiderman" meet."""
+    words = fold(name)
+    if not 0 < len(words) <= MAX_NAME_WORDS:
+        return
+    yield "".join(words), whole
+    if len(words) == 1:
+        return
+    if (bare := _QUALIFIER.sub("", name)) != name and (bare_words := fold(bare)):
+        name, words = bare, bare_words
+        yield "".join(words), Spelling.SHORTENED
+    if len(words) > 1 and words[0] in ("the", "a", "an"):
+        words = words[1:]
+        yield "".join(words), Spelling.SHORTENED
+    if 1 < len(words) <= 4:
+        first, last = (word if word not in STOP_WORDS and word.isalpha() else "" for word in (words[0], words[-1]))
+        if first and last and len(words) > 2:
+            yield first + last, Spelling.SHORTENED
+        if len(last) > 1:
+            yield last, Spelling.LAST_WORD
+        if len(first) > 2:
+            yield first, Spelling.FIRST_WORD
+    capitals = [word[0] for word in name.removeprefix("The ").replace("-", " ").split() if word[0].isupper()]
+    if 1 < len(capitals) <= _MAX_INITIALS:
+        yield "".join(fold("".join(capitals))), Spelling.INITIALS
+
+
+def _hash(key: str) -> int:
+    data = key.encode()
+    return crc32(data) << 32 | crc32(data[::-1])
