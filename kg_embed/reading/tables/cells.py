@@ -1,5 +1,6 @@
 """One column's cells. Each distinct text is held once, so later work is in proportion to the distinct values."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from kg_embed.reading.formats.grid import as_text
 
 TEXT = pa.large_string()
 EMPTY = -1
+_LISTS = (list, tuple, set, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Cells:
         if pa.types.is_dictionary(column.type):
             column = column.dictionary_decode()
         if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-            column = pa.array(map(as_text, column.to_pylist()), TEXT)
+            column = arrow_column(column.to_pylist())
         if pa.types.is_null(column.type):
             column = column.cast(TEXT)
         encoded = column.dictionary_encode()
@@ -74,14 +76,23 @@ class Cells:
 
 
 def arrow_column(values: Sequence[Any]) -> pa.Array:
-    """Python values in their own type if they are all plain values of one type, and otherwise as text."""
+    """Python values in their own type if they are all plain values of one type, and otherwise as text.
+
+    If any is a list, they all become JSON arrays.
+    """
     types = set(map(type, values)) - {type(None)}
     if len(types) <= 1 and types <= {str, int, float, bool}:
         try:
             return pa.array(values)
         except (OverflowError, UnicodeError):
             pass
-    return pa.array(map(as_text, values), TEXT)
+    return pa.array(map(as_text if types.isdisjoint(_LISTS) else _text_or_list, values), TEXT)
+
+
+def _text_or_list(value: Any) -> str:
+    if isinstance(value, _LISTS):
+        return json.dumps([as_text(item) for item in value], ensure_ascii=False)
+    return json.dumps([text], ensure_ascii=False) if (text := as_text(value)) else ""
 
 
 def as_texts(column: pa.Array) -> pa.Array:

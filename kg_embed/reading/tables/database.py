@@ -19,13 +19,23 @@ def table_of_rows(name: str, types: dict[str, str | None], batches: Iterable[Seq
     blobs = dict.fromkeys(types, 0)
     for batch in batches:
         for column, values in zip(types, zip(*batch, strict=True), strict=True):
-            if not set(map(type, values)).isdisjoint(_BLOBS):
-                blobs[column] += sum(isinstance(value, _BLOBS) for value in values)
-                values = tuple(None if isinstance(value, _BLOBS) else value for value in values)
-            chunks[column].append(arrow_column(values))
+            kept, dropped = without_blobs(values)
+            chunks[column].append(arrow_column(kept))
+            blobs[column] += dropped
     table = Table(name, {column: _cells(chunks.pop(column), declared) for column, declared in types.items()})
-    table.notes += [f"left out {count(number, 'blob')} in {column}" for column, number in blobs.items() if number]
+    table.notes += [blob_note(column, number) for column, number in blobs.items() if number]
     return table
+
+
+def without_blobs(values: Sequence[Any]) -> tuple[Sequence[Any], int]:
+    """The values with None for each blob, and the number of blobs."""
+    if set(map(type, values)).isdisjoint(_BLOBS):
+        return values, 0
+    return [None if isinstance(v, _BLOBS) else v for v in values], sum(isinstance(v, _BLOBS) for v in values)
+
+
+def blob_note(column: str, number: int) -> str:
+    return f"left out {count(number, 'blob')} in {column}"
 
 
 def _cells(chunks: list[pa.Array], declared: str | None) -> Cells:

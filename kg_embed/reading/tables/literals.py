@@ -25,18 +25,23 @@ _CODE = r"0\d+|\d{16,}"  # Zeros in front, or more digits than a float keeps.
 _MOST = 0.8  # The share of a column's cells that must be of one type for the rest to count as strays.
 
 
-def typed(cells: Cells) -> Cells:
-    """The cells with their type settled, and with one spelling for each value: 3.0 is 3, and TRUE is true."""
+def typed(cells: Cells, wanted: str | None = None) -> Cells:
+    """The cells with their type settled, and with one spelling for each value: 3.0 is 3, and TRUE is true.
+
+    `wanted` is the user's choice of type, which holds however few cells fit it.
+    """
+    if wanted:
+        cells = replace(cells, type=wanted)
     if cells.type == "text":
         return cells
     if cells.type == "boolean" and cells.matching("[01]").all():
         return cells.respelled(pc.if_else(pc.equal(cells.texts, "1"), "true", "false").cast(TEXT))
-    for type in _DATATYPES:
+    for type in [wanted] if wanted else _DATATYPES:
         # Looking at a few texts first spares most columns a pass over all of them for each type.
         if type != cells.type and not _fits(replace(cells, texts=cells.texts[:1000]), type).any():
             continue
         fits = _fits(cells, type)
-        declared = type == cells.type and cells.share(fits) > 0.5
+        declared = wanted or (type == cells.type and cells.share(fits) > 0.5)
         if declared or (cells.share(fits) >= _MOST and not (type == "number" and _are_codes(cells))):
             spelled = pc.if_else(fits, _one_spelling(cells.texts, type, fits), cells.texts)
             return replace(cells if spelled.equals(cells.texts) else cells.respelled(spelled), type=type)

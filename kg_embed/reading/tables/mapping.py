@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from kg_embed.reading.summary import count
 from kg_embed.reading.tables.table import Link
 
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
@@ -42,6 +43,11 @@ class TableMapping:
     edges: Edges | None = None  # Set for a link table, which has no kind node and no other relations.
     lists: dict[str, str] = field(default_factory=dict)  # The separator of each column whose cells hold lists.
     left_out: tuple[str, ...] = ()
+    key_is_inferred: bool = False
+    # What the user said must not be inferred: columns that are no link, columns that are no number, and no edges.
+    unlinked: tuple[str, ...] = ()
+    kept_as_text: tuple[str, ...] = ()
+    kept_as_rows: bool = False
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -51,6 +57,27 @@ class TableMapping:
     def relation(self, column: str) -> Relation | None:
         """The relation that a column became. As in SQL, the name's case does not matter."""
         return self.relations.get(spelled_as(column, self.relations) or column)
+
+    def describe(self) -> list[str]:
+        """The summary's lines: the table's kind, key and name, then its links and notes."""
+        if self.edges:
+            parts = [f"edges: {self.edges.head.target} -[{self.edges.wording}]-> {self.edges.tail.target}"]
+        else:
+            parts = [
+                f"kind {self.kind!r}",
+                f"key {label(self.key)}{' (inferred)' * self.key_is_inferred}" if self.key else "no key",
+                f"named by {' and '.join(self.name) or ('kind and key' if self.key else 'kind and row number')}",
+                f"aliases {', '.join(self.aliases)}" if self.aliases else "",
+                f"described by {self.description}" if self.description else "",
+                f"lists in {', '.join(self.lists)}" if self.lists else "",
+            ]
+        parts.append(f"left out {', '.join(self.left_out)}" if self.left_out else "")
+        links = [
+            f"{label(link.columns)} -> {link.target}.{label(link.target_columns)}{' (inferred)' * link.inferred}"
+            for link in self.links
+        ]
+        heading = f"{self.table}: {'; '.join(filter(None, [count(self.rows, 'row'), *parts]))}"
+        return [heading, *(f"  {line}" for line in [*links, *(f"note: {note}" for note in self.notes)])]
 
 
 @dataclass

@@ -1,82 +1,95 @@
-"""Decide each table's mapping: by what the source declares, and else by inference."""
+"""Decide each table's mapping: by the user's corrections, else by what the source declares, else by inference."""
 
 from dataclasses import replace
 
 from kg_embed.reading.summary import count
-from kg_embed.reading.tables import naming
+from kg_embed.reading.tables import lists, naming
+from kg_embed.reading.tables.declared import settle_links
+from kg_embed.reading.tables.keys import infer_key
+from kg_embed.reading.tables.linking import infer_links
 from kg_embed.reading.tables.literals import strays, typed
-from kg_embed.reading.tables.mapping import Edges, Mapping, Relation, TableMapping, label, spelled_as
-from kg_embed.reading.tables.table import Link, Matches, Table
+from kg_embed.reading.tables.mapping import Edges, Mapping, Relation, TableMapping, label
+from kg_embed.reading.tables.mapping_file import Corrections, TableCorrections
+from kg_embed.reading.tables.table import Link, Table
 from kg_embed.reading.tables.words import kind_words
 
-_MAX_FAN_OUT = 20  # The most rows that a foreign key to columns that are not unique may match, on average.
 
-
-def plan(tables: dict[str, Table]) -> Mapping:
-    """This also settles the types of the tables' cells, and leaves only usable links on them."""
+def plan(tables: dict[str, Table], corrections: Corrections) -> Mapping:
+    """This also settles the tables' types, lists, keys and links, and drops the tables that are left out."""
+    for name in corrections.leave_out:
+        tables.pop(name, None)
+    for name in corrections.tables:
+        corrections.require(name, [*tables, *corrections.leave_out], "a table of the source")
     for table in tables.values():
-        _settle_types(table)
+        _check_columns(table, corrections)
+        _settle_cells(table, corrections.about(table.name))
+    settled: set[tuple[str, str]] = set()
     for table in tables.values():
-        table.links = _usable_links(table, tables)
-    return Mapping({name: _plan_table(table, tables) for name, table in tables.items()})
+        settle_links(table, tables, corrections)
+        given = corrections.about(table.name)
+        declared = [column for link in table.links for column in link.columns]
+        settled.update((table.name, column) for column in (*declared, *given.links, *given.leave_out, *table.lists))
+    infer_links(tables, settled)
+    mapped = {name: _plan_table(table, tables, corrections) for name, table in tables.items()}
+    return Mapping(mapped, tuple(corrections.leave_out))
 
 
-def _settle_types(table: Table) -> None:
-    for column in table.columns:
-        cells = table.columns[column] = typed(table.columns[column])
+def _check_columns(table: Table, corrections: Corrections) -> None:
+    given = corrections.about(table.name)
+    named = [*(given.key or ()), *(given.name or ()), *(given.aliases or ()), *filter(None, [given.description])]
+    for column in (*named, *given.leave_out, *given.types, *given.lists):
+        corrections.require(column, table.columns, f"a column of {table.name}")
+    for columns in (*given.wording, *given.links):
+        for column in table.split_label(columns):
+            corrections.require(column, table.columns, f"a column of {table.name}")
+
+
+def _settle_cells(table: Table, given: TableCorrections) -> None:
+    if given.key is not None:
+        table.key = tuple(given.key)
+    for column, cells in table.columns.items():
+        separator = given.lists.get(column) or (lists.JSON if lists.holds_json_lists(cells) else None)
+        if separator:
+            rows, items = lists.split(cells, separator)
+            table.columns[column], cells = replace(cells, type="text"), typed(items, given.types.get(column))
+            table.lists[column] = separator, rows, cells
+        else:
+            cells = table.columns[column] = typed(cells, given.types.get(column))
+        if column in given.leave_out:
+            continue
         if (odd := strays(cells)).any():
             amount, example = count(int(cells.counts[odd].sum()), "cell"), cells.texts[odd.argmax()].as_py()
-            table.notes.append(f"{column} holds {cells.type}s, but for {amount} kept as text, as {example[:40]!r}")
+            table.notes.append(f"{column} holds {cells.type}s, except for {amount} kept as text, as {example[:40]!r}")
+        elif not separator and cells.type == "text" and (mark := lists.likely_separator(cells)):
+            table.notes.append(f"{column} may hold lists: to split it at {mark!r}, put it under `lists` in a mapping")
 
 
-def _usable_links(table: Table, tables: dict[str, Table]) -> list[Link]:
-    """The declared links, spelled as the tables spell their names. Of two on the same columns, the better is kept."""
-    best: dict[tuple[str, ...], tuple[int, Link]] = {}
-    for declared in table.links:
-        link, what = _resolved(declared, table, tables), f"the foreign key {label(declared.columns)}"
-        if link is None:
-            table.notes.append(f"{what} is read as values, since what it points at in {declared.target} is not there")
-            continue
-        matches = Matches(table, link, tables[link.target])
-        if matches.counts.sum() > _MAX_FAN_OUT * table.num_rows:
-            table.notes.append(f"{what} is read as values, since each matches many rows of {link.target}")
-        elif link.columns not in best or len(matches.dangling) < best[link.columns][0]:
-            best[link.columns] = len(matches.dangling), link
-    return [link for _, link in best.values()]
-
-
-def _resolved(link: Link, table: Table, tables: dict[str, Table]) -> Link | None:
-    target = tables.get(spelled_as(link.target, tables) or "")
-    if target is None:
-        return None
-    wanted = link.target_columns or target.key
-    columns = tuple(filter(None, (spelled_as(column, table.columns) for column in link.columns)))
-    target_columns = tuple(filter(None, (spelled_as(column, target.columns) for column in wanted)))
-    if not len(columns) == len(target_columns) == len(link.columns) == len(wanted):
-        return None
-    if target is table and columns == target_columns:
-        return None
-    return replace(link, columns=columns, target=target.name, target_columns=target_columns)
-
-
-def _plan_table(table: Table, tables: dict[str, Table]) -> TableMapping:
-    order = list(table.columns)
-    links = sorted(table.links, key=lambda link: order.index(link.columns[0]))
-    mapped = TableMapping(table.name, table.num_rows, kind_words(table.name), table.key, links=links, notes=table.notes)
-    if _is_link_table(table, tables):
-        head, tail = naming.edge_direction(table, *links)
-        wording = naming.edge_wording(table.name, head, tail)
-        mapped.edges = Edges(f"{table.name}.{label(tail.columns)}", wording, head, tail)
-        return mapped
-    linked = {link.columns[0] for link in links if len(link.columns) == 1}
-    mapped.name = naming.name_columns(table, table.key, linked)
-    mapped.aliases = naming.alias_columns(table, table.key, {*linked, *mapped.name})
-    mapped.description = naming.description_column(table, {*linked, *mapped.name})
-    by_label: dict[str, Link | None] = {**dict.fromkeys(table.columns), **{label(link.columns): link for link in links}}
-    for column, link in by_label.items():
-        type = table.columns[column].type if column in table.columns else None
-        wording = naming.column_wording(table.name, column, link)
-        mapped.relations[column] = Relation(f"{table.name}.{column}", wording, type or "text", link)
+def _plan_table(table: Table, tables: dict[str, Table], corrections: Corrections) -> TableMapping:
+    given = corrections.about(table.name)
+    # Other tables' links may still need a column that is left out, so only this view of the table lacks it.
+    kept = replace(table, columns={c: cells for c, cells in table.columns.items() if c not in given.leave_out})
+    order = list(kept.columns)
+    kept.links = [link for link in table.links if set(link.columns) <= set(order)]
+    kept.links.sort(key=lambda link: order.index(link.columns[0]))
+    mapped = TableMapping(
+        table.name,
+        table.num_rows,
+        given.kind or kind_words(table.name),
+        links=kept.links,
+        lists={column: separator for column, (separator, _, _) in table.lists.items() if column in order},
+        left_out=tuple(given.leave_out),
+        unlinked=tuple(columns for columns, target in given.links.items() if target is False),
+        kept_as_text=tuple(column for column, type in given.types.items() if type == "text"),
+        kept_as_rows=given.edges_from == "",
+        notes=table.notes,
+    )
+    if not mapped.kept_as_rows and _is_link_table(kept, tables):
+        mapped.edges = _edges(kept, corrections)
+    else:
+        if given.edges_from:
+            mapped.notes.append("read as rows, since edges need two foreign keys, always filled, and no row twice")
+        _identify_rows(kept, mapped, given)
+        mapped.relations = _relations(kept, given)
     return mapped
 
 
@@ -84,7 +97,48 @@ def _is_link_table(table: Table, tables: dict[str, Table]) -> bool:
     """Whether the table is two foreign keys and nothing else, and one edge for each row would lose nothing."""
     if len(table.links) != 2 or sorted(c for link in table.links for c in link.columns) != sorted(table.columns):
         return False
-    if any(link.target == table.name for other in tables.values() for link in other.links):
+    if table.lists or any(link.target == table.name for other in tables.values() for link in other.links):
         return False
     to_single_rows = all(tables[link.target].is_key(link.target_columns) for link in table.links)
     return to_single_rows and table.is_key(list(table.columns))
+
+
+def _edges(table: Table, corrections: Corrections) -> Edges:
+    given = corrections.about(table.name)
+    head, tail = naming.edge_direction(table, *table.links)
+    if given.edges_from:
+        ends = [label(link.columns) for link in table.links]
+        corrections.require(given.edges_from, ends, f"a foreign key of {table.name}")
+        head, tail = table.links if given.edges_from == ends[0] else table.links[::-1]
+    wording = given.wording.get(label(tail.columns)) or naming.edge_wording(table.name, head, tail)
+    return Edges(f"{table.name}.{label(tail.columns)}", wording, head, tail)
+
+
+def _identify_rows(table: Table, mapped: TableMapping, given: TableCorrections) -> None:
+    def kept(columns: list[str]) -> tuple[str, ...]:
+        return tuple(column for column in columns if column in table.columns)
+
+    if table.key or given.key is not None:
+        mapped.key = table.key if set(table.key) <= set(table.columns) else ()
+    elif table.columns:
+        mapped.key = infer_key(table)
+        mapped.key_is_inferred = bool(mapped.key)
+    taken = {link.columns[0] for link in table.links if len(link.columns) == 1} | set(table.lists)
+    mapped.name = naming.name_columns(table, mapped.key, taken) if given.name is None else kept(given.name)
+    taken.update(mapped.name)
+    mapped.aliases = naming.alias_columns(table, mapped.key, taken) if given.aliases is None else kept(given.aliases)
+    if given.description is None:
+        mapped.description = naming.description_column(table, taken)
+    elif given.description in table.columns:
+        mapped.description = given.description
+
+
+def _relations(table: Table, given: TableCorrections) -> dict[str, Relation]:
+    links: dict[str, Link | None] = dict.fromkeys(table.columns)
+    links |= {label(link.columns): link for link in table.links}
+    relations = {}
+    for column, link in links.items():
+        type = table.values(column)[1].type if column in table.columns else None
+        wording = given.wording.get(column) or naming.column_wording(table.name, column, link)
+        relations[column] = Relation(f"{table.name}.{column}", wording, type or "text", link)
+    return relations

@@ -4,27 +4,88 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import pyarrow.compute as pc
+
+from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
-from kg_embed.reading.tables.frames import read_frame
+from kg_embed.reading.options import ReadOptions
+from kg_embed.reading.summary import ReadSummary
 from kg_embed.reading.tables.mapping import Mapping
+from kg_embed.reading.tables.mapping_file import Corrections, mapping_as_toml
 from kg_embed.reading.tables.planning import plan
 from kg_embed.reading.tables.rows import rows_to_graph
-from kg_embed.reading.tables.sqlite import read_sqlite
+from kg_embed.reading.tables.sources import Loaded, is_database
 from kg_embed.reading.tables.table import Table
+from kg_embed.storage.output import Output
 
 
-def read_tables(source: Any, mapping: None = None) -> tuple[Graph, Mapping]:
-    """`source` is a SQLite file or a dict of DataFrames."""
-    notes: list[str] = []
-    if isinstance(source, dict):
-        graph, mapped = map_tables(read_frame(name, frame) for name, frame in source.items())
-    else:
-        graph, mapped = map_tables(read_sqlite(Path(source), notes))
-    mapped.notes += notes
+def read_tables(source: Any, mapping: Path | str | dict[str, Any] | None = None) -> tuple[Graph, Mapping]:
+    """`source` is a file, a folder, a database's URL, a DataFrame, a dict of DataFrames, or a list of these.
+
+    `mapping` holds the user's corrections: a TOML file, or a dict of the same shape.
+    """
+    corrections = Corrections.read(mapping)
+    loaded = _load(source, ReadOptions(), corrections)
+    graph, mapped = _map(loaded.tables, corrections)
+    mapped.notes[:0] = loaded.notes
     return graph, mapped
 
 
+def read_table_graph(sources: Any, options: ReadOptions) -> tuple[Graph, ReadSummary]:
+    """`read_tables` as `embed-kb` needs it: with a summary, and with the mapping written out if that is asked for."""
+    corrections = Corrections.read(options.mapping)
+    loaded = _load(sources, options, corrections)
+    graph, mapping = _map(loaded.tables, corrections)
+    notes = [*loaded.notes, *(line for mapped in mapping.tables.values() for line in mapped.describe()), *mapping.notes]
+    if mapping.left_out:
+        notes.append(f"Left out these tables, as the mapping says: {', '.join(mapping.left_out)}.")
+    if options.write_mapping is not None:
+        _write_mapping(mapping, Path(options.write_mapping).expanduser(), options.mapping)
+        notes.append(f"Wrote the mapping to {options.write_mapping}.")
+    elif not corrections.given:
+        notes.append("To correct any of this, add --write-mapping FILE, edit the file, and give it to --mapping.")
+    literals = pc.sum(graph.nodes["literal"]).as_py()
+    return graph, ReadSummary(
+        facts=graph.num_facts,
+        entities=len(graph.nodes) - literals,
+        literals=literals,
+        relations=len(graph.relations),
+        duplicates=0,
+        notes=tuple(notes),
+        input_hashes=loaded.hashes,
+        mapping=corrections.as_toml(),
+    )
+
+
 def map_tables(tables: Iterable[Table]) -> tuple[Graph, Mapping]:
-    by_name = {table.name: table for table in tables}
-    mapping = plan(by_name)
-    return rows_to_graph(by_name, mapping), mapping
+    """The graph of tables that are already read."""
+    return _map({table.name: table for table in tables}, Corrections())
+
+
+def _load(sources: Any, options: ReadOptions, corrections: Corrections) -> Loaded:
+    sources = sources if isinstance(sources, list | tuple) else [sources]
+    loaded = Loaded(options, corrections.leave_out)
+    for source in sources:
+        loaded.add(source)
+    for name in corrections.leave_out:
+        corrections.require(name, loaded.tables, "a table of the source")
+    if not loaded.tables.keys() - corrections.leave_out:
+        raise corrections.error("every table is left out.")
+    if not any(table.num_rows for table in loaded.tables.values()) and not any(map(is_database, sources)):
+        raise KgqaError(f"{', '.join(loaded.hashes or loaded.tables)}: it is empty: there are no rows of data.")
+    return loaded
+
+
+def _map(tables: dict[str, Table], corrections: Corrections) -> tuple[Graph, Mapping]:
+    mapping = plan(tables, corrections)
+    return rows_to_graph(tables, mapping), mapping
+
+
+def _write_mapping(mapping: Mapping, path: Path, read_from: Any) -> None:
+    """A file that says something else may hold the user's edits, so it is replaced only if they were just read."""
+    text = mapping_as_toml(mapping).encode()
+    was_read = isinstance(read_from, str | Path) and Path(read_from).expanduser().resolve() == path.resolve()
+    with Output(path, overwrite=True).writing() as staging:
+        if path.is_file() and not was_read and path.read_bytes() not in (text, b""):
+            raise KgqaError(f"{path} exists already, and differs. To use it, give it to --mapping. Else delete it.")
+        staging.write_bytes(text)

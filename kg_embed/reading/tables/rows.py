@@ -48,7 +48,7 @@ class _Converter:
 
     def _add_bare_kinds(self) -> None:
         """A database that has no rows yet gives one fact for each table: that its kind is a class."""
-        self.mapping.notes.append("every table is empty, so the graph holds only their kinds")
+        self.mapping.notes.append("Every table is empty, so the graph holds only their kinds.")
         rdfs_class = self.assembly.add_nodes(pa.array([_RDFS_CLASS], TEXT), pa.array(["class"], TEXT))
         for mapped in self.mapping.tables.values():
             self.assembly.add_facts(self._add_kind(mapped), RDF_TYPE, None, rdfs_class)
@@ -70,8 +70,10 @@ class _Converter:
 
     def _add_relation(self, table: Table, column: str, relation: Relation) -> None:
         nodes = self.row_nodes[table.name]
+        if column in table.lists:
+            nodes = nodes[table.values(column)[0]]
         if relation.link is None:
-            cells = table.columns[column]
+            cells = table.values(column)[1]
             rows = np.flatnonzero(cells.codes != EMPTY)
         else:
             matches = self._match(table, relation.link)
@@ -80,7 +82,7 @@ class _Converter:
             self.assembly.add_facts(nodes[linked], relation.id, relation.wording, tails)
             if len(relation.link.columns) > 1:  # Its columns keep their values under relations of their own.
                 return
-            cells, rows = table.columns[column], matches.dangling
+            cells, rows = matches.cells[0], matches.dangling
         self.assembly.add_facts(nodes[rows], relation.id, relation.wording, self._add_values(cells, rows))
 
     def _add_values(self, cells: Cells, rows: np.ndarray) -> np.ndarray:
@@ -106,7 +108,7 @@ class _Converter:
         ends = np.empty(table.num_rows, np.int32)
         ends[rows] = self.row_nodes[link.target][targets]
         if len(matches.dangling):
-            keys = joined(*(table.columns[c].by_row().take(matches.dangling) for c in link.columns), separator=" ")
+            keys = joined(*(cells.by_row().take(matches.dangling) for cells in matches.cells), separator=" ")
             ends[matches.dangling] = self.assembly.add_nodes(joined(f"{link.target}/#missing ", keys), keys)
         return ends
 
@@ -114,7 +116,7 @@ class _Converter:
         matches = Matches(table, link, self.tables[link.target])
         if len(matches.dangling):
             row = matches.dangling[0]
-            example = " ".join(table.columns[c].texts[table.columns[c].codes[row]].as_py() for c in link.columns)
+            example = " ".join(cells.texts[cells.codes[row]].as_py() for cells in matches.cells)
             amount = count(len(matches.dangling), "value")
             self.mapping.tables[table.name].notes.append(
                 f"{label(link.columns)} has {amount} with no row in {link.target}, as {example[:40]!r}"
@@ -157,7 +159,7 @@ def _entity_texts(tables: dict[str, Table], mapping: Mapping) -> pa.Array:
         for column, relation in mapped.relations.items():
             if relation.link or relation.type != "text" or column in (*mapped.name, mapped.description):
                 continue
-            cells = tables[name].columns[column]
+            cells = tables[name].values(column)[1]
             if len(cells.texts) <= _REPEATED * cells.filled and cells.mean_length <= _LONGEST_ENTITY:
                 found.append(cells.texts)
     texts = pa.chunked_array(found, TEXT).unique()

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +16,17 @@ from kg_embed.reading.tables.table import Link, Table
 _DECLARED_TYPES = {"bool|^bit": "boolean", "date|timestamp": "date", "int|real|floa|doub|num|dec": "number"}
 
 
-def read_sqlite(path: Path, notes: list[str]) -> list[Table]:
+def is_sqlite(path: Path) -> bool:
+    try:
+        if not path.is_file():  # A pipe can be read only once.
+            return False
+        with path.open("rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError:
+        return False
+
+
+def read_sqlite(path: Path, leave_out: Collection[str], notes: list[str]) -> list[Table]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
             connection.text_factory = lambda text: text.decode(errors="backslashreplace")
@@ -25,7 +35,8 @@ def read_sqlite(path: Path, notes: list[str]) -> list[Table]:
             listed = sorted((name, type) for name, type in listed if not name.startswith("sqlite_"))
             notes += [f"left out the view {name!r}" for name, type in listed if type == "view"]
             notes += [f"left out the virtual table {name!r}" for name, type in listed if type == "virtual"]
-            return [_read_table(connection, name) for name, type in listed if type == "table"]
+            names = [name for name, type in listed if type == "table"]
+            return [Table(name, {}) if name in leave_out else _read_table(connection, name) for name in names]
     except sqlite3.Error as error:
         raise KgqaError(f"{path}: SQLite cannot read it: {error}.") from error
 

@@ -35,3 +35,17 @@ def kind_words(table: str) -> str:
     head = next((at for at, word in enumerate(parts[1:]) if word in ("of", "in", "with", "to", "for", "by")), -1)
     parts[head] = singular(parts[head])
     return " ".join(parts)
+
+
+def stands_for(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
+    """Whether words abbreviate the last words of a name: "cust" and "dept" do, and so does "oi" for "order item"."""
+    if not short or len(short) > len(full):
+        return False
+    if len(short) == 1 and short[0] == "".join(word[0] for word in full):
+        return True
+    return all(map(_abbreviates, short, full[-len(short) :]))
+
+
+def _abbreviates(short: str, word: str) -> bool:
+    letters = iter(word)
+    return word.startswith(short) or (len(short) <= 4 and short[0] == word[0] and all(c in letters for c in short))

@@ -1,0 +1,106 @@
+"""Tell what a source of tables is, and read it."""
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kg_embed.errors import KgqaError
+from kg_embed.reading.options import ReadOptions
+from kg_embed.reading.source import Source
+from kg_embed.reading.tables.files import read_file, table_name
+from kg_embed.reading.tables.frames import is_frame, read_frame
+from kg_embed.reading.tables.sqlite import is_sqlite, read_sqlite
+from kg_embed.reading.tables.table import Table
+from kg_embed.reading.tables.url import is_url, read_url, shown_url
+
+_TABLE_FILE = r"(?i).+\.(csv|tsv|psv|jsonl|ndjson|json|parquet|xlsx|xlsm|xls|ods)(\.(gz|bz2|zst|zstd))?"
+_LONE_FRAME = "rows"  # The name of the table, where a DataFrame comes without one.
+
+
+def is_database(source: Any) -> bool:
+    """Whether the source can only be tables: a SQLite file, a database's URL or a dict of DataFrames."""
+    if isinstance(source, dict):
+        return any(map(is_frame, source.values()))
+    return is_url(source) or (isinstance(source, str | os.PathLike) and is_sqlite(Path(source).expanduser()))
+
+
+def source_name(source: Any) -> str:
+    """What makes a source the same one on the next run. It holds no password."""
+    if is_url(source):
+        return shown_url(source)
+    if isinstance(source, str | os.PathLike):
+        return "stdin" if str(source) == "-" else str(Path(source).expanduser().resolve())
+    names = source.keys() if isinstance(source, dict) or is_frame(source) else ()
+    return f"{type(source).__name__} of {', '.join(sorted(map(str, names)))}"
+
+
+@dataclass
+class Loaded:
+    """The tables of some sources, with the account of how they were read."""
+
+    options: ReadOptions
+    leave_out: Collection[str] = ()  # Tables that are not to be read. They are listed, but have no columns.
+    tables: dict[str, Table] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    hashes: dict[str, str] = field(default_factory=dict)
+
+    def add(self, source: Any) -> None:
+        if isinstance(source, Source):
+            self._add_file(source)
+        elif is_frame(source):
+            self._keep("the DataFrame", [read_frame(_LONE_FRAME, source)])
+        elif isinstance(source, dict):
+            self._keep("the DataFrames", [read_frame(str(name), frame) for name, frame in source.items()])
+        elif is_url(source):
+            notes: list[str] = []
+            self._keep(shown_url(source), read_url(source, self.leave_out, notes), notes)
+        elif isinstance(source, str | os.PathLike):
+            self._add_path(Path(source).expanduser())
+        else:
+            kinds = "a path, a database's URL, a DataFrame or a dict of DataFrames"
+            raise KgqaError(f"Tables are read from {kinds}, not from the {type(source).__name__}.")
+
+    def _add_path(self, path: Path) -> None:
+        notes: list[str] = []
+        if path.is_dir():
+            self._add_folder(path)
+        elif is_sqlite(path):
+            self._keep(str(path), read_sqlite(path, self.leave_out, notes), notes)
+        else:
+            format = None if self.options.format == "rows" else self.options.format
+            self._add_file(Source(path, self.options.encoding, format))
+
+    def _add_folder(self, folder: Path) -> None:
+        try:  # Names that start with "~$" are Excel's lock files.
+            paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+        except OSError as error:
+            raise KgqaError(f"{folder}: it cannot be read: {error.strerror}.") from error
+        wanted = [path for path in paths if path.is_file() and (re.fullmatch(_TABLE_FILE, path.name) or is_sqlite(path))]
+        if not wanted:
+            raise KgqaError(f"{folder}: this folder has no CSV, TSV, JSON, Parquet, Excel or SQLite files.")
+        if others := [path.name for path in paths if path not in wanted]:
+            more = f" and {len(others) - 5:,} more" if len(others) > 5 else ""
+            self.notes.append(f"{folder}: left out what is no table: {', '.join(others[:5])}{more}.")
+        for path in wanted:
+            self._add_path(path)
+
+    def _add_file(self, source: Source) -> None:
+        if (name := table_name(source)) in self.leave_out:
+            self._keep(source.name, [Table(name, {})])
+            return
+        tables = read_file(source)
+        self.hashes[source.name] = source.sha256
+        self._keep(source.name, tables, [note for note in source.notes if not note.endswith("-separated")])
+
+    def _keep(self, origin: str, tables: list[Table], notes: Collection[str] = ()) -> None:
+        if not tables:
+            raise KgqaError(f"{origin}: {'; '.join(['there are no tables in it', *notes])}.")
+        if notes:
+            self.notes.append(f"{origin}: {'; '.join(notes)}.")
+        for table in tables:
+            if table.name in self.tables:
+                raise KgqaError(f"{origin}: another table is already called {table.name!r}. Rename or move one.")
+            self.tables[table.name] = table
