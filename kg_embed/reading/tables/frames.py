@@ -5,8 +5,8 @@ from typing import Any
 import pyarrow as pa
 
 from kg_embed.errors import KgqaError
-from kg_embed.reading.tables.database import blob_note, without_blobs
 from kg_embed.reading.tables.cells import Cells
+from kg_embed.reading.tables.database import blob_note, without_blobs
 from kg_embed.reading.tables.table import Table, column_names
 
 

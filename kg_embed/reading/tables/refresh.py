@@ -30,7 +30,9 @@ def carry_over(old_info: dict[str, Any], info: dict[str, Any]) -> None:
 def is_refresh(info: dict[str, Any], sources: Any, summary: ReadSummary) -> bool:
     """Whether the stored graph was read from these same tables, and holds nothing else."""
     stored = _stored(info, sources)
-    return summary.mapping is not None and stored is not None and not stored["updated"] and "stdin" not in _names(sources)
+    return (
+        summary.mapping is not None and stored is not None and not stored["updated"] and "stdin" not in _names(sources)
+    )
 
 
 def with_stored_mapping(options: ReadOptions, sources: Any, kb: Path) -> ReadOptions:

@@ -78,7 +78,9 @@ class Loaded:
             paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
         except OSError as error:
             raise KgqaError(f"{folder}: it cannot be read: {error.strerror}.") from error
-        wanted = [path for path in paths if path.is_file() and (re.fullmatch(_TABLE_FILE, path.name) or is_sqlite(path))]
+        wanted = [
+            path for path in paths if path.is_file() and (re.fullmatch(_TABLE_FILE, path.name) or is_sqlite(path))
+        ]
         if not wanted:
             raise KgqaError(f"{folder}: this folder has no CSV, TSV, JSON, Parquet, Excel or SQLite files.")
         if others := [path.name for path in paths if path not in wanted]:

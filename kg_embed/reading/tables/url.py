@@ -68,7 +68,9 @@ def read_url(url: str, leave_out: Collection[str], notes: list[str]) -> list[Tab
 
 def _secrets(url: Any) -> list[str]:
     options = [v for name, values in url.normalized_query.items() if re.search(_SECRET_OPTION, name) for v in values]
-    return [spelled for text in filter(None, [url.password, *options]) for spelled in (text, quote(text), quote_plus(text))]
+    return [
+        spelled for text in filter(None, [url.password, *options]) for spelled in (text, quote(text), quote_plus(text))
+    ]
 
 
 def _read_database(url: Any, leave_out: Collection[str], notes: list[str]) -> list[Table]:
