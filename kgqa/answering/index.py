@@ -36,7 +36,7 @@ DERIVED = {
     "pairs": Recipe(1, ("graph",)),
     "mediators": Recipe(1, ("pairs",)),
     "values": Recipe(1, ("pairs",)),
-    "schema": Recipe(1, ("pairs", "values")),
+    "schema": Recipe(2, ("pairs", "values")),
     "names": Recipe(4, ("mediators", "schema")),
     "paths": Recipe(4, ("graph",)),
     "knowledge": Recipe(1, ("pairs", "vectors")),

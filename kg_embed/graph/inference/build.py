@@ -6,207 +6,185 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
 
-from kg_embed.errors import KgqaError
-from kg_embed.graph.arrays import Lists, Writable, evenly_spread
+from kg_embed.graph.arrays import Lists, Writable, evenly_spread, starts_of
 from kg_embed.graph.graph import Graph
 from kg_embed.graph.inference import kind_names
-from kg_embed.graph.inference.clusters import MAX_CLUSTERS, Clusters, induce
+from kg_embed.graph.inference.classes import Classes, find_classes, marks
+from kg_embed.graph.inference.clusters import induce
 from kg_embed.graph.inference.declarations import facts_of, find_declarations, implied_by, informative
 from kg_embed.graph.kinds import Kind, kinds_table
 from kg_embed.graph.pairs import ByStep
 from kg_embed.graph.schema import ROLES
-from kg_embed.graph.steps import backward, forward, is_backward, relation_of
+from kg_embed.graph.steps import backward, forward, is_backward, opposite, relation_of
 from kg_embed.graph.values import Values
 from kg_embed.graph.words import RelationWords
 
-MAX_ANCESTOR_PAIRS = 10_000_000
+MAX_INDUCED_KINDS = 300
 _SAMPLED_FACTS, _SAMPLED_NAMES, _NAMING_STEPS = 8, 20, 24
 _LINK, _KIND, _NAME, _TEXT, _VALUE = range(len(ROLES))
-_LABEL_ENDINGS = ("rdf-schema#label", "skos/core#prefLabel", "rdfs:label")
+_LABELS = ("rdf-schema#label", "skos/core#prefLabel", "rdfs:label")
+_CROSS_REFERENCES = ("sameAs", "seeAlso", "exactMatch")
 
 
 def index_schema(graph: Graph, by_step: ByStep, values: Values, words: RelationWords, part: Writable) -> None:
-    ids, size = graph.relations["id"].to_pylist(), len(graph.nodes)
-    declarations = find_declarations(ids, words.all(), values.types == 0)
-    roles = _roles(graph, by_step, values, ids)
-    roles[declarations.kinds] = _KIND
-
-    # A relation called "type" declares nothing if its heads have their kinds from a surer one.
-    needs_kind = ~graph.is_literal()
-    heads, tails = facts_of(by_step, declarations.kinds)
-    needs_kind[heads[np.isin(tails, informative(graph, np.unique(tails)))]] = False
-    types = [r for r in declarations.types if 2 * needs_kind[by_step.distinct[forward(r)]].sum() > _heads(by_step, r)]
-    kind_relations = declarations.kinds + types
-    clusters = _induce(by_step, roles, types, needs_kind)
-    telling = [relation for relation in types if _tells_kinds_apart(by_step, relation, clusters.labels)]
-    if telling:
-        roles[telling] = _KIND
-        needs_kind[facts_of(by_step, telling)[0]] = False
-        clusters = _induce(by_step, roles, types, needs_kind)
-
-    classes, parents, declared = _declared_kinds(graph, by_step, kind_relations, declarations.subkinds)
-    members = sparse.vstack([declared, _induced_kinds(clusters, size)], format="csr")
-    counts = np.diff(members.indptr)
-    # Kinds are numbered from the largest to the smallest. Of two with the same members, one with no parent comes first.
-    has_parent = np.r_[[bool(above) for above in parents], np.zeros(len(counts) - len(classes))]
-    order = np.lexsort((has_parent, -counts))
-    members = members[order]
-    members.sort_indices()
-    kinds_of = members.T.tocsr()
-    step_kinds = _step_kinds(by_step, kinds_of, roles)
-
-    part.put_table("kinds", kinds_table(_describe(graph, words, roles, classes, parents, order, members, step_kinds)))
-    for name, matrix in (("members", members), ("kinds_of", kinds_of)):
-        Lists(matrix.indptr, matrix.indices.astype(np.int32)).save(part, name)
-    commonest = np.lexsort((-step_kinds.indices, -step_kinds.data, step_kinds.tocoo().row))
-    Lists(step_kinds.indptr, step_kinds.indices[commonest]).save(part, "step_kinds")
-    part.put_array("step_kind_counts", step_kinds.data[commonest])
-    implied_by(graph, by_step, ids, declarations.kinds).save(part, "implied_by")
-    part.put_array("roles", roles)
-    part.put_array("kind_relations", np.array(kind_relations, np.int32))
-    part.put_array("subkind_relations", np.array(declarations.subkinds, np.int32))
+    _Builder(graph, by_step, values, words).build(part)
 
 
-def _heads(by_step: ByStep, relation: int) -> int:
-    return int(by_step.source_counts[forward(relation)])
+class _Builder:
+    def __init__(self, graph: Graph, by_step: ByStep, values: Values, words: RelationWords) -> None:
+        self.graph, self.by_step, self.words = graph, by_step, words
+        self.ids = graph.relations["id"].to_pylist()
+        self.declarations = find_declarations(self.ids, words.all(), values.types == 0)
+        self.roles = self._find_roles(values)
+        starts, nodes = by_step.distinct.starts, by_step.distinct.items
+        starts = starts.astype(np.int32) if len(nodes) < 2**31 else starts  # Or SciPy would widen the nodes to match.
+        self.has_step = sparse.csr_array(
+            (np.ones(len(nodes), bool), nodes, starts), (len(starts) - 1, len(graph.nodes))
+        )
 
+    def build(self, part: Writable) -> None:
+        graph, by_step, declarations = self.graph, self.by_step, self.declarations
+        needs_kind = ~graph.is_literal()
+        heads, tails = facts_of(by_step, declarations.kinds)
+        needs_kind[heads[np.isin(tails, informative(graph, np.unique(tails)))]] = False
+        # A relation called "type" declares nothing if most of its heads have their kinds from a surer one.
+        types = [relation for relation in declarations.types if self._most_heads(relation, needs_kind)]
+        induced = self._induce(needs_kind, types)
+        if telling := [relation for relation in types if self._tells_kinds_apart(relation, induced)]:
+            self.roles[telling] = _KIND
+            needs_kind[facts_of(by_step, telling)[0]] = False
+            induced = self._induce(needs_kind, types)
+        kind_relations = declarations.kinds + types
+        self._save_kinds(find_classes(graph, by_step, kind_relations, declarations.subkinds), induced, part)
+        implied_by(graph, by_step, self.ids, declarations.kinds).save(part, "implied_by")
+        part.put_array("roles", self.roles)
+        part.put_array("kind_relations", np.array(kind_relations, np.int32))
+        part.put_array("subkind_relations", np.array(declarations.subkinds, np.int32))
 
-def _roles(graph: Graph, by_step: ByStep, values: Values, ids: list[str]) -> np.ndarray:
-    """Each relation's position in ROLES, leaving aside whether it gives kinds."""
-    relations, literal = np.arange(len(ids)), graph.is_literal()
-    roles = np.full(len(ids), _LINK, np.uint8)
-    roles[(2 * by_step.distinct.counts(literal) > by_step.source_counts)[backward(relations)]] = _TEXT
+    def _find_roles(self, values: Values) -> np.ndarray:
+        """Each relation's position in ROLES."""
+        by_step, nodes = self.by_step, self.graph.nodes
+        relations, literal = np.arange(len(self.ids)), self.graph.is_literal()
+        roles = np.full(len(relations), _LINK, np.uint8)
+        roles[(2 * by_step.distinct.counts(literal) > by_step.source_counts)[backward(relations)]] = _TEXT
 
-    rows = evenly_spread(by_step.starts, _SAMPLED_FACTS)[forward(relations)].ravel()
-    heads, tails = by_step.sources[rows], by_step.targets[rows]
-    head_names, tail_names = (graph.nodes["name"].take(nodes) for nodes in (heads, tails))
-    spells = pc.equal(head_names, tail_names).fill_null(False).to_numpy() & ~by_step.heads(len(literal))[tails]
-    roles[spells.reshape(-1, _SAMPLED_FACTS).mean(axis=1) > 0.5] = _NAME
-    roles[[number for number, id in enumerate(ids) if id.endswith(_LABEL_ENDINGS)]] = _NAME
-    roles[values.types > 0] = _VALUE
-    return roles
+        rows = evenly_spread(by_step.starts, _SAMPLED_FACTS)[forward(relations)].ravel()
+        heads, tails = by_step.sources[rows], by_step.targets[rows]
 
+        def is_head_name(column: str) -> np.ndarray:
+            return pc.equal(nodes["name"].take(heads), nodes[column].take(tails)).fill_null(False).to_numpy()
 
-def _induce(by_step: ByStep, roles: np.ndarray, types: list[int], needs_kind: np.ndarray) -> Clusters:
-    """Being a value gives a node no kind, and having a name or a type says little about which kind it is."""
-    steps = set(range(2 * len(roles))) - set(backward(np.flatnonzero(roles == _VALUE)).tolist())
-    sources = {step: by_step.distinct[step] for step in sorted(steps)}
-    if not needs_kind.all():
-        sources = {step: nodes[needs_kind[nodes]] for step, nodes in sources.items()}
-    vague = [*np.flatnonzero((roles == _NAME) | (roles == _KIND)).tolist(), *types]
-    return induce(sources, {forward(relation) for relation in vague}, len(needs_kind))
+        spells = np.where(literal[tails], is_head_name("name"), is_head_name("id") & (heads != tails))
+        roles[spells.reshape(-1, _SAMPLED_FACTS).mean(axis=1) > 0.7] = _NAME
+        roles[self._ending_in(_LABELS)] = _NAME
+        roles[values.types > 0] = _VALUE
+        roles[self.declarations.kinds] = _KIND
+        return roles
 
+    def _ending_in(self, endings: tuple[str, ...]) -> list[int]:
+        return [relation for relation, id in enumerate(self.ids) if id.endswith(endings)]
 
-def _tells_kinds_apart(by_step: ByStep, relation: int, labels: np.ndarray) -> bool:
-    """Whether things of different types have different relations. If not, the type is an attribute, like a colour."""
-    heads, tails = by_step.pairs(forward(relation))
-    pairs, counts = np.unique(labels[heads].astype(np.int64) << 32 | tails, return_counts=True)
-    cluster_starts = np.unique(pairs >> 32, return_index=True)[1]
-    return bool(np.maximum.reduceat(counts, cluster_starts).sum() >= 0.8 * _heads(by_step, relation))
+    def _most_heads(self, relation: int, flags: np.ndarray) -> bool:
+        heads = self.by_step.distinct[forward(relation)]
+        return bool(2 * flags[heads].sum() > len(heads))
 
+    def _induce(self, needs_kind: np.ndarray, types: list[int]) -> sparse.csr_array:
+        """A (kinds, nodes) matrix. Past MAX_INDUCED_KINDS, the smallest kinds make up one last kind together."""
+        counts_as_step = np.ones(2 * len(self.ids), bool)
+        counts_as_step[backward(np.flatnonzero(self.roles == _VALUE))] = False  # Being a value gives a node no kind.
+        has_step = self.has_step.copy()
+        has_step.data = needs_kind[has_step.indices] & counts_as_step.repeat(self.by_step.source_counts)
+        has_step.eliminate_zeros()
+        # Things of any kind have a name, a type and cross-references.
+        references = self._ending_in(_CROSS_REFERENCES)
+        general = [*np.flatnonzero(np.isin(self.roles, (_NAME, _KIND))).tolist(), *types, *references]
+        clusters = induce(has_step, {*map(forward, general), *map(backward, references)})
+        clusters.sort(key=len, reverse=True)
+        kinds = np.arange(len(clusters)).clip(max=MAX_INDUCED_KINDS - 1).repeat([len(nodes) for nodes in clusters])
+        nodes = np.concatenate([np.empty(0, np.int32), *clusters])
+        return self._join_namesakes(marks(kinds, nodes, (min(len(clusters), MAX_INDUCED_KINDS), len(needs_kind))))
 
-def _matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
+    def _join_namesakes(self, members: sparse.csr_array) -> sparse.csr_array:
+        """Two kinds with one name are one kind if they are people, or if one is only what the other leads to."""
+        steps_of = self._step_counts(members).T.tocsr()
+        joined = list(range(members.shape[0]))
+        earlier: dict[str, list[tuple[int, set[int]]]] = {}
+        for kind in range(members.shape[0]):
+            steps = self._typical_steps(kind, members, steps_of)
+            if (name := self._induced_name(kind, members, steps)) == kind_names.NAMELESS:
+                continue
+            namesakes = earlier.setdefault(name, [])
+            for other, arrivals in namesakes:
+                if name == kind_names.PERSON or all(step in arrivals for step, _, _ in steps):
+                    joined[kind] = joined[other]
+                    break
+            namesakes.append((kind, {opposite(step) for step, _, _ in steps}))
+        kept, rows = np.unique(np.array(joined, np.int32), return_inverse=True)
+        return marks(rows, np.arange(len(rows)), (len(kept), len(rows))) @ members if len(kept) < len(rows) else members
 
+    def _tells_kinds_apart(self, relation: int, induced: sparse.csr_array) -> bool:
+        """Whether things of different types have different relations. If not, the type is an attribute like colour."""
+        heads, tails = self.by_step.pairs(forward(relation))
+        size = len(self.graph.nodes)
+        with_type = induced.astype(np.int32) @ marks(heads, tails, (size, size))
+        return bool(with_type.max(axis=1).sum() >= 0.8 * self.by_step.source_counts[forward(relation)])
 
-def _declared_kinds(
-    graph: Graph, by_step: ByStep, kind_relations: list[int], subkind_relations: list[int]
-) -> tuple[np.ndarray, list[list[int]], sparse.csr_array]:
-    """The class nodes, each one's parents, and a (classes, nodes) matrix of members with those of subclasses."""
-    (heads, tails), (narrow, broad) = facts_of(by_step, kind_relations), facts_of(by_step, subkind_relations)
-    classes = informative(graph, np.unique(np.concatenate([tails, narrow, broad])))
-    number = np.full(len(graph.nodes), -1, np.int32)
-    number[classes] = np.arange(len(classes))
-    parents: list[list[int]] = [[] for _ in classes]
-    for child, parent in zip(number[narrow].tolist(), number[broad].tolist(), strict=True):
-        if child != parent and min(child, parent) >= 0:
-            parents[child].append(parent)
-    is_known = number[tails] >= 0
-    direct = _matrix(number[tails[is_known]], heads[is_known], (len(classes), len(graph.nodes)))
-    above: list[int] = []
-    beneath: list[int] = []
-    for kind in np.flatnonzero(np.diff(direct.indptr)).tolist():
-        above += (ancestors := _ancestors(kind, parents))
-        beneath += [kind] * len(ancestors)
-        if len(above) > MAX_ANCESTOR_PAIRS:
-            raise KgqaError(
-                f"The graph's classes have more than {MAX_ANCESTOR_PAIRS:,} ancestors in all, which is the limit. "
-                "Leave out some of its subclass facts."
-            )
-    closure = _matrix(np.array(above, np.int32), np.array(beneath, np.int32), (len(classes), len(classes)))
-    return classes, parents, closure @ direct
+    def _step_counts(self, members: sparse.csr_array) -> sparse.csr_array:
+        """(steps, kinds): how many members of each kind have each step."""
+        counts = self.has_step @ members.T.tocsr().astype(np.int32)
+        # The year 1984 is not a film, though a film may share its node.
+        for step in backward(np.flatnonzero(self.roles == _VALUE)).tolist():
+            row = counts.data[counts.indptr[step] : counts.indptr[step + 1]]
+            row[2 * row <= self.by_step.source_counts[step]] = 0
+        counts.eliminate_zeros()
+        return counts
 
+    def _save_kinds(self, classes: Classes, induced: sparse.csr_array, part: Writable) -> None:
+        """Kinds are numbered from the largest down. Of two that are as large, one with no parent comes first."""
+        members = sparse.vstack([classes.members, induced], format="csr")
+        has_parent = [bool(parents) for parents in classes.parents] + [False] * induced.shape[0]
+        order = np.lexsort((has_parent, -np.diff(members.indptr)))
+        members = members[order]
+        members.sort_indices()
+        for name, matrix in (("members", members), ("kinds_of", members.T.tocsr())):
+            Lists(matrix.indptr, matrix.indices.astype(np.int32)).save(part, name)
 
-def _ancestors(kind: int, parents: list[list[int]]) -> list[int]:
-    """A kind and all those above it. The classes may form a cycle."""
-    found, seen = [kind], {kind}
-    for known in found:
-        for parent in parents[known]:
-            if parent not in seen:
-                seen.add(parent)
-                found.append(parent)
-    return found
+        counts = self._step_counts(members)
+        commonest = np.lexsort((-counts.indices, -counts.data, counts.tocoo().row))
+        Lists(starts_of(np.diff(counts.indptr)), counts.indices[commonest]).save(part, "step_kinds")
+        part.put_array("step_kind_counts", counts.data[commonest])
 
+        numbers, steps_of = np.argsort(order).tolist(), counts.T.tocsr()
+        kinds, taken = [], set[str]()
+        for kind, (position, size) in enumerate(zip(order.tolist(), np.diff(members.indptr).tolist(), strict=True)):
+            steps, node, parents = self._typical_steps(kind, members, steps_of), None, []
+            if position < len(classes.nodes):
+                node = int(classes.nodes[position])
+                id, name = self.graph.id(node), kind_names.class_name(self.graph.text(node))
+                parents = sorted({numbers[parent] for parent in classes.parents[position]})
+            else:
+                name = self._induced_name(kind, members, steps)
+                taken.add(id := self._free_id(f"kind:{name.replace(' ', '_')}", taken))
+            related = kind_names.related_words(steps, name)
+            kinds.append(Kind(id, name, node is not None, size, tuple(parents), related, node))
+        part.put_table("kinds", kinds_table(kinds))
 
-def _induced_kinds(clusters: Clusters, size: int) -> sparse.csr_array:
-    """A (kinds, nodes) matrix. If there are too many clusters, the smallest make up one last kind."""
-    ranks = np.argsort(np.argsort(-np.array(clusters.sizes), kind="stable")).clip(max=MAX_CLUSTERS - 1)
-    nodes = np.concatenate([np.empty(0, np.int32), *(piece for pieces in clusters.members for piece in pieces)])
-    return _matrix(ranks.repeat(clusters.sizes), nodes, (min(len(ranks), MAX_CLUSTERS), size))
+    def _free_id(self, wanted: str, taken: set[str]) -> str:
+        choices = chain([wanted], (f"{wanted}-{suffix}" for suffix in count(2)))
+        return next(id for id in choices if id not in taken and self.graph.find(id) is None)
 
+    def _typical_steps(self, kind: int, members: sparse.csr_array, steps_of: sparse.csr_array) -> kind_names.Steps:
+        """A kind's commonest steps, without those that a few members have only by sharing a name with something."""
+        size = members.indptr[kind + 1] - members.indptr[kind]
+        row = slice(steps_of.indptr[kind], steps_of.indptr[kind + 1])
+        steps, counts = steps_of.indices[row], steps_of.data[row]
+        is_typical = (2 * counts >= size) | (10 * counts >= self.by_step.source_counts[steps])
+        is_typical &= (is_backward(steps) == 1) | ~np.isin(self.roles[relation_of(steps)], (_KIND, _NAME))
+        steps, shares = steps[is_typical].tolist(), counts[is_typical] / size
+        commonest = np.argsort(-shares, kind="stable")[:_NAMING_STEPS].tolist()
+        return [(steps[at], self.words(relation_of(steps[at])), float(shares[at])) for at in commonest]
 
-def _step_kinds(by_step: ByStep, kinds_of: sparse.csr_array, roles: np.ndarray) -> sparse.csr_array:
-    """(steps, kinds): how many members of each kind have each step."""
-    distinct, steps = by_step.distinct, len(by_step.source_counts)
-    starts = distinct.starts.astype(np.int32) if len(distinct.items) < 2**31 else distinct.starts
-    has_step = sparse.csr_array(
-        (np.ones(len(distinct.items), np.int32), distinct.items, starts), (steps, kinds_of.shape[0])
-    )
-    counts = has_step @ kinds_of.astype(np.int32)
-    # The year 1984 is not a film, though a film may share its node.
-    for step in backward(np.flatnonzero(roles == _VALUE)).tolist():
-        row = counts.data[counts.indptr[step] : counts.indptr[step + 1]]
-        row[2 * row <= by_step.source_counts[step]] = 0
-    counts.eliminate_zeros()
-    return counts
-
-
-def _describe(
-    graph: Graph,
-    words: RelationWords,
-    roles: np.ndarray,
-    classes: np.ndarray,
-    parents: list[list[int]],
-    order: np.ndarray,
-    members: sparse.csr_array,
-    step_kinds: sparse.csr_array,
-) -> list[Kind]:
-    """`order` gives each kind's position among the classes, which the induced kinds follow."""
-    numbers, steps_of = np.argsort(order).tolist(), step_kinds.T.tocsr()
-    kinds, taken = [], set[str]()
-    for number, position in enumerate(order.tolist()):
-        nodes = members.indices[members.indptr[number] : members.indptr[number + 1]]
-        row = slice(steps_of.indptr[number], steps_of.indptr[number + 1])
-        commonest = np.argsort(-steps_of.data[row], kind="stable")[:_NAMING_STEPS]
-        steps = [
-            (step, words(relation_of(step)), having / len(nodes))
-            for step, having in zip(
-                steps_of.indices[row][commonest].tolist(), steps_of.data[row][commonest].tolist(), strict=True
-            )
-            if is_backward(step) or roles[relation_of(step)] not in (_KIND, _NAME)
-        ]
-        if position < len(classes):
-            node = int(classes[position])
-            name = kind_names.class_name(graph.text(node))
-            above = tuple(sorted({numbers[parent] for parent in parents[position]}))
-            kinds.append(
-                Kind(graph.id(node), name, True, len(nodes), above, kind_names.related_words(steps, name), node)
-            )
-            continue
+    def _induced_name(self, kind: int, members: sparse.csr_array, steps: kind_names.Steps) -> str:
+        nodes = members.indices[members.indptr[kind] : members.indptr[kind + 1]]
         sample = nodes[:: max(1, len(nodes) // _SAMPLED_NAMES)].tolist()
-        name = kind_names.induced_name(steps, [graph.name(node) or "" for node in sample])
-        base = f"kind:{name.replace(' ', '_')}"
-        choices = chain([base], (f"{base}-{suffix}" for suffix in count(2)))
-        taken.add(id := next(id for id in choices if id not in taken and graph.find(id) is None))
-        kinds.append(Kind(id, name, False, len(nodes), (), kind_names.related_words(steps, name), None))
-    return kinds
+        return kind_names.induced_name(steps, [(self.graph.name(node) or "")[:100] for node in sample])

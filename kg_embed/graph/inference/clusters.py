@@ -1,83 +1,134 @@
 """Inducing kinds: nodes that have the same steps are the same kind of thing.
 
-Steps are taken from the commonest to the rarest. A step whose nodes are mostly new starts a cluster. A step whose nodes
-overlap one cluster joins it, and brings in those of its nodes that have no cluster yet.
+The first pass gathers nodes into groups that share any steps. It is exact and finds even the rarest kind, but a step
+such as `country`, which cities and firms both have, ties two kinds together. So the second pass splits a group whose
+parts each have many steps that the other parts lack.
 """
 
 import math
-from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 
-MAX_CLUSTERS = 300
-_LEAST_COSINE = 0.04  # Between a step's nodes and a cluster's. Less overlap than this is put down to shared names.
-_LEAST_PURITY = 0.6  # Of a step's nodes that have a cluster, the share that must have the same one.
-
-
-@dataclass
-class Clusters:
-    labels: np.ndarray  # (nodes,) the first cluster that a node was put in, or -1
-    members: list[list[np.ndarray]] = field(default_factory=list)  # A node may be in more than one cluster.
-    steps: list[list[int]] = field(default_factory=list)  # The first of a cluster's steps started it.
-    sizes: list[int] = field(default_factory=list)
-
-    def start(self, step: int, nodes: np.ndarray) -> None:
-        self.labels[nodes[self.labels[nodes] < 0]] = len(self.sizes)
-        self.members.append([nodes])
-        self.steps.append([step])
-        self.sizes.append(len(nodes))
-
-    def join(self, cluster: int, step: int, new_nodes: np.ndarray) -> None:
-        self.labels[new_nodes] = cluster
-        self.members[cluster].append(new_nodes)
-        self.steps[cluster].append(step)
-        self.sizes[cluster] += len(new_nodes)
+_LEAST_COSINE = 0.04  # Between a step's nodes and a group's. Less overlap than this is put down to shared names.
+_LEAST_PURITY = 0.6  # Of a step's nodes that are in a group, the share that must be in the same one for it to join.
+_SEEDS, _ROUNDS, _SAMPLED_NODES, _MOST_STEPS, _SLAB = 64, 4, 8000, 1000, 100_000
+_RARE = 0.05  # A part lacks a step if it has it less than this often, relative to the other part.
+_LEAST_OWN = 0.4  # Two parts are two kinds if, for each, steps that the other lacks make up this share of its steps.
+_LEAST_MEMBERS = 3
 
 
-def induce(sources: dict[int, np.ndarray], last: set[int], node_count: int) -> Clusters:
-    """`sources` has each step's nodes. The steps in `last` say little, and only place nodes that no other step does."""
-    order = sorted((step for step in sources if len(sources[step])), key=lambda step: -len(sources[step]))
-    clusters = _cluster(sources, order, last, node_count)
-    for _ in range(3):
-        leaders = {steps[0] for steps in clusters.steps if len(steps) > 4} - last
-        if not leaders:
-            break
-        trial = _cluster(sources, [step for step in order if step not in leaders | last], set(), node_count)
-        if not (general := {step for step in leaders if _spans_kinds(sources[step], trial)}):
-            break
-        last = last | general
-        clusters = _cluster(sources, order, last, node_count)
-    return clusters
+def induce(has_step: sparse.csr_array, vague: set[int]) -> list[np.ndarray]:
+    """The sorted nodes of each kind. A node may have more than one.
+
+    `has_step` is (steps, nodes). A `vague` step says little, and only places the nodes that no other step does.
+    """
+    groups = _gather(has_step, vague)
+    telling = np.ones(has_step.shape[0], bool)
+    telling[list(vague)] = False
+    steps_of = has_step.T.tocsr()
+    return [part for nodes in groups for part in _split(nodes, steps_of, telling)]
 
 
-def _cluster(sources: dict[int, np.ndarray], order: list[int], last: set[int], node_count: int) -> Clusters:
-    clusters = Clusters(np.full(node_count, -1, np.int32))
+def _gather(has_step: sparse.csr_array, vague: set[int]) -> list[np.ndarray]:
+    """From the commonest step to the rarest, each starts a group, or adds its new nodes to the one that it overlaps."""
+    labels = np.full(has_step.shape[1], -1, np.int32)  # The first group that each node was put in.
+    groups: list[list[np.ndarray]] = []
+    sizes: list[int] = []
+
+    def nodes_with(step: int) -> np.ndarray:
+        return has_step.indices[has_step.indptr[step] : has_step.indptr[step + 1]]
+
+    def add(nodes: np.ndarray, group: int) -> None:
+        if group == len(groups):
+            groups.append([])
+            sizes.append(0)
+        labels[nodes[labels[nodes] < 0]] = group
+        groups[group].append(nodes)
+        sizes[group] += len(nodes)
+
+    lengths = np.diff(has_step.indptr)
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].tolist()
     mixed = []
-    for step in (step for step in order if step not in last):
-        nodes = sources[step]
-        labels = clusters.labels[nodes]
-        is_new = labels < 0
-        if is_new.all():
-            clusters.start(step, nodes)
-            continue
-        counts = np.bincount(labels[~is_new])
+    for step in (step for step in order if step not in vague):
+        nodes = nodes_with(step)
+        found = labels[nodes]
+        counts = np.bincount(found[found >= 0], minlength=1)
         best, placed = int(counts.argmax()), counts.sum()
-        cosine = counts[best] / math.sqrt(len(nodes) * clusters.sizes[best])
-        if placed < len(nodes) / 2 and cosine < _LEAST_COSINE:
-            clusters.start(step, nodes)
+        if not placed or (
+            2 * placed < len(nodes) and counts[best] < _LEAST_COSINE * math.sqrt(len(nodes) * sizes[best])
+        ):
+            add(nodes, len(groups))
         elif counts[best] >= _LEAST_PURITY * placed:
-            clusters.join(best, step, nodes[is_new])
+            add(nodes[found < 0], best)
         else:
             mixed.append(step)
-    for step in mixed + [step for step in order if step in last]:
-        if len(left := sources[step][clusters.labels[sources[step]] < 0]):
-            clusters.start(step, left)
-    return clusters
+    for step in mixed + [step for step in order if step in vague]:
+        nodes = nodes_with(step)
+        if len(left := nodes[labels[nodes] < 0]):
+            add(left, len(groups))
+    return [np.sort(np.concatenate(pieces)) for pieces in groups]
 
 
-def _spans_kinds(nodes: np.ndarray, without: Clusters) -> bool:
-    """Whether a step, such as `located in`, is all that holds together clusters with several steps of their own."""
-    labels = without.labels[nodes]
-    counts = np.bincount(labels[labels >= 0], minlength=1)
-    solid = [count for cluster, count in enumerate(counts) if count > 1 and len(without.steps[cluster]) > 1]
-    return len(solid) > 1 and sum(solid) - max(solid) >= 0.2 * len(nodes)
+def _split(nodes: np.ndarray, steps_of: sparse.csr_array, telling: np.ndarray) -> list[np.ndarray]:
+    """Spherical k-means on a sample makes too many parts, which are then merged until each is a kind of its own.
+
+    A part's profile is the share of its members that have each step.
+    """
+    if len(nodes) < 2 * _LEAST_MEMBERS:
+        return [nodes]
+    sample = steps_of[nodes[:: math.ceil(len(nodes) / _SAMPLED_NODES)]]
+    counts = np.bincount(sample.indices, minlength=len(telling)) * telling
+    steps = np.argsort(-counts, kind="stable")[: min(_MOST_STEPS, np.count_nonzero(counts))]
+    if len(steps) < 4:
+        return [nodes]
+    sample = sample[:, steps].astype(np.float32)
+    totals = (sample[:, :_SEEDS].T @ sample).toarray()  # To start with, each common step's nodes are a part.
+    for _ in range(_ROUNDS):
+        totals, sizes = _totals(sample, _nearest(sample, totals))
+    parts = _merge(totals, sizes)
+    if not parts.any():
+        return [nodes]
+    slabs = np.array_split(nodes, math.ceil(len(nodes) / _SLAB))
+    labels = parts[np.concatenate([_nearest(steps_of[slab][:, steps], totals) for slab in slabs])]
+    return [nodes[labels == part] for part in np.unique(labels)]
+
+
+def _nearest(rows: sparse.csr_array, totals: np.ndarray) -> np.ndarray:
+    return (rows @ _unit(totals).T).argmax(axis=1)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-9)
+
+
+def _totals(rows: sparse.csr_array, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each part that has members: how many have each step, and how many there are."""
+    is_member = labels[:, None] == np.unique(labels)
+    return (rows.T @ is_member.astype(np.float32)).T, is_member.sum(axis=0)
+
+
+def _merge(totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For each part, the first of the parts that it ends up with. The most alike merge first."""
+    totals, sizes, parts = totals.copy(), sizes.copy(), np.arange(len(sizes))
+    apart = np.array([_are_apart(part, totals, sizes) for part in parts])
+    while True:
+        units = _unit(totals)
+        alike = np.where(np.triu(~apart, 1), units @ units.T, 0)
+        if alike.max() <= 0:
+            return parts
+        kept, gone = np.unravel_index(alike.argmax(), alike.shape)
+        totals[kept] += totals[gone]
+        sizes[kept] += sizes[gone]
+        totals[gone] = 0
+        parts[parts == gone] = kept
+        apart[kept] = apart[:, kept] = _are_apart(int(kept), totals, sizes)
+
+
+def _are_apart(part: int, totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(parts,) whether each is a different kind from this part."""
+    profiles = totals / sizes[:, None]
+    own = profiles[part]
+    own_share = (own * (profiles < _RARE * own)).sum(axis=1) / max(own.sum(), 1e-9)
+    their_shares = (profiles * (own < _RARE * profiles)).sum(axis=1) / profiles.sum(axis=1).clip(min=1e-9)
+    return (np.minimum(own_share, their_shares) >= _LEAST_OWN) & (np.minimum(sizes, sizes[part]) >= _LEAST_MEMBERS)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from kg_embed.graph.steps import is_backward
 from kg_embed.graph.words import STOP_WORDS, last_words, singular
 
+PERSON, NAMELESS = "person", "thing"
 _RELATED_WORDS = 8
 _PREPOSITIONS = frozenset(
     "about after as at before by for from in into of on through to under with".split()  # noqa: SIM905
@@ -20,21 +21,24 @@ _PAST_FORMS = {
 # Everyday relations say what their heads and tails are, though no word of theirs names it. Each kind has a pattern
 # for the relations that it heads, and one for those that lead to it.
 _EVERYDAY_KINDS = {
-    "person": (
+    PERSON: (
         r"born|birth ?(date|place|year|day)|of (birth|death)|died|gender|nationality|occupation|profession|spouse|"
         r"married|works? (for|at)|reports to|lives in|employer|studied|educated|father|mother|sibling|friend",
-        r"spouse|married to|reports to|father|mother|sibling|friend|employs",
+        r"spouse|married to|reports to|father|mother|sibling|friend|employs|^child|starring|cast member",
     ),
     "organization": (r"headquarter|\bceo\b|employs|industry", r"works? (for|at)|employed (by|at)"),
-    "place": (r"population", r"(based|located|born|died|lives|headquartered|held|made) (in|at)"),
+    "place": (r"population", r"birthplace|hometown|(based|located|born|died|lives|headquartered|held|made) (in|at)"),
+    "country": (r"^(capital|continent|official language)$", r"citizen(ship)? of|country of"),
     "product": (r"price|in stock|\bsku\b|manufacturer", r"^(supplies|sells|manufactures|stocks)$"),
     "film": (r"directed by|starring|starred|cast member|box office", r"^directed$|(acted|starred|stars) in"),
     "book": (r"\bisbn\b|^pages$", r"^wrote$"),
+    "work": (r"(written|painted|composed|created) by|^(author|composer)$", r"^(painted|composed|created)$"),
+    "type": (r"subclass of|sub class of", r"instance of|^is an?$|subclass of|sub class of"),
 }
 _EVERYDAY = {kind: tuple(map(re.compile, patterns)) for kind, patterns in _EVERYDAY_KINDS.items()}
 # How much a step's vote for a name counts, by where the name comes from.
-_TYPE_SEGMENT, _NOUN, _COMMON_KNOWLEDGE, _AGENT = 1.5, 1.0, 0.5, 0.7
-_LEAST_VOTE = 0.03
+_TYPE_SEGMENT, _NOUN, _COMMON_KNOWLEDGE, _AGENT, _ROLE = 1.5, 1.0, 0.5, 0.7, 0.4
+_LAST_WORD, _LEAST_VOTE, _MOST_MEMBERS = 0.8, 0.03, 0.75
 _PEOPLE = re.compile(r"\w{2,}(er|or|ist)$")
 # A lone word that ends in s may be a verb or a plural. These endings and words are verbs.
 _VERB = re.compile(
@@ -54,32 +58,35 @@ def class_name(text: str) -> str:
 
 
 def induced_name(steps: Steps, member_names: list[str]) -> str:
-    votes = _votes(steps)
+    """A name must suit most members. Cities are not "capital" because some of them are capitals."""
+    votes, covered = _votes(steps)
     if shared := _shared_word(member_names):
         return shared
-    if not votes:
-        return "thing"
-    best = next(iter(votes))
     # Directors, writers and actors that are one kind are people, and no one of those words names them all.
-    roles = [name for name in list(votes)[:3] if _PEOPLE.search(name) and votes[name] > 0.2 * votes[best]]
-    return "person" if len(roles) > 1 and best in roles and votes[best] < 0.8 * _AGENT else best
+    roles = [name for name in list(votes)[:3] if _PEOPLE.search(name) and covered[name] > 0.1]
+    if len(roles) > 1 and roles[0] == next(iter(votes)) and covered[roles[0]] < _MOST_MEMBERS:
+        return PERSON
+    suitable = (name for name in votes if covered[name] >= (_MOST_MEMBERS / 3 if name in _EVERYDAY else _MOST_MEMBERS))
+    return next(suitable, None) or _shared_last_word(member_names) or NAMELESS
 
 
 def related_words(steps: Steps, name: str) -> tuple[str, ...]:
     """What else a kind's members are called, and then what they have."""
-    names = [other for other, weight in _votes(steps).items() if weight >= _LEAST_VOTE]
+    names = [other for other, weight in _votes(steps)[0].items() if weight >= _LEAST_VOTE]
     properties = [" ".join(last_words(relation)) for step, relation, _ in steps if not is_backward(step)]
     related = [*names[: _RELATED_WORDS // 2], *properties, *names]
     return tuple(dict.fromkeys(word for word in related if word != name))[:_RELATED_WORDS]
 
 
-def _votes(steps: Steps) -> dict[str, float]:
-    """The names that the steps suggest, the best supported first."""
+def _votes(steps: Steps) -> tuple[dict[str, float], dict[str, float]]:
+    """The names that the steps suggest, the best supported first, and for each the summed shares of its steps."""
+    covered: dict[str, float] = defaultdict(float)
     votes: dict[str, float] = defaultdict(float)
     for step, relation, share in steps:
         for name, weight in _names_of_sources(relation, bool(is_backward(step))):
             votes[name] += weight * share
-    return dict(sorted(votes.items(), key=lambda vote: -vote[1]))
+            covered[name] += share
+    return dict(sorted(votes.items(), key=lambda vote: -vote[1])), covered
 
 
 @lru_cache(maxsize=4096)
@@ -105,7 +112,10 @@ def _names_of_sources(relation: str, are_tails: bool) -> list[tuple[str, float]]
     elif len(words) == 1 and not owned and (_is_past(first) or (_VERB.fullmatch(first) and ": " not in relation)):
         name, weight = "" if are_tails else _agent(first), _AGENT
     else:
-        name, weight = _noun(words) if are_tails else "", _NOUN
+        # A noun such as "birthplace" or "father" is a role, and gives way to the kind that is known to fill it.
+        name, weight = _noun(words) if are_tails else "", _ROLE if names else _NOUN
+    if " " in name:  # Alone, `primary color` names its kind. With `secondary color` beside it, "color" does.
+        return [*names, (name, weight), (name.split()[-1], _LAST_WORD * weight)]
     return [*names, (name, weight)] if name else names
 
 
@@ -130,6 +140,12 @@ def _agent(verb: str) -> str:
     if stem.endswith("or"):  # "authored"
         return stem
     return stem + ("or" if re.search(r"(ct|[^e]at|creat|edit|isit|ibit|vent|vest|ervis|ibut)$", stem) else "er")
+
+
+def _shared_last_word(names: list[str]) -> str | None:
+    """The word that most names end in, as in "North Sea" and "Black Sea"."""
+    found = Counter(words[-1].lower() for name in names if len(words := name.split()) > 1 and words[-1].isalpha())
+    return next((singular(word) for word, count in found.items() if count >= max(3, 0.6 * len(names))), None)
 
 
 def _shared_word(names: list[str]) -> str | None:
