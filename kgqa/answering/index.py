@@ -22,6 +22,7 @@ from kgqa.answering.knowledge import Knowledge, fit_knowledge
 from kgqa.ranker.runtime import TextEmbedder
 from kgqa.ranker.stored import StoredRanker
 
+MAX_RELATIONS = 20_000  # Each is encoded twice by the ranker, and kept in memory meanwhile.
 log = logging.getLogger("kgqa")
 
 
@@ -97,6 +98,12 @@ class Index:
         sources = [part for part in ingredients if part not in DERIVED]
         if name in parts and parts[name].info["key"] == key:
             return parts[name]
+        if len(self.graph.relations) > MAX_RELATIONS:
+            raise KgqaError(
+                f"The graph has {len(self.graph.relations):,} relations, and questions can be asked of at most "
+                f"{MAX_RELATIONS:,}. If it should have fewer, check which column was read as the relation."
+            )
+        self.snapshot.verify()
         log.info("Indexing %s.", name)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, store.write(Path(scratch)) as draft:
             new = draft.new_part(name)

@@ -7,13 +7,15 @@ to the text space of its names, and the ranker reads the mapped vectors.
 import numpy as np
 
 from kg_embed.graph import Graph
-from kg_embed.graph.steps import opposite
+from kg_embed.graph.names import MAX_NAME_LENGTH
+from kg_embed.graph.steps import is_backward, opposite, relation_of
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.storage.parts import NewPart, Part
 from kg_embed.vectors import Vectors
 from kgqa.ranker.runtime import TextEmbedder
 
-_NAMES = 3000
+_NAMES = 3000  # How many names the map is fitted to.
+_SLAB = 1024  # Steps at a time. It is even, so that a step and its opposite stay together.
 
 
 def fit_knowledge(typed: TypedGraph, vectors: Vectors, embedder: TextEmbedder, part: NewPart) -> None:
@@ -21,7 +23,7 @@ def fit_knowledge(typed: TypedGraph, vectors: Vectors, embedder: TextEmbedder, p
     literal = graph.nodes["literal"]
     drawn = np.r_[random.choice(examples.ravel(), _NAMES // 2), random.integers(len(graph.nodes), size=_NAMES // 2)]
     nodes = [node for node in np.unique(drawn).tolist() if graph.name(node) and not literal[node].as_py()]
-    names = embedder.many([graph.text(node) for node in nodes] or [""])
+    names = embedder.many([graph.text(node)[:MAX_NAME_LENGTH] for node in nodes] or [""])
     x = vectors.entities[nodes or [0]].astype(np.float64)
     centred = x - x.mean(axis=0)
     ridge = (centred.var() + 1e-9) * (x.shape[1] + 0.02 * len(x)) * np.eye(x.shape[1])
@@ -29,14 +31,18 @@ def fit_knowledge(typed: TypedGraph, vectors: Vectors, embedder: TextEmbedder, p
     offset = names.mean(axis=0) - x.mean(axis=0) @ weights
     part.put_array("map", np.vstack([weights, offset]).astype(np.float32))
 
-    sources = np.stack([vectors.entities[row].mean(axis=0) for row in examples]) @ weights + offset
-    for step, row in enumerate(examples[:, ::8].tolist()):
-        if literal[row[0]].as_py():
-            sources[step] = embedder.many(map(graph.text, set(row))).mean(axis=0)
-    relations = np.repeat(vectors.relations @ weights, 2, axis=0)
-    relations[1::2] *= -1
-    steps = np.stack([sources, relations, sources[opposite(np.arange(len(sources)))]], axis=1)
-    part.put_array("steps", unit(steps).astype(np.float16))
+    steps = np.empty((len(examples), 3, len(offset)), np.float16)
+    for first in range(0, len(steps), _SLAB):
+        slab = examples[first : first + _SLAB]
+        sources = np.stack([vectors.entities[row].mean(axis=0) for row in slab]) @ weights + offset
+        for at, row in enumerate(slab[:, ::8].tolist()):
+            if literal[row[0]].as_py():
+                sources[at] = embedder.many(graph.text(node)[:MAX_NAME_LENGTH] for node in set(row)).mean(axis=0)
+        numbers = np.arange(first, first + len(slab))
+        relations = vectors.relations[relation_of(numbers)] @ weights
+        relations[is_backward(numbers) == 1] *= -1
+        steps[numbers] = unit(np.stack([sources, relations, sources[opposite(numbers) - first]], axis=1))
+    part.put_array("steps", steps)
 
 
 class Knowledge:
