@@ -1,8 +1,10 @@
 """Numba building blocks that compile to vector instructions."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 from functools import partialmethod
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,9 @@ from numba.extending import intrinsic
 
 f32 = np.float32
 _INT32 = ir.IntType(32)
+# Numba's cache notices changes to a kernel's own file only. These files are compiled into kernels too.
+_INLINED = (Path(__file__), Path(__file__).parent / "training" / "step.py")
+_INLINED_VERSION = hashlib.sha256(b"".join(path.read_bytes() for path in _INLINED)).hexdigest()[:8]
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,6 +28,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         "fastmath": {"reassoc", "contract", "nsz", "arcp"},
         "_nrt": False,
     }
+    function.__qualname__ += f"_{_INLINED_VERSION}"  # Numba names its cache files after this.
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # There is nowhere to write the cache.

@@ -11,6 +11,8 @@ from kg_embed.graph import Graph
 from kg_embed.indexing import build_indexes
 from kg_embed.machine import cores
 from kg_embed.reading import ChangeSummary, ReadOptions
+from kg_embed.reading.tables import refresh
+from kg_embed.removals import Removals
 from kg_embed.scoring import METRICS, query, relation_between
 from kg_embed.settings import Recipe
 from kg_embed.storage import store
@@ -30,10 +32,14 @@ def update_kb(kb: Path, add: Any = (), remove: Any = (), read: ReadOptions = _RE
         raise KgqaError("Give a file of facts to add, or one to remove with --remove.")
     with store.write(kb) as transaction:
         stored, old = transaction.read("graph"), Vectors.load(transaction.read("vectors"))
-        graph, summary = reading.change_graph(Graph.load(stored), add, remove, read)
+        before, removals = Graph.load(stored), Removals(stored)
+        graph, summary = reading.change_graph(before, add, remove, read)
         part = transaction.new_part("graph")
         part.info["input_hashes"] = stored.info.get("input_hashes", {}) | summary.input_hashes
+        refresh.carry_over(stored.info, part.info)
         graph.save(part)
+        if summary.removed or len(removals.facts):
+            removals.save(part, before.facts(), graph.facts())
 
         entities, relations = extend_vectors(graph, old.entities, old.relations, Recipe(**old.part.info["recipe"]))
         part = transaction.new_part("vectors", built_from=["graph"])

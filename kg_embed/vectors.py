@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kg_embed.errors import KgqaError
+from kg_embed.errors import DamagedError
 from kg_embed.graph import Graph
+from kg_embed.graph.steps import is_backward, relation_of
+from kg_embed.removals import Removals
 from kg_embed.scoring import match, query
 from kg_embed.storage.parts import Part
 from kg_embed.storage.store import Snapshot
@@ -19,18 +21,24 @@ _SLAB = 1 << 14
 class Vectors:
     """A row of zeros means no vector: a literal, or a relation that leads only to literals. Searches skip those rows,
     and searches from them find nothing. Scores are the model's own (for TransE, minus the L1 distance).
+
+    Given the `graph` part, searches also skip what has been removed from it.
     """
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: Part, graph: Part | None = None) -> None:
         self.model: str = part.info["recipe"]["model"]
         self.entities = part.array("entities")  # (nodes, dim) float32
         self.relations = part.array("relations")  # (relations, dim) float32
-        self.part = part
+        self.part, self.removals = part, graph and Removals(graph)
         self._indexes: dict[str, Any] = {}
 
     @classmethod
-    def load(cls, part: Part) -> "Vectors":
-        return cls(part)
+    def load(cls, part: Part, graph: Part | None = None) -> "Vectors":
+        return cls(part, graph)
+
+    def are_present(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Which of these rows of "entities" or "relations" have not been removed."""
+        return self.removals.has_facts(name, rows) if self.removals else np.ones(len(rows), bool)
 
     def score(self, node: int, step: int, targets: np.ndarray) -> np.ndarray:
         """(targets,) scores of the facts that lead from a node by a step to each target."""
@@ -38,8 +46,9 @@ class Vectors:
 
     def predict(self, node: int, step: int, k: int) -> Found:
         """The k likeliest other entities that a step leads to, whether or not the graph has those facts."""
-        has_vectors = self.entities[node].any() and self.relations[step >> 1].any()
-        return self._search("entities", self._query(node, step), k if has_vectors else 0, node)
+        has_vectors = self.entities[node].any() and self.relations[relation_of(step)].any()
+        skip = np.append(self.removals.targets(node, step), node) if self.removals else node
+        return self._search("entities", self._query(node, step), k if has_vectors else 0, skip)
 
     def near_entities(self, node: int, k: int) -> Found:
         return self._search("entities", self.entities[node], k if self.entities[node].any() else 0, node)
@@ -48,21 +57,27 @@ class Vectors:
         return self._search("relations", self.relations[relation], k if self.relations[relation].any() else 0, relation)
 
     def _query(self, node: int, step: int) -> np.ndarray:
-        return query(self.model, self.entities[node], self.relations[step >> 1], step & 1)
+        return query(self.model, self.entities[node], self.relations[relation_of(step)], is_backward(step))
 
-    def _search(self, name: str, point: np.ndarray, k: int, skip: int) -> Found:
+    def _search(self, name: str, point: np.ndarray, k: int, skip: np.ndarray | int) -> Found:
         """FAISS has no fast L1 search, so it fetches a shortlist, which the model's own score then orders."""
-        table = getattr(self, name)
-        if k <= 0:
-            rows = np.empty(0, np.int64)
-        elif sys.platform == "darwin" and "torch" in sys.modules:  # Their OpenMP runtimes crash together.
-            rows = scan(self.model, point, table, k + 1)
-        else:
-            rows = self._index(name).search(point[None], min(len(table), 4 * k + 160))[1][0]
-        rows = np.sort(rows[(rows >= 0) & (rows != skip)])
+        table, rows, size = getattr(self, name), np.empty(0, np.int64), 4 * k + 160
+        while len(rows) < k:  # A second round is needed only where most of the shortlist has been removed.
+            found = self._shortlist(name, point, min(size, len(table)))
+            rows = np.sort(found[self.are_present(name, found) & ~np.isin(found, skip)])
+            if len(found) < size:
+                break
+            size *= 4
         scores = match(self.model, point, table[rows])
         best = np.argsort(-scores, kind="stable")[:k]
         return rows[best], scores[best]
+
+    def _shortlist(self, name: str, point: np.ndarray, size: int) -> np.ndarray:
+        # On macOS the OpenMP runtimes of FAISS and PyTorch crash together, and a process may import PyTorch later.
+        if sys.platform == "darwin":
+            return scan(self.model, point, getattr(self, name), size)
+        rows = self._index(name).search(point[None], size)[1][0]
+        return rows[rows >= 0]
 
     def _index(self, name: str) -> Any:
         if name not in self._indexes:
@@ -73,7 +88,7 @@ class Vectors:
             try:
                 self._indexes[name] = faiss.read_index(reader)
             except RuntimeError as error:
-                raise KgqaError(f"The knowledge base's {name}.faiss is damaged. Run `kgqa embed-kb` again.") from error
+                raise DamagedError(f"{name}.faiss is damaged. Run `kgqa embed-kb --retrain`.") from error
         return self._indexes[name]
 
 
@@ -85,6 +100,7 @@ def scan(model: str, point: np.ndarray, table: np.ndarray, k: int) -> np.ndarray
     return best[scores[best] > -np.inf]
 
 
-def open_vectors(kb: Path) -> tuple[Graph, Vectors]:
-    parts = Snapshot.with_graph(kb).parts
-    return Graph.load(parts["graph"]), Vectors.load(parts["vectors"])
+def open_vectors(kb: Path | Snapshot) -> tuple[Graph, Vectors]:
+    snapshot = kb if isinstance(kb, Snapshot) else Snapshot.open(kb)
+    snapshot.require_graph()
+    return Graph.load(snapshot.parts["graph"]), Vectors.load(snapshot.parts["vectors"], snapshot.parts["graph"])

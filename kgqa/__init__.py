@@ -4,11 +4,13 @@
 >>> kb.ask("Who directed Jaws?").answers[0].text
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from kg_embed.errors import KgqaError
+
 if TYPE_CHECKING:
-    from kg_embed.errors import KgqaError
     from kg_embed.reading import ReadOptions
     from kg_embed.settings import EmbedSettings
     from kgqa.api import KnowledgeBase, Ranker
@@ -16,6 +18,9 @@ if TYPE_CHECKING:
     from kgqa.training.options import TrainOptions
 
 __all__ = ["Answer", "EmbedSettings", "KgqaError", "KnowledgeBase", "Ranker", "ReadOptions", "Result", "TrainOptions"]
+
+# onnxruntime reads this when it is imported. Without it, it stores a device id and reports usage to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,160 +1,77 @@
-"""The Python API, which the command line and the server also go through."""
+"""The Python API. The command line and the server reach the rest of kgqa only through this module.
+
+Whatever is slow to import is imported by the call that needs it.
+"""
 
 import hashlib
+import json
 import logging
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+import shutil
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from kg_embed.errors import KgqaError
+from kg_embed.errors import DamagedError, KgqaError
 from kg_embed.info import Info, describe_kb
-from kg_embed.machine import cache_folder
+from kg_embed.machine import cache_folder, cores
+from kg_embed.prediction import explore
+from kg_embed.prediction.explore import Matches
 from kg_embed.progress import Progress, silent
 from kg_embed.reading import ChangeSummary, ReadOptions
-from kg_embed.settings import EmbedSettings
-from kg_embed.storage.store import FORMAT_VERSION, MANIFEST, Snapshot
+from kg_embed.settings import EmbedSettings, parse_size
+from kg_embed.storage import store
+from kg_embed.storage.output import Output
+from kg_embed.storage.sheets import TABLE_FORMATS, write_table
 from kgqa.answering import limits
-from kgqa.answering.candidate_file import describe_candidates, read_candidates
-from kgqa.answering.from_graph import FactAnswerer
-from kgqa.answering.index import Index
-from kgqa.answering.sentence_scorer import SentenceScorer
-from kgqa.answering.sentences import SentenceRanker
-from kgqa.datasets import Question
-from kgqa.ranker.runtime import in_parallel
+from kgqa.answering.service import Service
+from kgqa.ranker.config import VIEWS
+from kgqa.ranker.parallel import in_parallel, paced
 from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.results import Answer, Guess, Result
 from kgqa.training.options import TrainOptions, TrainReport
 
 if TYPE_CHECKING:
-    from kg_embed.prediction.explore import Matches
+    from kg_embed.embed import EmbedSummary
+    from kg_embed.graph.description import SchemaDescription
     from kgqa.answering.guess import Guesser
+    from kgqa.answering.index import Index
+    from kgqa.datasets import Question
 
+# What users import.
 __all__ = ["Answer", "EmbedSettings", "KgqaError", "KnowledgeBase", "Ranker", "ReadOptions", "Result", "TrainOptions"]
+# What the interfaces need as well.
+__all__ += ["TABLE_FORMATS", "VIEWS", "Output", "Progress", "cores", "paced", "parse_size", "write_table"]
 EXAMPLE_GRAPH = Path(__file__).parent / "example" / "graph.tsv"
 _READ, _EMBED, _TRAIN = ReadOptions(), EmbedSettings(), TrainOptions()
-_BATCH = 64
+_CANDIDATE_BATCH = 256
+log = logging.getLogger("kgqa")
 
 
-class Ranker:
-    """Ranks sentences. With no folder, it is the ranker that comes with kgqa."""
+class Ranker(Service):
+    """Ranks sentences by their text alone. With no folder, it is the ranker that comes with kgqa."""
 
-    index: Index | None = None
-
-    def __init__(self, folder: str | Path | None = None) -> None:
-        self.stored = StoredRanker.open(Path(folder or SHIPPED))
-
-    @cached_property
-    def sentence_ranker(self) -> SentenceRanker:
-        voting = self.index and self.stored.config.graph_vote
-        return SentenceRanker(SentenceScorer(self.stored), self.index, self.answerer if voting else None)
-
-    @property
-    def answerer(self) -> FactAnswerer:
-        raise KgqaError("Facts need a knowledge base. Make one with `kgqa embed-kb GRAPH`, or try --example.")
-
-    def rank(
-        self,
-        query: str,
-        documents: Iterable[str],
-        top_k: int | None = None,
-        *,
-        features: ArrayLike | None = None,
-        with_facts: bool = False,
-        explain: bool = False,
-    ) -> Result:
-        """Order the documents by how likely each is to answer the query.
-
-        `features` is (documents, columns), for a ranker trained with feature columns. `with_facts` puts the graph's
-        answers in the same list.
-        """
-        if isinstance(documents, str):
-            raise KgqaError("Give the documents as a list of texts, not as one text.")
-        sentences, columns = list(documents), list(self.stored.config.features)
-        limits.check(query, sentences, top_k)
-        try:
-            numbers = None if features is None else np.asarray(features, float)
-        except (TypeError, ValueError):  # Rows of unequal length, or not numbers.
-            numbers = np.array(np.nan)
-        if numbers is not None and (numbers.shape != (len(sentences), len(columns)) or not np.isfinite(numbers).all()):
-            raise KgqaError(f"Each document needs a number for each of this ranker's feature columns: {columns}.")
-        result = self.sentence_ranker.rank(query, sentences, numbers, explain)
-        if with_facts:
-            both = [result, self.answerer.answer(query, top_k, explain)]
-            answers = sorted((answer for part in both for answer in part.answers), key=lambda answer: -answer.score)
-            result = replace(max(both, key=lambda part: part.answers[0].score if part.answers else 0), answers=answers)
-        return replace(result, answers=result.answers[:top_k])
-
-    def ask_many(
-        self,
-        questions: Iterable[str | Question],
-        top: int | None = None,
-        *,
-        with_facts: bool = False,
-        explain: bool = False,
-    ) -> Iterator[Result]:
-        """Results in the questions' order, using every core. A `Question` may bring its own sentences or candidates."""
-
-        def one(question: Question) -> Result:
-            if question.answers is not None:
-                return self.rank(question.text, question.answers, top, with_facts=with_facts, explain=explain)
-            limits.check(question.text, top=top)
-            given = question.candidates
-            readings = None if given is None else read_candidates(self.answerer, question.text, given)
-            return self.answerer.answer(question.text, top, explain, readings)
-
-        if isinstance(questions, str):
-            raise KgqaError("Give the questions as a list of texts, not as one text.")
-        waiting = (Question(q) if isinstance(q, str) else q for q in questions)
-        while batch := list(islice(waiting, _BATCH)):
-            self.prepare(
-                facts=with_facts or any(question.answers is None for question in batch),
-                sentences=any(question.answers is not None for question in batch),
-            )
-            yield from in_parallel(one, batch)
-
-    def prepare(self, facts: bool = True, sentences: bool = True) -> None:
-        """Load the models and build whatever is missing now, instead of at the first question."""
-        if facts:
-            _ = self.answerer
-        if sentences:
-            _ = self.sentence_ranker, self.index and (self.index.linker, self.index.knowledge)
+    def __init__(self, folder: str | Path | StoredRanker | None = None) -> None:
+        self.stored = folder if isinstance(folder, StoredRanker) else StoredRanker.open(Path(folder or SHIPPED))
 
     def train(
         self, options: TrainOptions = _TRAIN, out: str | Path | None = None, progress: Progress = silent
     ) -> TrainReport | None:
-        """Train from this ranker, write the result to `out` or else the knowledge base, and use it if installed."""
-        from kgqa.training.train import train
-
-        folder = Path(out) if out else self.index and self.index.snapshot.folder
-        if not folder:
+        """Train from this ranker, write the result to `out`, and use it if it is no worse."""
+        if not out:
             raise KgqaError("There is no knowledge base to put the ranker in. Give --out DIR, or --kb DIR.")
-        report = train(options, folder, self.index, self.stored, progress)
+        report = _train(self, options, Path(out), progress)
         if report and report.installed:
-            self._use(folder)
+            vars(self).clear()
+            self.stored = StoredRanker.open(Path(out))
         return report
 
-    def _use(self, ranker: Path) -> None:
-        vars(self).clear()
-        self.stored = StoredRanker.open(ranker)
 
-
-class KnowledgeBase(Ranker):
-    """A graph with its vectors, and its own ranker unless `ranker` names another folder."""
-
-    index: Index
+class KnowledgeBase(Service):
+    """A folder of knowledge, and the ranker that reads it: its own, unless `ranker` names another folder."""
 
     def __init__(self, folder: str | Path = "kb", ranker: str | Path | None = None) -> None:
-        self.folder, self._ranker = Path(folder), ranker and Path(ranker)
-        snapshot = Snapshot.with_graph(self.folder)
-        own = None if ranker else StoredRanker.within(snapshot)
-        self.stored = own or StoredRanker.open(Path(ranker or SHIPPED))
-        self.index = Index(snapshot, self.stored)
+        self._open(Path(folder), Path(ranker) if ranker else None)
 
     @classmethod
     def build(
@@ -165,10 +82,10 @@ class KnowledgeBase(Ranker):
         settings: EmbedSettings = _EMBED,
         overwrite: bool = False,
     ) -> "KnowledgeBase":
-        """`graph` is a path, a DataFrame, a networkx graph, a PyKEEN TriplesFactory, or a list of those."""
-        from kg_embed.embed import embed_kb
-
-        embed_kb(graph, Path(folder), read, settings, overwrite)
+        """`graph` is one or a list of: a file, a folder of tables, a database URL, a DataFrame, a dict of DataFrames,
+        a networkx graph, a PyKEEN TriplesFactory.
+        """
+        embed(graph, Path(folder), read, settings, overwrite)
         return cls(folder)
 
     @classmethod
@@ -177,72 +94,188 @@ class KnowledgeBase(Ranker):
         return cls(example_folder())
 
     @cached_property
-    def answerer(self) -> FactAnswerer:
-        return FactAnswerer(self.index)
+    def index(self) -> "Index | None":
+        from kgqa.answering.index import Index
+
+        return Index(self.snapshot, self.stored) if "graph" in self.snapshot.parts else None
 
     def ask(self, question: str, top: int | None = None, *, explain: bool = False) -> Result:
         """By default, every answer of the best reading, then runners-up to make five."""
         return next(self.ask_many([question], top, explain=explain))
 
     def candidates(self, question: str) -> list[dict[str, Any]]:
+        from kgqa.answering.candidate_file import describe_candidates
+
         limits.check(question)
         return describe_candidates(self.answerer, question)
+
+    def example_questions(self) -> list[str]:
+        """A few questions that the graph answers."""
+        from kgqa.answering.examples import example_questions
+
+        return example_questions(self.answerer) if self.index else []
 
     def guess(self, clues: str) -> list[Guess]:
         """The entity that the clues describe, as guessed after each sentence."""
         limits.check(clues)
         return self._guesser.guess(clues)
 
-    def predict(self, head: str | None, relation: str, tail: str | None = None, top: int = 10) -> "Matches":
+    def predict(self, head: str | None, relation: str, tail: str | None = None, top: int = 10) -> Matches:
         """Complete a fact whose head or tail is None."""
-        from kg_embed.prediction import explore
+        return explore.predict(self.snapshot, head, relation, tail, top)
 
-        return explore.predict(self.folder, head, relation, tail, top)
+    def similar(self, name: str, top: int = 10, *, relation: bool = False) -> Matches:
+        return (explore.similar_relations if relation else explore.similar_entities)(self.snapshot, name, top)
 
-    def similar(self, name: str, top: int = 10, *, relation: bool = False) -> "Matches":
-        from kg_embed.prediction import explore
+    def schema(self) -> "SchemaDescription":
+        """The graph's kinds and relations, with their counts and an example each."""
+        from kg_embed.graph.description import describe_schema
 
-        return (explore.similar_relations if relation else explore.similar_entities)(self.folder, name, top)
+        return describe_schema(self.require_index().typed)
+
+    def info(self) -> Info:
+        return describe_kb(self.folder)
+
+    def export(
+        self, out: str | Path, format: str | None = None, vectors: str | None = None, overwrite: bool = False
+    ) -> None:
+        """Write the facts, or the `vectors` of "entities" or "relations". By default the extension picks the format."""
+        from kg_embed.export import export
+
+        export(self.snapshot, Path(out), format, vectors, overwrite)
 
     def update(self, add: Any = (), remove: Any = (), read: ReadOptions = _READ) -> ChangeSummary:
         from kg_embed.update import update_kb
 
         summary = update_kb(self.folder, add, remove, read)
-        self._use(self._ranker or self.folder)
+        self._open(self.folder, self._ranker_folder)
         return summary
 
-    def info(self) -> Info:
-        return describe_kb(self.folder)
+    def retrain_vectors(self, settings: EmbedSettings = _EMBED) -> None:
+        """Learn the vectors afresh from the stored facts, and keep everything else."""
+        retrain_vectors(self.folder, settings=settings)
+        self._open(self.folder, self._ranker_folder)
+
+    def train(
+        self, options: TrainOptions = _TRAIN, out: str | Path | None = None, progress: Progress = silent
+    ) -> TrainReport | None:
+        """Train from this ranker, write the result to `out` or else this folder, and use it if it is no worse."""
+        folder = Path(out or self.folder)
+        self.snapshot.verify()
+        report = _train(self, options, folder, progress)
+        if report and report.installed:
+            self._open(self.folder, None if folder == self.folder else folder)
+        return report
 
     def latest(self) -> "KnowledgeBase":
         """This knowledge base, opened again if its graph, vectors or ranker have been replaced since."""
-        current = self.index.snapshot.is_current(("graph", "vectors", "ranker"))
-        return self if current else KnowledgeBase(self.folder, self._ranker)
+        current = self.snapshot.is_current(("graph", "vectors", "ranker"))
+        return self if current else KnowledgeBase(self.folder, self._ranker_folder)
 
     @cached_property
     def _guesser(self) -> "Guesser":
         from kgqa.answering.guess import Guesser
 
-        return Guesser(self.index)
+        return Guesser(self.require_index())
 
-    def _use(self, ranker: Path) -> None:
-        folder = self.folder
-        vars(self).clear()
-        KnowledgeBase.__init__(self, folder, None if ranker == folder else ranker)
+    def _open(self, folder: Path, ranker: Path | None) -> None:
+        snapshot = store.Snapshot.open(folder)
+        loaded = Ranker(ranker or StoredRanker.within(snapshot))
+        vars(self).clear()  # Forget whatever was made from the earlier state.
+        self.folder, self.snapshot, self._ranker_folder = folder, snapshot, ranker
+        self.ranker: Ranker = loaded
+        self.stored = loaded.stored
+
+
+def open_ranker(kb: Path | None, ranker: Path | None = None) -> Ranker | KnowledgeBase:
+    """The named knowledge base. With none named, the one in ./kb if there is one, or else the ranker alone."""
+    if kb or Path("kb", store.MANIFEST).is_file():
+        return KnowledgeBase(kb or "kb", ranker)
+    return Ranker(ranker)
 
 
 def example_folder() -> Path:
-    """The example graph's knowledge base, which is built in the cache on first use."""
+    """The example graph's knowledge base, which is built in the cache on first use, and again if it is damaged."""
     version = hashlib.sha256(EXAMPLE_GRAPH.read_bytes()).hexdigest()[:16]
-    folder = cache_folder() / f"example-{FORMAT_VERSION}-{version}"
-    if not (folder / MANIFEST).is_file():
-        logging.getLogger("kgqa").info("Embedding the example graph. This happens once.")
-        KnowledgeBase.build(EXAMPLE_GRAPH, folder, settings=EmbedSettings(device="cpu", threads=1))  # Repeatable.
+    folder = cache_folder() / f"example-{store.FORMAT_VERSION}-{version}"
+    if (folder / store.MANIFEST).is_file():
+        try:
+            store.verify(folder)
+            return folder
+        except DamagedError:
+            shutil.rmtree(folder, ignore_errors=True)
+    log.info("Embedding the example graph. This happens once.")
+    embed(EXAMPLE_GRAPH, folder, settings=EmbedSettings(device="cpu", threads=1))  # One thread makes it repeatable.
     return folder
 
 
-def open_ranker(kb: Path | None, ranker: Path | None = None) -> Ranker:
-    """The named knowledge base. With none named, the one in ./kb if there is one, or else the ranker alone."""
-    if kb or Path("kb", MANIFEST).is_file():
-        return KnowledgeBase(kb or "kb", ranker)
-    return Ranker(ranker)
+def embed(
+    graph: Any,
+    folder: Path,
+    read: ReadOptions = _READ,
+    settings: EmbedSettings = _EMBED,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> "EmbedSummary | None":
+    """Under torchrun, only the first worker gets the summary."""
+    from kg_embed.embed import embed_kb
+
+    return embed_kb(graph, folder, read, settings, overwrite, progress)
+
+
+def retrain_vectors(
+    folder: Path, read: ReadOptions = _READ, settings: EmbedSettings = _EMBED, progress: Progress = silent
+) -> "EmbedSummary | None":
+    """This also works on a knowledge base that does not open because its vectors are damaged."""
+    from kg_embed.embed import retrain_kb
+
+    return retrain_kb(folder, read, settings, progress)
+
+
+def verify(folder: str | Path = "kb", drop: Sequence[str] = ()) -> store.Verification:
+    """Check every stored file. Damage that cannot be mended by rebuilding raises, unless `drop` names its part."""
+    return store.verify(Path(folder), drop)
+
+
+def gather_questions(
+    text: str | None, questions: Path | None, answers: Path | None = None, encoding: str | None = None
+) -> "list[Question]":
+    """One question or a file of them. Those that bring no sentences of their own get the lines of `answers`."""
+    from kgqa import datasets
+
+    return datasets.gather_questions(text, questions, answers, encoding)
+
+
+def write_candidates(kb: KnowledgeBase, questions: "list[Question]", output: Output) -> None:
+    """One line of JSON for each question."""
+
+    def line(question: "Question") -> str:
+        sentences = {} if question.answers is None else {"answers": question.answers}
+        record = {"question": question.text, **sentences, "candidates": kb.candidates(question.text)}
+        return json.dumps(record) + "\n"
+
+    kb.prepare(facts=True, sentences=False)
+    with output.writing() as path, path.open("w", encoding="utf-8") as file:
+        for start in range(0, len(questions), _CANDIDATE_BATCH):
+            file.writelines(in_parallel(line, questions[start : start + _CANDIDATE_BATCH]))
+
+
+def evaluate_links(folder: Path, links: Path, filters: Sequence[Path], read: ReadOptions = _READ) -> dict[str, float]:
+    from kg_embed.prediction import evaluation
+
+    return evaluation.evaluate_links(folder, links, filters, read).as_json()
+
+
+def evaluate_questions(
+    opened: Service, facts: Path | None, relations: Path | None, sentences: Path | None, encoding: str | None = None
+) -> dict[str, float]:
+    """Measure on a file of fact questions, of relation pools, or of labelled sentences."""
+    from kgqa.evaluation import reports
+
+    return reports.evaluate(opened, facts, relations, sentences, encoding).to_dict()  # type: ignore[arg-type]
+
+
+def _train(start: Service, options: TrainOptions, out: Path, progress: Progress) -> TrainReport | None:
+    from kgqa.training.train import train
+
+    return train(options, out, start.index, start.stored, progress)

@@ -6,12 +6,14 @@ from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
 
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
+from kg_embed.graph.names import named
+from kg_embed.graph.steps import step_along
 from kg_embed.reading import find_node, find_relation
-from kg_embed.vectors import open_vectors
+from kg_embed.storage.store import Snapshot
+from kg_embed.vectors import Vectors, open_vectors
 
 
 @dataclass(frozen=True)
@@ -30,21 +32,22 @@ class Matches:
     results: list[Match]
 
 
-def predict(kb: Path, head: str | None, relation: str, tail: str | None, top: int = 10) -> Matches:
+def predict(kb: Path | Snapshot, head: str | None, relation: str, tail: str | None, top: int = 10) -> Matches:
     """Complete a fact of which either the head or the tail is None."""
     if (head is None) == (tail is None):
         raise KgqaError("Give either --head or --tail. The other end is the one predicted.")
     graph, vectors = open_vectors(kb)
     node, *namesakes = _entities(graph, head or tail or "")
-    step = 2 * _relation(graph, relation) + (head is None)
-    _require_vector(vectors.relations[step >> 1], relation)
+    number = _relation(graph, relation)
+    _require_vector(vectors, number, relation)
+    step = step_along(number, inverse=head is None)
     known = graph.follow(node, step)
     found = zip(*vectors.predict(node, step, top), strict=True)
     results = [Match(graph.id(n), graph.text(n), float(score), bool(n in known)) for n, score in found]
     return Matches(graph.id(node), graph.text(node), [graph.id(n) for n in namesakes], results)
 
 
-def similar_entities(kb: Path, entity: str, top: int = 10) -> Matches:
+def similar_entities(kb: Path | Snapshot, entity: str, top: int = 10) -> Matches:
     graph, vectors = open_vectors(kb)
     node, *namesakes = _entities(graph, entity)
     found = zip(*vectors.near_entities(node, top), strict=True)
@@ -52,28 +55,26 @@ def similar_entities(kb: Path, entity: str, top: int = 10) -> Matches:
     return Matches(graph.id(node), graph.text(node), [graph.id(n) for n in namesakes], results)
 
 
-def similar_relations(kb: Path, relation: str, top: int = 10) -> Matches:
+def similar_relations(kb: Path | Snapshot, relation: str, top: int = 10) -> Matches:
     graph, vectors = open_vectors(kb)
     labels = [(row["id"], row["name"] or row["id"]) for row in graph.relations.to_pylist()]
     number = _relation(graph, relation)
-    _require_vector(vectors.relations[number], relation)
+    _require_vector(vectors, number, relation)
     found = zip(*vectors.near_relations(number, top), strict=True)
     return Matches(*labels[number], [], [Match(labels[n][0], labels[n][1], float(score)) for n, score in found])
 
 
-def _require_vector(vector: np.ndarray, relation: str) -> None:
-    if not vector.any():
+def _require_vector(vectors: Vectors, number: int, relation: str) -> None:
+    if not vectors.are_present("relations", np.array([number]))[0]:
+        raise KgqaError(f"Every fact of the relation {relation!r} has been removed.")
+    if not vectors.relations[number].any():
         raise KgqaError(f"The relation {relation!r} leads only to literals, so it has no vector.")
 
 
 def _entities(graph: Graph, text: str) -> list[int]:
     """The entity with this id, or else up to ten with this name or alias, those with the most facts first."""
-    if (node := find_node(graph, text)) is not None:
-        nodes = [node]
-    else:
-        wanted = text.strip().lower()
-        named, aliased = (pc.equal(pc.utf8_lower(c), wanted) for c in (graph.nodes["name"], graph.aliases["alias"]))
-        nodes = pc.indices_nonzero(named).to_pylist() or graph.aliases["node"].filter(aliased).to_pylist()
+    nodes = named(graph, text) if (found := find_node(graph, text)) is None else [found]
+    nodes = [node for node in nodes if graph.offsets[node + 1] > graph.offsets[node]]  # The others were removed.
     entities = {node for node in nodes if not graph.nodes["literal"][node].as_py()}
     if not entities:
         raise KgqaError(f"{text!r} is a literal, which has no vector." if nodes else f"No entity is called {text!r}.")

@@ -208,7 +208,7 @@ def _read_manifest(folder: Path) -> Entries:
     except PermissionError as error:
         raise KgqaError(f"Could not read {path}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise KgqaError(f"{path} is damaged, or is not a kgqa manifest ({error}).") from error
+        raise DamagedError(f"{path} is damaged, or is not a kgqa manifest ({error}).") from error
     return dict(manifest["parts"])
 
 

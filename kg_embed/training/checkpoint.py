@@ -1,13 +1,16 @@
 """Training state on disk: generations of raw arrays, and one JSON file that names the last whole generation."""
 
+import hashlib
 import json
+import logging
 import os
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from kg_embed.errors import KgqaError
 from kg_embed.training.workers import Workers
@@ -25,6 +28,7 @@ class State:
     best_generation: int = 0
     best_epoch: int = 0
     best_mrr: float = 0.0
+    checksums: dict[str, str] = field(default_factory=dict)  # Of the files of those two generations.
 
 
 class Checkpoint:
@@ -41,6 +45,11 @@ class Checkpoint:
     @property
     def working(self) -> int:
         return self.state.generation + 1
+
+    def restart_if_damaged(self) -> None:
+        if any(_checksum(self.folder / name) != expected for name, expected in self.state.checksums.items()):
+            logging.getLogger("kgqa").info("The checkpoint is damaged, so training starts again.")
+            self.state = State(self.state.key)
 
     def path(self, name: str, generation: int) -> Path:
         return self.folder / f"{generation}-{name}.bin"
@@ -69,6 +78,10 @@ class Checkpoint:
         workers.wait()
         self.state.generation, self.state.epoch = self.working, epoch
         if workers.leads:
+            best = f"{self.state.best_generation}-"
+            kept = {name: value for name, value in self.state.checksums.items() if name.startswith(best)}
+            written = self.folder.glob(f"{self.state.generation}-*.bin")
+            self.state.checksums = kept | {path.name: _checksum(path) for path in written}
             with (self.folder / "next.json").open("w") as text:
                 json.dump(asdict(self.state), text)
                 text.flush()
@@ -77,7 +90,14 @@ class Checkpoint:
             for path in self.folder.iterdir():
                 generation = int(ours[1]) if (ours := _OURS.fullmatch(path.name)) and ours[1] else SCRATCH
                 if SCRATCH < generation < self.state.generation and generation != self.state.best_generation:
-                    path.unlink()
+                    with suppress(PermissionError):  # On Windows, while it is mapped. The next commit gets it.
+                        path.unlink()
+
+
+def _checksum(path: Path) -> str:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+    return ""
 
 
 def discard(folder: Path) -> None:

@@ -14,6 +14,7 @@ from kg_embed.progress import Progress
 from kg_embed.settings import EmbedSettings
 from kg_embed.training import partitions
 from kg_embed.training.checkpoint import Checkpoint
+from kg_embed.training.device import choose_device
 from kg_embed.training.job import Job
 from kg_embed.training.models import import_pykeen, make_model, weights_of
 from kg_embed.training.step import Bucket, randomise
@@ -25,18 +26,14 @@ _PATIENCE = 4  # Validations without a new best.
 _CHECKPOINT_RATE = 30e6  # Bytes of checkpoint for each second of training, which keeps their cost to a few percent.
 
 
-def pick_device(name: str, workers: Workers) -> torch.device:
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
-    if not torch.cuda.is_available():
-        raise KgqaError("--device cuda was asked for, but PyTorch sees no GPU. Use --device cpu.")
-    return torch.device("cuda", workers.local_rank % torch.cuda.device_count())
+def pick_device(settings: EmbedSettings, workers: Workers) -> torch.device:
+    return choose_device(settings.device, workers.local_rank, needs_kernel=settings.model == "TransE")
 
 
 class Session:
     def __init__(self, job: Job, settings: EmbedSettings, checkpoint: Checkpoint, workers: Workers) -> None:
         self.job, self.checkpoint, self.workers = job, checkpoint, workers
-        self.device = pick_device(settings.device, workers)
+        self.device = pick_device(settings, workers)
         self.threads = settings.threads or max(1, cores() // workers.local_count)
         self.interval = settings.checkpoint_seconds
         if self.interval is None:

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from kg_embed.graph import Graph
-from kg_embed.prediction.evaluation import LinkTest
 from kg_embed.progress import Progress, silent
 from kg_embed.settings import EmbedSettings, Training
 from kg_embed.training.checkpoint import Checkpoint, discard
 from kg_embed.training.job import Job
+from kg_embed.training.link_test import LinkTest
 from kg_embed.training.partitions import write_buckets
 from kg_embed.training.session import Session, pick_device
 from kg_embed.training.step import Bucket, entity_facts
@@ -44,7 +44,7 @@ def train_vectors(
     facts = entity_facts(graph.facts(), literal)
     job = Job.plan(facts, literal, len(graph.relations), valid, settings, workers)
     unused = np.bincount(facts[:, 1], minlength=job.relations) == 0
-    device = pick_device(settings.device, workers)
+    device = pick_device(settings, workers)
     job.check_memory(workers, torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None)
     validate = None
     if valid is not None:
@@ -55,6 +55,7 @@ def train_vectors(
     with ExitStack() as stack:
         folder = folder or Path(stack.enter_context(TemporaryDirectory()))
         checkpoint = Checkpoint(folder, job.key)
+        checkpoint.restart_if_damaged()
         if not (resumed_after := checkpoint.state.epoch):
             discard(folder)
         folder.mkdir(exist_ok=True)

@@ -17,7 +17,8 @@ from kgqa.ranker.inputs import (
     token_ids,
     windows,
 )
-from kgqa.ranker.runtime import Exported, Scored, TextEmbedder, in_parallel
+from kgqa.ranker.parallel import give_way, in_parallel
+from kgqa.ranker.runtime import Exported, Scored, TextEmbedder
 from kgqa.ranker.stored import StoredRanker
 
 _PAIRS_AT_ONCE = 8
@@ -36,8 +37,11 @@ class Linked:
         if index is None:
             return cls([[] for _ in texts], np.zeros((1, width), np.float32), np.zeros(1, np.float32))
         rows: dict[int, int] = {}
-        links = map(index.linker.link_sentence, texts)
-        mentions = [[(x.start, x.end, rows.setdefault(x.node, len(rows) + 1)) for x in found] for found in links]
+        mentions = []
+        for text in texts:
+            give_way()
+            links = index.linker.link_sentence(text)
+            mentions.append([(link.start, link.end, rows.setdefault(link.node, len(rows) + 1)) for link in links])
         return cls(mentions, *index.knowledge.table(list(rows)))
 
 

@@ -9,6 +9,7 @@ from kgqa.answering.attention import explain
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.answering.sentence_scorer import SentenceScorer
+from kgqa.ranker.parallel import give_way
 from kgqa.ranker.runtime import Scored
 from kgqa.results import Answer, Result
 
@@ -21,7 +22,7 @@ class SentenceRanker:
 
     scorer: SentenceScorer
     index: Index | None
-    answerer: FactAnswerer | None
+    answerer: FactAnswerer | None = None
 
     def score(self, question: str, sentences: list[str], features: np.ndarray | None) -> list[Scored]:
         scored = self.scorer.score(question, sentences, self.index, features)
@@ -48,6 +49,7 @@ def graph_votes(answerer: FactAnswerer, question: str, sentences: list[str]) -> 
     """For each sentence, the probability of the graph's likeliest answer that it names and the question does not."""
 
     def names(text: str) -> list[str]:
+        give_way()
         return [answerer.graph.text(link.node) for link in answerer.linker.link_sentence(text)]
 
     asked, answers = names(question), reversed(answerer.answer(question).answers)

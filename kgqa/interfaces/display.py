@@ -1,12 +1,12 @@
 """Answers, explanations and reports for the terminal."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kgqa.interfaces.terminal import plain, print_json, print_table, print_text
 from kgqa.results import Answer, Attention, Guess, Result
 
 if TYPE_CHECKING:
-    from kgqa.training.options import TrainReport
+    from kgqa.api import TrainReport
 
 _SHADES = " ▁▂▃▄▅▆▇█"
 
@@ -34,6 +34,24 @@ def print_guesses(guesses: list[Guess], as_json: bool) -> None:
         print_json({"guesses": guesses})
     else:
         print_table(["score", "guess", "after the clue"], [(g.score, g.text, g.sentence) for g in guesses])
+
+
+def print_schema(schema: Any, as_json: bool) -> None:
+    """The result of `KnowledgeBase.schema`."""
+    if as_json:
+        print_json(schema)
+        return
+    names = {kind.id: kind.name for kind in schema.kinds}
+    kinds = [(kind.name, kind.count, kind.example or "") for kind in schema.kinds]
+    print_table(["kind", "members", "example"], kinds)
+    rows = []
+    for relation in schema.relations:
+        heads, tails = ([names[id] for id in ids] for ids in (relation.head_kinds, relation.tail_kinds))
+        if relation.value_type:
+            tails = [f"{relation.value_type} ({relation.unit})" if relation.unit else relation.value_type]
+        rows.append((relation.name, heads, tails, relation.count, " → ".join(map(str, relation.example or ()))))
+    print()
+    print_table(["relation", "from", "to", "facts", "example"], rows)
 
 
 def print_training(report: "TrainReport", as_json: bool) -> None:

@@ -1,28 +1,29 @@
 """Files that commands write beside their printed results."""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
 
-from kg_embed.storage.files import replacing
-from kgqa.api import KnowledgeBase
-from kgqa.datasets import Question
+from kgqa.api import TABLE_FORMATS, Output, write_table
 from kgqa.interfaces.web.page import render_page
-from kgqa.ranker.runtime import in_parallel
 from kgqa.results import Result
 
 
-def write_candidates(kb: KnowledgeBase, questions: list[Question], out: Path) -> None:
-    def line(question: Question) -> str:
-        sentences = {} if question.answers is None else {"answers": question.answers}
-        record = {"question": question.text, **sentences, "candidates": kb.candidates(question.text)}
-        return json.dumps(record) + "\n"
-
-    batches = (questions[at : at + 256] for at in range(0, len(questions), 256))
-    kb.prepare(sentences=False)
-    with replacing(out) as path, path.open("w", encoding="utf-8") as file:
-        file.writelines(text for batch in batches for text in in_parallel(line, batch))
+def table_file(path: Path, overwrite: bool, inputs: Sequence[Path | None] = ()) -> Output:
+    """Whatever is wrong with the name, its extension included, is refused now and not after the work."""
+    output = Output(path, overwrite, inputs)
+    output.format(TABLE_FORMATS)
+    return output
 
 
-def write_html(results: list[Result], out: Path) -> None:
-    with replacing(out) as path:
+def write_results(results: list[Result], output: Output) -> None:
+    """A row for each answer. A question with no answer keeps one row, so that none goes missing."""
+    rows: list[list[object]] = []
+    for result in results:
+        cells = [[answer.text, answer.score, answer.selected, answer.predicted] for answer in result.answers]
+        rows += [[result.question, result.status, *row] for row in cells or [[None] * 4]]
+    write_table(output, ["question", "status", "answer", "score", "selected", "predicted"], rows)
+
+
+def write_html(results: list[Result], output: Output) -> None:
+    with output.writing() as path:
         path.write_text(render_page(results), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Printing. Results go to stdout, the rest to stderr, and users' text is never read as markup or terminal codes."""
 
+import io
 import json
 import logging
 import re
@@ -8,9 +9,10 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kg_embed.progress import Progress
+if TYPE_CHECKING:
+    from kgqa.api import Progress
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_SECONDS = 10
@@ -29,10 +31,17 @@ def notice(text: str) -> None:
     print(*map(plain, text.split("\n")), sep="\n", file=sys.stderr)
 
 
-def show_notices() -> None:
-    """Print what the library logs."""
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(self.format(record))
+
+
+def set_up() -> None:
+    """Print what the library logs, and write results as UTF-8, which a pipe on Windows is not by default."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     log = logging.getLogger("kgqa")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(_Notices())
     log.setLevel(logging.INFO)
     log.propagate = False
 
@@ -48,7 +57,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: st
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+    table = Table(*(Column(Text(plain(header)), overflow="fold") for header in headers), box=None, pad_edge=False)
     table.show_header = any(headers)
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
@@ -73,7 +82,7 @@ def print_summary(summary: Any, as_json: bool) -> None:
 
 
 def print_matches(matches: Any, as_json: bool) -> None:
-    """The result of `kg_embed.prediction.explore`'s functions."""
+    """The result of `predict` or `similar`."""
     if matches.namesakes:
         notice(f"Using {matches.id}, which has the most facts. Also called that: {', '.join(matches.namesakes)}")
     if as_json:
@@ -85,7 +94,7 @@ def print_matches(matches: Any, as_json: bool) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
+def progress() -> Iterator["Progress"]:
     """A bar on a terminal. In a log, a line for each stage and another every few seconds."""
     if not sys.stderr.isatty():
         yield _Log()

@@ -2,42 +2,29 @@
 
 import hashlib
 import logging
+import shutil
 import subprocess
 import sys
 import tempfile
-import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 
 from kg_embed.errors import KgqaError
-from kg_embed.machine import cache_folder, cores
+from kg_embed.machine import cache_folder
 from kg_embed.storage import store
 from kgqa.ranker.inputs import Layout
+from kgqa.ranker.parallel import give_way, in_parallel
 from kgqa.ranker.stored import StoredRanker
 from kgqa.ranker.tokens import Sequence, Tokens
 
-EXPORT_VERSION = 2  # Raise it whenever the exported graphs change.
-T = TypeVar("T")
-R = TypeVar("R")
+EXPORT_VERSION = 3  # Raise it whenever the exported graphs change.
 log = logging.getLogger("kgqa")
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores(), thread_name_prefix="kgqa")
-
-
-def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Sessions have one thread each and release the GIL, so the outermost loop shares out the cores."""
-    items = list(items)
-    alone = len(items) < 2 or threading.current_thread().name.startswith("kgqa_")
-    return list(map(function, items) if alone else _pool().map(function, items))
+onnxruntime.disable_telemetry_events()  # For a program that imported onnxruntime before kgqa.
 
 
 class Scored(NamedTuple):
@@ -59,6 +46,7 @@ class Session:
         self.shapes = {input.name: input.shape for input in self._session.get_inputs()}
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        give_way()
         return self._session.run(None, {name: inputs[name] for name in self.shapes})
 
 
@@ -70,9 +58,7 @@ class Exported:
         # Hashed, since a ranker's settings may come from a stranger and this names a folder.
         source = ranker.config.fact_backbone.sha256 if part == "text" else ranker.digest
         self.key = hashlib.sha256(f"{EXPORT_VERSION} {source}".encode()).hexdigest()[:32]
-        self._folder = cache_folder() / f"{part}-{self.key}"
-        if not self._folder.is_dir():
-            _export(ranker, part, self._folder)
+        self._folder = _exported_files(ranker, part, cache_folder() / f"{part}-{self.key}")
         self.tokens = Tokens((self._folder / "tokenizer.json").read_text(encoding="utf-8"))
         self._encoder = Session(self._folder / "encoder.onnx")
 
@@ -108,21 +94,40 @@ class TextEmbedder(Exported):
         return np.stack(in_parallel(self, texts))
 
 
+def _exported_files(ranker: StoredRanker, part: str, cached: Path) -> Path:
+    """The folder of a verified export. One that is missing or damaged is made again."""
+    if cached.is_dir():
+        try:
+            return _verified(cached)
+        except KgqaError:
+            log.info("The cached %s model is damaged.", part)
+            shutil.rmtree(cached, ignore_errors=True)
+    _export(ranker, part, cached)
+    return _verified(cached)
+
+
+def _verified(cached: Path) -> Path:
+    snapshot = store.Snapshot.open(cached)
+    snapshot.verify()
+    return cached / snapshot.parts["onnx"].id
+
+
 def _export(ranker: StoredRanker, part: str, folder: Path) -> None:
     log.info("Preparing the %s model. This happens once, and may download it.", part)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             source, target = Path(scratch, "ranker"), Path(scratch, "export")
-            target.mkdir()
             with store.write(source) as transaction:
                 ranker.save(transaction)
-            command = [sys.executable, "-P", "-m", "kgqa.ranker.export", str(source), part, str(target)]
-            result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-            if result.returncode == 2:
-                raise KgqaError(result.stdout.strip())
-            if result.returncode:
-                raise RuntimeError(f"The ONNX export failed:\n{result.stderr}")
+            with store.write(target) as transaction:
+                files = transaction.new_part("onnx").folder
+                command = [sys.executable, "-P", "-m", "kgqa.ranker.export", str(source), part, str(files)]
+                result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+                if result.returncode == 2:
+                    raise KgqaError(result.stdout.strip())
+                if result.returncode:
+                    raise RuntimeError(f"The ONNX export failed:\n{result.stderr}")
             target.rename(folder)
     except OSError as error:
         if not folder.is_dir():  # Otherwise another process got there first.

@@ -7,6 +7,7 @@ from tokenizers import Encoding, Tokenizer
 
 from candidates.words import MASK
 from kg_embed.graph.words import STOP_WORDS
+from kgqa.ranker.parallel import give_way
 
 _FACT_TOKENS = 256
 
@@ -27,6 +28,7 @@ class Tokens:
         self.first, self.last, self.mask = (self.encode(special).ids[0] for special in ("[CLS]", "[SEP]", MASK))
 
     def encode(self, text: str) -> Encoding:
+        give_way()
         return self.tokenizer.encode(text, add_special_tokens=False)
 
     def sequence(self, text: str) -> Sequence:

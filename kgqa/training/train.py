@@ -14,6 +14,7 @@ from kg_embed.errors import KgqaError
 from kg_embed.machine import cache_folder
 from kg_embed.progress import Progress, silent
 from kg_embed.storage import store
+from kg_embed.training.device import choose_device
 from kg_embed.training.workers import join
 from kgqa.answering.index import Index
 from kgqa.ranker.config import PAPER, VIEWS
@@ -49,7 +50,7 @@ def train(
     progress: Progress = silent,
 ) -> TrainReport | None:
     """Under torchrun, only the first worker writes and reports."""
-    device = _device(options.device)
+    device = choose_device(options.device, int(os.environ.get("LOCAL_RANK", 0)))
     with join(device if device.type == "cuda" else None) as workers, torch.random.fork_rng(), ExitStack() as stack:
         torch.manual_seed(options.seed)
         start = StoredRanker.open(SHIPPED) if options.fresh else start
@@ -181,10 +182,3 @@ def _checkpoint(options: TrainOptions, start: StoredRanker, tasks: list[Labelled
             digest.update(repr(example).encode())
     cache_folder().mkdir(parents=True, exist_ok=True)
     return cache_folder() / f"training-{digest.hexdigest()[:32]}.safetensors"
-
-
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise KgqaError("--device cuda was given, but torch finds no GPU.")
-    on_gpu = name != "cpu" and torch.cuda.is_available()
-    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))) if on_gpu else torch.device("cpu")

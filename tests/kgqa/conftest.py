@@ -64,7 +64,7 @@ def own_kb(example, tmp_path):
 def kgqa(tmp_path, monkeypatch, capsys):
     """Runs a command line in a scratch folder, and gives what it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kgqa.interfaces.terminal.show_notices", lambda: None)
+    monkeypatch.setattr("kgqa.interfaces.terminal.set_up", lambda: None)
 
     def run(command, status=0):
         monkeypatch.setattr("sys.argv", ["kgqa", *shlex.split(command, comments=True)])

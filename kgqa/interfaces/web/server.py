@@ -1,34 +1,44 @@
 """The HTTP API."""
 
+import json
 import logging
 import socket
 import threading
 import uuid
-from collections.abc import Callable
 from dataclasses import asdict
+from types import FrameType
 from typing import Annotated, Any
 
 import uvicorn
-from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from kg_embed.errors import KgqaError
-from kg_embed.machine import cores
-from kg_embed.prediction.explore import Matches
-from kgqa.answering.examples import example_questions
-from kgqa.api import KnowledgeBase, Ranker
+from kgqa.api import KgqaError, KnowledgeBase, Matches, Ranker
 from kgqa.interfaces.web.guard import Access, Guard
+from kgqa.interfaces.web.jobs import Jobs, is_large
 from kgqa.interfaces.web.page import render_page
 from kgqa.results import Result
 
 Top = Annotated[int, Field(ge=1, le=10_000)]
 MAX_DOCUMENTS = 2_000
+_SHUTDOWN_SECONDS = 3
 
 
-class Ask(BaseModel):
+class Body(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def refuse_broken_text(cls, fields: Any) -> Any:
+        """JSON can spell half of a surrogate pair, which is no character."""
+        try:
+            json.dumps(fields, ensure_ascii=False, default=repr).encode()
+        except UnicodeEncodeError as error:
+            raise KgqaError("The request is not valid Unicode text.") from error
+        return fields
+
+
+class Ask(Body):
     question: str
     top: Top | None = None
     explain: bool = False
@@ -40,24 +50,24 @@ class Rank(Ask):
     with_facts: bool = False
 
 
-class Predict(BaseModel):
+class Predict(Body):
     head: str | None = None
     relation: str
     tail: str | None = None
     top: Top = 10
 
 
-class Similar(BaseModel):
+class Similar(Body):
     name: str
     relation: bool = False
     top: Top = 10
 
 
-class Document(BaseModel):
+class Document(Body):
     text: str
 
 
-class Rerank(BaseModel):
+class Rerank(Body):
     query: str
     documents: list[str | Document] = Field(max_length=MAX_DOCUMENTS)
     top_n: Top | None = None
@@ -68,11 +78,11 @@ class Rerank(BaseModel):
 class Served:
     """The ranker in use. One request reopens a changed knowledge base while the others go on with the old one."""
 
-    def __init__(self, ranker: Ranker) -> None:
-        ranker.prepare(facts=isinstance(ranker, KnowledgeBase))
+    def __init__(self, ranker: Ranker | KnowledgeBase) -> None:
+        ranker.prepare()
         self._ranker, self._reopening = ranker, threading.Lock()
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> Ranker | KnowledgeBase:
         if isinstance(self._ranker, KnowledgeBase) and self._reopening.acquire(blocking=False):
             try:
                 latest = self._ranker.latest()
@@ -88,13 +98,11 @@ class Served:
         return ranker
 
 
-def create_app(ranker: Ranker, access: Access) -> FastAPI:
+def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
     app = FastAPI(title="kgqa", docs_url=None, redoc_url=None)  # Those pages would load scripts from elsewhere.
     app.add_middleware(Guard, access=access)
-    served, page, workers = Served(ranker), render_page(), CapacityLimiter(cores() + 1)
-
-    async def reply(work: Callable[[], Any]) -> JSONResponse:
-        return JSONResponse(await to_thread.run_sync(work, limiter=workers))
+    served, page = Served(ranker), render_page()
+    jobs = app.state.jobs = Jobs()
 
     @app.exception_handler(KgqaError)
     async def mistake(request: Request, error: KgqaError) -> JSONResponse:
@@ -114,43 +122,54 @@ def create_app(ranker: Ranker, access: Access) -> FastAPI:
         return {"status": "ok"}
 
     @app.get("/about")
-    async def about() -> JSONResponse:
+    async def about(request: Request) -> JSONResponse:
         """What `kgqa info` gives, and some questions that the graph answers."""
 
         def work() -> dict[str, Any]:
             if not isinstance(kb := served.ranker(), KnowledgeBase):
                 return {"examples": []}
-            return asdict(kb.info()) | {"examples": example_questions(kb.answerer)}
+            return asdict(kb.info()) | {"examples": kb.example_questions()}
 
-        return await reply(work)
+        return await jobs.reply(request, work)
+
+    @app.get("/schema")
+    async def schema(request: Request) -> JSONResponse:
+        """The graph's kinds and relations."""
+        return await jobs.reply(request, lambda: asdict(served.kb().schema()))
 
     @app.post("/ask", response_model=Result)
-    async def ask(body: Ask) -> JSONResponse:
+    async def ask(body: Ask, request: Request) -> JSONResponse:
         """Answer from the graph."""
-        return await reply(lambda: served.kb().ask(body.question, body.top, explain=body.explain).to_dict())
+        return await jobs.reply(
+            request, lambda: served.kb().ask(body.question, body.top, explain=body.explain).to_dict()
+        )
 
     @app.post("/rank", response_model=Result)
-    async def rank(body: Rank) -> JSONResponse:
+    async def rank(body: Rank, request: Request) -> JSONResponse:
         """Rank sentences, alone or together with the graph's facts."""
         options = body.model_dump(include={"features", "with_facts", "explain"})
-        return await reply(lambda: served.ranker().rank(body.question, body.sentences, body.top, **options).to_dict())
-
-    @app.post("/predict", response_model=Matches)
-    async def predict(body: Predict) -> JSONResponse:
-        """Complete a fact from the vectors."""
-        return await reply(lambda: asdict(served.kb().predict(**body.model_dump())))
-
-    @app.post("/similar", response_model=Matches)
-    async def similar(body: Similar) -> JSONResponse:
-        """The nearest entities or relations."""
-        return await reply(lambda: asdict(served.kb().similar(**body.model_dump())))
-
-    @app.post("/v1/rerank")
-    async def rerank(body: Rerank) -> JSONResponse:
-        """Rank documents, in the shape that Cohere's and Jina's clients use."""
 
         def work() -> dict[str, Any]:
-            texts = [document if isinstance(document, str) else document.text for document in body.documents]
+            return served.ranker().rank(body.question, body.sentences, body.top, **options).to_dict()
+
+        return await jobs.reply(request, work, is_large(body.sentences))
+
+    @app.post("/predict", response_model=Matches)
+    async def predict(body: Predict, request: Request) -> JSONResponse:
+        """Complete a fact from the vectors."""
+        return await jobs.reply(request, lambda: asdict(served.kb().predict(**body.model_dump())))
+
+    @app.post("/similar", response_model=Matches)
+    async def similar(body: Similar, request: Request) -> JSONResponse:
+        """The nearest entities or relations."""
+        return await jobs.reply(request, lambda: asdict(served.kb().similar(**body.model_dump())))
+
+    @app.post("/v1/rerank")
+    async def rerank(body: Rerank, request: Request) -> JSONResponse:
+        """Rank documents, in the shape that Cohere's and Jina's clients use."""
+        texts = [document if isinstance(document, str) else document.text for document in body.documents]
+
+        def work() -> dict[str, Any]:
             results = [
                 {"index": answer.id, "relevance_score": answer.score}
                 | ({"document": {"text": answer.text}} if body.return_documents else {})
@@ -158,12 +177,12 @@ def create_app(ranker: Ranker, access: Access) -> FastAPI:
             ]
             return {"id": str(uuid.uuid4()), "model": "kgqa", "results": results}
 
-        return await reply(work)
+        return await jobs.reply(request, work, is_large(texts))
 
     return app
 
 
-def serve(ranker: Ranker, access: Access, port: int) -> None:
+def serve(ranker: Ranker | KnowledgeBase, access: Access, port: int) -> None:
     try:
         family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
         listener = socket.create_server((access.host, port), family=family)
@@ -173,4 +192,10 @@ def serve(ranker: Ranker, access: Access, port: int) -> None:
     app = create_app(ranker, access)
     host = f"[{access.host}]" if ":" in access.host else access.host
     logging.getLogger("kgqa").info("Serving on http://%s:%d", host, listener.getsockname()[1])
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            app.state.jobs.closing = True
+            super().handle_exit(sig, frame)
+
+    Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS)).run([listener])

@@ -85,9 +85,11 @@ def test_a_checkpoint_is_used_only_for_its_own_settings_and_when_whole(grid, kb)
     with pytest.raises(KeyboardInterrupt):
         grid.embed(kb, interrupt_at(2), epochs=3, checkpoint_seconds=0)
     assert (kb / "manifest.json").read_text() == before
-    next((kb / "checkpoint.kgqa").glob("*-entities.bin")).write_bytes(b"cut")
-    with pytest.raises(KgqaError, match="checkpoint is damaged"):
-        grid.embed(kb, epochs=3)
+    file = next((kb / "checkpoint.kgqa").glob("*-entities.bin"))
+    file.write_bytes(file.read_bytes()[::-1])
+    assert grid.embed(kb, epochs=3).training.resumed_after == 0
+    with pytest.raises(KeyboardInterrupt):
+        grid.embed(kb, interrupt_at(2), epochs=3, checkpoint_seconds=0)
     assert grid.embed(kb, epochs=3, seed=1).training.resumed_after == 0
 
 

@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from kg_embed.export import export
-from kg_embed.prediction.evaluation import LinkTest, evaluate_links
+from kg_embed.prediction.evaluation import evaluate_links
 from kg_embed.reading import read_facts
+from kg_embed.training.link_test import LinkTest
 from kg_embed.training.models import import_pykeen
 from kg_embed.vectors import open_vectors
 

@@ -1,5 +1,6 @@
 """Searching, looking up by name, updating and exporting."""
 
+import logging
 import subprocess
 import sys
 from urllib.parse import unquote
@@ -9,10 +10,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from kg_embed import vectors as vectors_module
+from kg_embed.embed import retrain_kb
 from kg_embed.errors import KgqaError
 from kg_embed.export import export
 from kg_embed.indexing import build_indexes
+from kg_embed.info import describe_kb
 from kg_embed.prediction.explore import predict, similar_entities, similar_relations
+from kg_embed.removals import _without
 from kg_embed.storage import store
 from kg_embed.update import update_kb
 from kg_embed.vectors import Vectors, open_vectors, scan
@@ -39,7 +43,7 @@ def update(kb, add="", remove=""):
 @pytest.mark.parametrize("platform", ["linux", "darwin"])
 def test_predictions_are_the_best_scores(any_kb, monkeypatch, platform):
     graph, vectors = open_vectors(any_kb)
-    monkeypatch.setattr(vectors_module, "sys", type("System", (), {"platform": platform, "modules": {"torch"}}))
+    monkeypatch.setattr(vectors_module, "sys", type("System", (), {"platform": platform}))
     for node, step in [(7, 0), (80, 3)]:
         scores = vectors.score(node, step, np.arange(len(graph.nodes)))
         found, found_scores = vectors.predict(node, step, 5)
@@ -117,10 +121,59 @@ def test_a_new_entity_gets_facts_that_it_was_not_given(kb):
     assert "c8_6" in [match.id for match in predict(kb, "copy", "far east", None, 3).results]
 
 
-def test_a_removed_fact_is_no_longer_known(kb):
-    assert update(kb, remove="c0_0\t/grid/north_east\tc1_1\n").removed == 1
-    first = predict(kb, "c0_0", "north east", None).results[0]
-    assert (first.id, first.known) == ("c1_1", False)
+def test_a_removed_fact_is_never_predicted_unless_it_is_added_again(grid, kb):
+    def predicted():
+        both = predict(kb, "c0_0", "north east", None).results + predict(kb, None, "north east", "c1_1").results
+        return [match.known for match in both if match.id in ("c0_0", "c1_1")]
+
+    fact = "c0_0\t/grid/north_east\tc1_1\n"
+    assert update(kb, remove=fact).removed == 1
+    assert predicted() == []
+    update(kb, "new\t/grid/north\tc6_7\n")
+    retrain_kb(kb, settings=grid.settings)
+    assert predicted() == []
+    update(kb, fact)
+    assert predicted() == [True, True]
+
+
+def test_what_has_no_facts_left_is_gone(kb, tmp_path):
+    before, facts = describe_kb(kb), "ghost\thaunts\tc6_7\nghost\t/grid/north\tc6_7\n"
+    update(kb, facts)
+    assert "ghost" in [match.id for match in similar_entities(kb, "c6_6", 999).results]
+    update(kb, remove=facts)
+    assert len(similar_entities(kb, "c6_6", 999).results) == before.entities - 1
+    assert len(similar_relations(kb, "north", 9).results) == before.relations - 1
+    assert (describe_kb(kb).entities, describe_kb(kb).relations) == (before.entities, before.relations)
+    with pytest.raises(KgqaError, match="No entity"):
+        similar_entities(kb, "ghost")
+    for kind, count in (("entities", before.entities), ("relations", before.relations)):
+        export(kb, tmp_path / f"{kind}.vec", vectors=kind)
+        header, *lines = (tmp_path / f"{kind}.vec").read_text().splitlines()
+        assert (header, len(lines)) == (f"{count} 32", count)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_difference_of_two_sets_of_facts(seed):
+    these, those = (np.unique(rows, axis=0) for rows in np.random.default_rng(seed).integers(5, size=(2, 40, 3)))
+    assert _without(these, those).tolist() == [fact for fact in these.tolist() if fact not in those.tolist()]
+
+
+def test_a_pykeen_export_drops_removed_entities_and_names_ids_that_will_be_misread(kb, tmp_path, caplog):
+    import pandas as pd
+
+    update(kb, "ghost\t/grid/north\tc6_7\nnan\t/grid/north\tc6_7\n")
+    update(kb, remove="ghost\t/grid/north\tc6_7\n")
+    with caplog.at_level(logging.WARNING, "kgqa"):
+        export(kb, tmp_path / "out", "pykeen")
+    assert "misread 1 of the ids" in caplog.text and "'nan'" in caplog.text
+    folder = tmp_path / "out" / "training_triples"
+    labels = pd.read_csv(folder / "entity_to_id.tsv.gz", sep="\t", keep_default_na=False)["label"]
+    assert "ghost" not in set(labels)
+    facts = pd.read_csv(folder / "numeric_triples.tsv.gz", sep="\t").to_numpy()
+    assert [labels[tail] for head, _, tail in facts if labels[head] == "nan"] == ["c6_7"]
+
+
+def test_an_update_needs_facts_and_a_knowledge_base(kb):
     with pytest.raises(KgqaError, match="Give a file"):
         update(kb)
     with pytest.raises(KgqaError, match="no knowledge base"):
@@ -132,9 +185,9 @@ def test_exported_vectors_are_exact(kb, tmp_path):
     update(kb, "New York 100%\t/grid/north\tc6_7\n")
     graph, vectors = open_vectors(kb)
     for kind, labels in [("entities", graph.nodes), ("relations", graph.relations)]:
-        export(kb, tmp_path / "v.parquet", "parquet", kind)
+        export(kb, tmp_path / "v.parquet", vectors=kind, overwrite=True)
         table = pq.read_table(tmp_path / "v.parquet").to_pydict()
-        export(kb, tmp_path / "v.txt", "word2vec", kind)
+        export(kb, tmp_path / "v.txt", vectors=kind, overwrite=True)
         header, *lines = (line.split() for line in (tmp_path / "v.txt").read_text().splitlines())
         assert table["id"] == [unquote(line[0]) for line in lines] == labels["id"].to_pylist()
         assert header == [str(len(labels)), "32"]

@@ -130,17 +130,18 @@ def test_a_sentence_scores_the_same_in_any_company(example, order, count):
         assert answer.score == pytest.approx(alone[answer.text], abs=1e-4)
 
 
-def test_the_graph_votes_for_the_sentence_that_names_its_answer(example):
+def test_the_graph_votes_for_the_sentence_that_names_its_answer_only_with_facts(example):
     sentences = [f"The author of Frankenstein was born in {city}." for city in ("Paris", "London", "Vienna")]
 
-    def log_odds(ranker, question):
-        scores = np.array([a.score for a in sorted(ranker.rank(question, sentences).answers, key=lambda a: a.id)])
+    def log_odds(ranker, question, with_facts=False):
+        answers = [a for a in ranker.rank(question, sentences, with_facts=with_facts).answers if a.kind == "sentence"]
+        scores = np.array([a.score for a in sorted(answers, key=lambda a: a.id)])
         return np.log(scores / (1 - scores))
 
     known, unknown = "Where was the author of Frankenstein born?", "Where was the author of Blorptastic Voyage born?"
-    assert example.rank(known, sentences).answers[0].id == 1
-    assert log_odds(example, known) - log_odds(Ranker(), known) == pytest.approx([0, 2, 0], abs=0.5)
-    assert log_odds(example, unknown) == pytest.approx(log_odds(Ranker(), unknown), abs=0.5)
+    assert log_odds(example, known) == pytest.approx(log_odds(Ranker(), known), abs=0.5)
+    assert log_odds(example, known, True) - log_odds(Ranker(), known) == pytest.approx([0, 2, 0], abs=0.5)
+    assert log_odds(example, unknown, True) == pytest.approx(log_odds(Ranker(), unknown), abs=0.5)
 
 
 def test_an_answer_late_in_a_long_paragraph_is_found(example):

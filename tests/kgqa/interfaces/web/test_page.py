@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from kgqa.api import Output
 from kgqa.interfaces.output import write_html
 
 MARKUP = "</script><img src=x onerror=document.title=1>"
@@ -55,7 +56,7 @@ def test_the_page_works_by_keyboard_on_a_narrow_screen(own_kb, page):
 
 
 def test_a_saved_explanation_needs_no_server(example, page, tmp_path):
-    write_html([example.rank("Who wrote Emma?", [MARKUP], explain=True)], tmp_path / "why.html")
+    write_html([example.rank("Who wrote Emma?", [MARKUP], explain=True)], Output(tmp_path / "why.html"))
     page.goto((tmp_path / "why.html").as_uri())
     expect(page.locator("ol button")).to_contain_text(MARKUP)
     expect(page.locator("table").first).to_contain_text("co-attention")

@@ -1,0 +1,101 @@
+"""Commands that answer questions."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from kgqa import KgqaError
+from kgqa.interfaces.commands.options import (
+    Encoding,
+    Example,
+    Json,
+    Kb,
+    Overwrite,
+    Questions,
+    Ranker,
+    open_kb,
+    open_kb_or_ranker,
+    require,
+)
+
+app = Typer()
+
+
+@app.command()
+def rank(
+    question: Annotated[str | None, Option(metavar="TEXT", help="One question.")] = None,
+    questions: Questions = None,
+    answers: Annotated[Path | None, Option(metavar="FILE", help="Rank these sentences, one a line, not facts.")] = None,
+    with_facts: Annotated[bool, Option("--with-facts", help="Rank the graph's facts with the sentences.")] = False,
+    top: Annotated[int | None, Option(min=1, help="List at most this many answers.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Show each view's attention over the words.")] = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write the explained results as a page.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the results as .csv, .tsv, .xlsx or .parquet.")
+    ] = None,
+    overwrite: Overwrite = False,
+    kb: Kb = None,
+    example: Example = False,
+    ranker: Ranker = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Answer from the graph, with the evidence, or pick the best of some sentences."""
+    from kgqa import api
+    from kgqa.interfaces import display, output
+
+    require((question is None) != (questions is None), "Give either --question or --questions.")
+    require(not (html and out and html.resolve() == out.resolve()), "--html and --out need different files.")
+    page = api.Output(html, overwrite, inputs=[questions, answers]) if html else None
+    table = output.table_file(out, overwrite, inputs=[questions, answers]) if out else None
+    asked = api.gather_questions(question, questions, answers, encoding)
+    opened, results = open_kb_or_ranker(kb, example, ranker), []
+    for result in opened.ask_many(asked, top, with_facts=with_facts, explain=explain or bool(html)):
+        display.print_result(result, as_json, explain)
+        if page or table:
+            results.append(result)
+    if page:
+        output.write_html(results, page)
+    if table:
+        output.write_results(results, table)
+
+
+@app.command()
+def guess(
+    clues: Annotated[str | None, Argument(help="Sentences that describe one entity.")] = None,
+    question: Annotated[str | None, Option(metavar="TEXT", help="The same as CLUES.")] = None,
+    questions: Questions = None,
+    kb: Kb = None,
+    example: Example = False,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Name the entity that the clues describe, after each sentence."""
+    from kgqa import api
+    from kgqa.interfaces import display
+
+    require([clues, question, questions].count(None) == 2, "Give either the clues or --questions.")
+    asked = api.gather_questions(clues or question, questions, None, encoding)
+    opened = open_kb(kb, example)
+    for each in asked:
+        display.print_guesses(opened.guess(each.text), as_json)
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    token: Annotated[str | None, Option(envvar="KGQA_TOKEN", help="What clients send as a bearer token.")] = None,
+    allow_host: Annotated[list[str] | None, Option(metavar="NAME", help="A host name that clients may use.")] = None,
+    kb: Kb = None,
+    example: Example = False,
+    ranker: Ranker = None,
+) -> None:
+    """Serve the HTTP API and its page."""
+    try:
+        from kgqa.interfaces.web import server
+    except ModuleNotFoundError as error:
+        raise KgqaError(f'The server needs {error.name}. In kgqa\'s folder, run: pip install ".[serve]"') from error
+    access = server.Access(host, token, tuple(allow_host or ()))
+    server.serve(open_kb_or_ranker(kb, example, ranker), access, port)

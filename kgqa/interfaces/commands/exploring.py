@@ -1,0 +1,51 @@
+"""Commands that show what a knowledge base holds."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from kgqa.interfaces import terminal
+from kgqa.interfaces.commands.options import Example, Json, Kb, Top, open_kb
+
+app = Typer()
+
+
+@app.command()
+def info(kb: Kb = None, example: Example = False, as_json: Json = False) -> None:
+    """Describe a knowledge base."""
+    terminal.print_fields(vars(open_kb(kb, example).info()), as_json)
+
+
+@app.command()
+def schema(kb: Kb = None, example: Example = False, as_json: Json = False) -> None:
+    """List the graph's kinds and relations, with their counts and an example each."""
+    from kgqa.interfaces import display
+
+    display.print_schema(open_kb(kb, example).schema(), as_json)
+
+
+@app.command()
+def predict(
+    relation: Annotated[str, Option(help="A relation's name or id.")],
+    head: Annotated[str | None, Option(help="An entity's name or id: predict the tails.")] = None,
+    tail: Annotated[str | None, Option(help="An entity's name or id: predict the heads.")] = None,
+    top: Top = 10,
+    kb: Kb = None,
+    example: Example = False,
+    as_json: Json = False,
+) -> None:
+    """Complete a fact from the vectors. Facts that the graph has are marked as known."""
+    terminal.print_matches(open_kb(kb, example).predict(head, relation, tail, top), as_json)
+
+
+@app.command()
+def similar(
+    name: Annotated[str, Argument(help="An entity's name or id.")],
+    relation: Annotated[bool, Option("--relation", help="NAME is a relation.")] = False,
+    top: Top = 10,
+    kb: Kb = None,
+    example: Example = False,
+    as_json: Json = False,
+) -> None:
+    """List the nearest entities or relations."""
+    terminal.print_matches(open_kb(kb, example).similar(name, top, relation=relation), as_json)

@@ -1,0 +1,75 @@
+"""Embedding a knowledge base's own facts again, and choosing the device."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from kg_embed.embed import embed_kb, retrain_kb
+from kg_embed.errors import DamagedError, KgqaError
+from kg_embed.reading import ReadOptions
+from kg_embed.storage import store
+from kg_embed.training import device
+from kg_embed.vectors import open_vectors
+
+
+def labels(kb, id):
+    graph = open_vectors(kb)[0]
+    node = graph.find(id)
+    aliases = [row["alias"] for row in graph.aliases.to_pylist() if row["node"] == node]
+    return graph.name(node), aliases, graph.nodes["description"][node].as_py()
+
+
+def test_the_same_facts_keep_what_the_new_files_do_not_mention(grid, kb, tmp_path):
+    quick, (names, descriptions) = replace(grid.settings, epochs=1), (tmp_path / "n.tsv", tmp_path / "d.tsv")
+    names.write_text("c5_5\tMiddle\nc5_5\tCentre\n")
+    descriptions.write_text("c0_0\tWhere the grid starts\n")
+    embed_kb(grid.train, kb, ReadOptions(names, descriptions), quick)
+    before = open_vectors(kb)[0]
+    embed_kb(grid.train, kb, settings=quick, overwrite=True)
+    assert labels(kb, "c0_0") == ("Corner", ["Origin"], "Where the grid starts")
+    assert labels(kb, "c5_5") == ("Middle", ["Centre"], None)
+    assert open_vectors(kb)[0].nodes.equals(before.nodes)
+
+
+def test_retraining_mends_the_vectors_and_keeps_everything_else(grid, kb):
+    with store.write(kb) as transaction:
+        transaction.new_part("ranker").put_array("weights", np.ones(3))
+    before = {name: part.id for name, part in store.Snapshot.open(kb).parts.items()}
+    file = next(kb.glob("vectors-*/entities.npy"))
+    file.write_bytes(file.read_bytes()[:-4] + bytes(4))
+    with pytest.raises(DamagedError, match="--retrain"):
+        open_vectors(kb)
+    assert "Trained TransE of dimension 8" in retrain_kb(kb, settings=replace(grid.settings, dim=8)).describe()
+    assert [name for name, part in store.Snapshot.open(kb).parts.items() if part.id != before[name]] == ["vectors"]
+    assert open_vectors(kb)[1].entities.shape[1] == 8
+    with pytest.raises(KgqaError, match="no graph"):
+        retrain_kb(kb / "absent")
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """PyTorch sees two GPUs, and Triton is missing."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setitem(sys.modules, "kg_embed.training.gpu_kernel", None)
+    yield
+    device._kernel_problem.cache_clear()
+
+
+@pytest.mark.parametrize("measured", [False, True])
+@pytest.mark.parametrize("compiles", [False, True])
+def test_auto_takes_a_gpu_only_if_it_is_known_to_work(gpu, monkeypatch, measured, compiles):
+    with monkeypatch.context() as patch:
+        patch.setattr(device, "GPU_QUALITY_MEASURED", measured)
+        if compiles:
+            patch.setattr(device, "_kernel_problem", lambda gpu: None)
+        assert str(device.choose_device("auto", 3)) == ("cuda:1" if measured and compiles else "cpu")
+
+
+def test_cuda_is_refused_only_where_the_missing_kernel_is_needed(gpu):
+    assert device.choose_device("cuda").type == "cuda"
+    with pytest.raises(KgqaError, match="does not compile"):
+        device.choose_device("cuda", needs_kernel=True)
