@@ -24,9 +24,9 @@ from pyarrow import csv
 from kg_embed import reading
 from kg_embed.graph import Graph
 from kg_embed.graph.build import build_graph
-from kg_embed.prediction.evaluation import LinkTest, _l1_scores
 from kg_embed.scoring import query
 from kg_embed.settings import EmbedSettings, Recipe
+from kg_embed.training.link_test import LinkTest, _l1_scores
 from kg_embed.training.models import import_pykeen, make_model
 from kg_embed.training.train import train_vectors
 from kg_embed.vectors import open_vectors

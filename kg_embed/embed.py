@@ -126,7 +126,9 @@ def _held_out(graph: Graph, settings: EmbedSettings, read: ReadOptions) -> tuple
         return None, 0
     from kg_embed.prediction.evaluation import read_held_out
 
-    return read_held_out(graph, settings.valid, replace(read, names=None, descriptions=None, mapping=None, write_mapping=None))
+    return read_held_out(
+        graph, settings.valid, replace(read, names=None, descriptions=None, mapping=None, write_mapping=None)
+    )
 
 
 def _same_graph(transaction: store.Transaction, graph: Graph, overwrite: bool, refreshed: bool) -> Part | None:

@@ -31,7 +31,10 @@ app = Typer()
 
 @app.command()
 def embed_kb(
-    graphs: Annotated[list[str] | None, Argument(metavar="GRAPH...", help="Files, folders, SQLite files or database URLs, or - for stdin.")] = None,
+    graphs: Annotated[
+        list[str] | None,
+        Argument(metavar="GRAPH...", help="Files, folders, SQLite files or database URLs, or - for stdin."),
+    ] = None,
     kb: Kb = None,
     names: Names = None,
     descriptions: Descriptions = None,

@@ -27,9 +27,7 @@ Columns = Annotated[
 Relation = Annotated[
     str | None, Option(metavar="NAME", help="The relation of edges that name none, as in a list of pairs.")
 ]
-MappingFile = Annotated[
-    Path | None, Option(metavar="FILE", help="Your corrections to how tables are read, as TOML.")
-]
+MappingFile = Annotated[Path | None, Option(metavar="FILE", help="Your corrections to how tables are read, as TOML.")]
 Encoding = Annotated[str | None, Option(help="The text files' encoding, if it is not detected.")]
 Language = Annotated[str, Option(help="The language of the RDF labels to prefer.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]

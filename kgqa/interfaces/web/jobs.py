@@ -39,6 +39,7 @@ class Jobs:
 
     async def reply(self, request: Request, work: Callable[[], Any], large: bool = False) -> JSONResponse:
         """What `work` returns, as JSON."""
+        await request.body()
         if large and self.large >= MAX_LARGE:
             return busy()
         unwanted = threading.Event()
