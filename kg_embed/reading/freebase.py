@@ -21,6 +21,7 @@ _PREFIX = "|".join(re.escape(prefix) for prefix, _ in SPELLINGS)
 _HOST = "|".join(re.escape(prefix) for prefix, _ in SPELLINGS if "freebase" in prefix)
 # Without the host, only a real machine id counts: `m.obama` or `/m/docs` may be anything.
 ID = rf"(?:(?:{_HOST})[mg][./][0-9a-z_]+|(?:{_PREFIX})(?:m[./]0|g[./]1)[0-9a-z_]+)"
+GROUPED_IDS = f"^{ID}( +{ID})+$"  # A cell in FB5M's layout.
 KEY = rf"^(?:{_PREFIX})([mg])[./]"  # Replaced by `\1.`, it turns any spelling of an ID into `m.0x`.
 
 

@@ -1,5 +1,7 @@
 """Read a graph, read facts against one, or change one."""
 
+import logging
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -10,30 +12,47 @@ import pyarrow.compute as pc
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
 from kg_embed.graph.build import build_graph
+from kg_embed.graph.steps import is_backward, relation_of
+from kg_embed.reading import tables
+from kg_embed.reading.account import Account, check_sizes
+from kg_embed.reading.blank_nodes import match_blank_nodes
+from kg_embed.reading.formats.batch import FactBatch
+from kg_embed.reading.freebase import find_node, find_relation
+from kg_embed.reading.inputs import read_inputs
 from kg_embed.reading.labels import Labels, batch_labels, brought_labels, numbered_texts, rdf_labels, read_label_files
-from kg_embed.reading.naming import default_names, name_tables
+from kg_embed.reading.naming import default_names, local_name, name_tables
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations, number
 from kg_embed.reading.options import ReadOptions
-from kg_embed.reading.summary import ChangeSummary, ReadSummary
-from kg_embed.reading.triples import read_triples
+from kg_embed.reading.summary import ChangeSummary, ReadSummary, count, fact_line
 
 _DEFAULTS = ReadOptions()
+_SHOWN = 3  # Facts in a summary.
 
 
 def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, ReadSummary]:
-    """`sources` is one or a list of: a path, `-` for stdin, a DataFrame, a networkx graph, a PyKEEN TriplesFactory."""
-    triples = read_triples(sources, options, whole_graph=True)
-    if not triples.runs:
+    """`sources` is one or a list of these: a path, `-` for stdin, a database's URL, a DataFrame or a dict of them,
+    a networkx graph, a PyKEEN TriplesFactory.
+    """
+    account, of_rows = read_inputs(sources, options)
+    mapping = None
+    if of_rows:
+        graph, summary = tables.read_table_graph(of_rows, options)
+        check_sizes("The tables", graph.nodes["id"])
+        if not account.batches and options.names is None and options.descriptions is None:
+            return graph, replace(summary, first_facts=_worded(graph, _first_stored(graph)))
+        mapping = summary.mapping
+        _merge(account, graph, summary)
+    if not account.batches:
         raise KgqaError("No graph was given.")
-    brought = brought_labels(triples.runs)
-    read = number(triples.runs)
-    labels = read_label_files(options, read.nodes, read.relations, triples)
+    brought, first = brought_labels(account.batches), _first_read(account.batches)
+    read = number(account.batches)
+    labels = read_label_files(options, read.nodes, read.relations, account)
     labels.extend(batch_labels(brought, read))
     labels.extend(rdf_labels(read, options.language))
-    tables = name_tables(read, labels, options.names is not None)
+    named = name_tables(read, labels, options.names is not None)
     del labels, brought
     pa.default_memory_pool().release_unused()
-    graph = build_graph(read.facts, *tables, id_order=np.arange(len(read.nodes), dtype=np.int32))
+    graph = build_graph(read.facts, *named, id_order=np.arange(len(read.nodes), dtype=np.int32))
     literals = int(read.literal.sum())
     return graph, ReadSummary(
         facts=graph.num_facts,
@@ -41,14 +60,20 @@ def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, R
         literals=literals,
         relations=len(read.relations),
         duplicates=len(read.facts) - graph.num_facts,
-        notes=tuple(triples.notes),
-        input_hashes=triples.hashes,
+        notes=(*account.notes, *_bare_codes(graph)),
+        input_hashes=account.hashes,
+        first_facts=_worded(graph, first),
+        mapping=mapping,
     )
 
 
 def read_facts(graph: Graph, sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[np.ndarray, int]:
     """(n, 3) int32 facts in the graph's numbering, sorted and distinct, and how many others it has no numbers for."""
-    return _known_facts(_vocabulary(graph), number(read_triples(sources, options).runs))
+    account = _read_for(graph, sources, options)
+    for note in account.notes:
+        if "left out" in note:
+            logging.getLogger("kgqa").warning("%s", note)
+    return _known_facts(_vocabulary(graph), number(account.batches))
 
 
 def change_graph(
@@ -56,14 +81,14 @@ def change_graph(
 ) -> tuple[Graph, ChangeSummary]:
     """Remove facts, then add facts. Nodes and relations keep their numbers, even with no facts left."""
     old = replace(_vocabulary(graph), facts=graph.facts())
-    removals, triples = read_triples(remove_sources, options), read_triples(add_sources, options)
-    unwanted, unseen = _known_facts(old, number(removals.runs))
-    brought = brought_labels(triples.runs)
-    new = _extended(old, number(triples.runs))
+    removals, additions = _read_for(graph, remove_sources, options), _read_for(graph, add_sources, options)
+    unwanted, unseen = _known_facts(old, number(removals.batches))
+    brought, first = brought_labels(additions.batches), _first_read(additions.batches)
+    new = _extended(old, number(additions.batches))
     gone = _contains(old.facts, unwanted, len(old.nodes))
     kept = old.facts[~gone] if gone.any() else old.facts
 
-    labels = read_label_files(options, new.nodes, new.relations, triples)
+    labels = read_label_files(options, new.nodes, new.relations, additions)
     defaults = default_names(old.nodes, old.literal)
     labels.extend(_stored_labels(graph, defaults, rdf_labels(replace(old, facts=old.facts[gone]), options.language)))
     labels.extend(batch_labels(brought, new))
@@ -71,8 +96,8 @@ def change_graph(
     labels.extend(rdf_labels(whole, options.language))
     # Ids were judged opaque against a names file that may not be given again.
     had_opaque_ids = pc.any(pc.and_(graph.nodes["name"].is_null(), defaults.is_valid())).as_py()
-    tables = name_tables(whole, labels, options.names is not None or had_opaque_ids)
-    changed = build_graph(whole.facts, *tables, id_order=graph.id_order if len(new.nodes) == len(old.nodes) else None)
+    named = name_tables(whole, labels, options.names is not None or had_opaque_ids)
+    changed = build_graph(whole.facts, *named, id_order=graph.id_order if len(new.nodes) == len(old.nodes) else None)
     if not changed.num_facts:
         raise KgqaError("That would remove every fact of the graph.")
     added, removed = changed.num_facts - len(kept), len(old.facts) - len(kept)
@@ -83,9 +108,70 @@ def change_graph(
         not_found=len(unwanted) + unseen - removed,
         new_nodes=len(new.nodes) - len(old.nodes),
         new_relations=len(new.relations) - len(old.relations),
-        notes=(*removals.notes, *triples.notes),
-        input_hashes=removals.hashes | triples.hashes,
+        notes=(*removals.notes, *additions.notes),
+        input_hashes=removals.hashes | additions.hashes,
+        first_facts=_worded(changed, first),
     )
+
+
+def _read_for(graph: Graph, sources: Any, options: ReadOptions) -> Account:
+    """Facts that are meant for this graph."""
+    account, of_rows = read_inputs(sources, options, set(graph.relations["id"].to_pylist()))
+    if of_rows:
+        _merge(account, *tables.read_table_graph(of_rows, options))
+    return account
+
+
+def _merge(account: Account, graph: Graph, summary: ReadSummary) -> None:
+    account.add("The tables", [FactBatch.of_graph(graph)])
+    account.notes += summary.notes
+    account.hashes |= summary.input_hashes
+
+
+def _first_read(batches: list[FactBatch]) -> list[tuple[str, ...]]:
+    rows = [
+        row
+        for batch in batches[:_SHOWN]
+        for row in zip(
+            *(cells[:_SHOWN].to_pylist() for cells in (batch.heads, batch.relations, batch.tails)), strict=True
+        )
+    ]
+    return list(dict.fromkeys(rows))[:_SHOWN]
+
+
+def _first_stored(graph: Graph) -> list[tuple[str, ...]]:
+    """Some facts of the first node that heads any, leaving out the one that only gives its name."""
+    head = int(graph.offsets.searchsorted(is_backward(graph.steps).argmin(), "right")) - 1
+    edges = range(graph.offsets[head], min(graph.offsets[head + 1], graph.offsets[head] + 100))
+    facts = [(graph.steps[at], graph.targets[at]) for at in edges if not is_backward(graph.steps[at])]
+    facts.sort(key=lambda fact: graph.text(fact[1]) == graph.text(head))
+    relations = graph.relations["id"]
+    return [(graph.id(head), relations[relation_of(step)].as_py(), graph.id(tail)) for step, tail in facts[:_SHOWN]]
+
+
+def _worded(graph: Graph, facts: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """Facts that are given by their ids, with the names that the graph has for them."""
+
+    def node(id: str) -> str:
+        return id if (number := find_node(graph, id)) is None else graph.text(number)
+
+    def relation(id: str) -> str:
+        number = find_relation(graph, id)
+        name = None if number is None else graph.relations["name"][number].as_py()
+        return name or (local_name(id) if "://" in id else id)
+
+    return tuple(fact_line(node(head), relation(middle), node(tail)) for head, middle, tail in facts)
+
+
+def _bare_codes(graph: Graph) -> list[str]:
+    """A note on the relations that no question can find, since they have only a code such as P19."""
+    unnamed = graph.relations["id"].filter(graph.relations["name"].is_null()).to_pylist()
+    if not (codes := [id for id in unnamed if re.search(r"(^|[/#:])[A-Za-z]{0,3}_?\d+$", id)]):
+        return []
+    return [
+        f"Questions cannot find {count(len(codes), 'relation')} with only a code, as {codes[0]!r}. To name them, give "
+        "--names a table of id and name, or add their labels to the graph."
+    ]
 
 
 def _vocabulary(graph: Graph) -> Numbered:
@@ -102,8 +188,15 @@ def _distinct(facts: np.ndarray) -> np.ndarray:
     return facts[np.diff(facts, axis=0, prepend=-1).any(axis=1)]
 
 
-def _known_facts(known: Numbered, read: Numbered) -> tuple[np.ndarray, int]:
+def _located(known: Numbered, read: Numbered) -> tuple[np.ndarray, np.ndarray]:
+    """The known number of each node and of each relation that was read, or -1."""
     nodes, relations = locate_nodes(read.nodes, known.nodes), locate_relations(read.relations, known.relations)
+    match_blank_nodes(known, read, nodes, relations)
+    return nodes, relations
+
+
+def _known_facts(known: Numbered, read: Numbered) -> tuple[np.ndarray, int]:
+    nodes, relations = _located(known, read)
     facts = _renumbered(_distinct(read.facts), nodes, relations)
     seen = (facts >= 0).all(axis=1)
     return _distinct(facts[seen]), int((~seen).sum())
@@ -117,7 +210,7 @@ def _extended(old: Numbered, read: Numbered) -> Numbered:
         numbers[fresh] = len(known) + np.arange(fresh.sum())
         return pa.concat_arrays([known, ids.filter(fresh)])
 
-    nodes, relations = locate_nodes(read.nodes, old.nodes), locate_relations(read.relations, old.relations)
+    nodes, relations = _located(old, read)
     literal = np.r_[old.literal, read.literal[nodes < 0]]
     node_ids, relation_ids = append(nodes, read.nodes, old.nodes), append(relations, read.relations, old.relations)
     return Numbered(_distinct(_renumbered(read.facts, nodes, relations)), node_ids, literal, relation_ids)
@@ -147,7 +240,7 @@ def _stored_labels(graph: Graph, defaults: pa.Array, removed: Labels) -> Labels:
         [numbered_texts(np.arange(len(graph.relations)), graph.relations["name"].cast(TEXT))],
     )
     removed.aliases += removed.names
-    for kind, tables in vars(removed).items():
-        for table in filter(len, tables):
+    for kind, said in vars(removed).items():
+        for table in filter(len, said):
             setattr(labels, kind, [getattr(labels, kind)[0].join(table, ["number", "text"], join_type="left anti")])
     return labels

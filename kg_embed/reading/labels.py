@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg_embed.reading.columns import Column, Layout
+from kg_embed.reading.account import Account, check_sizes
+from kg_embed.reading.columns import Column, Layout, read_columns
 from kg_embed.reading.formats.batch import FactBatch
 from kg_embed.reading.formats.grid import as_text
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.source import Source
 from kg_embed.reading.summary import count
-from kg_embed.reading.table import read_table
-from kg_embed.reading.triples import Triples
 
 _RDFS, _SKOS = r"http://www\.w3\.org/2000/01/rdf-schema#", r"http://www\.w3\.org/2004/02/skos/core#"
 _SCHEMA, _FOAF = r"https?://schema\.org/", r"http://xmlns\.com/foaf/0\.1/"
@@ -43,6 +42,8 @@ _PROPERTIES = {
         _RDFS + "comment",
     ],
 }
+# Wikidata labels a property as wd:P19, and states its facts with wdt:P19, p:P19, ps:P19 and pq:P19.
+_WIKIBASE_PROPERTY = r"/prop/(direct/|statement/|qualifier/)?(P\d+)$"
 _ID_AND_TEXT = pa.schema({"id": TEXT, "text": TEXT})
 _ESCAPES = r"(\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5})+"
 _ID = Column("id", "(entity|node|item|freebase|wikidata)?(id|mid|qid|uri|iri) identifier key code entity node item")
@@ -74,7 +75,7 @@ def numbered_texts(numbers: np.ndarray, texts: pa.Array | pa.ChunkedArray) -> pa
     return table if keep.all() else table.filter(keep)
 
 
-def read_label_files(options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Triples) -> Labels:
+def read_label_files(options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Account) -> Labels:
     labels = Labels()
     if options.names is not None:
         labels.names, labels.relation_names = _read_texts(options.names, "name", options, nodes, relations, account)
@@ -84,17 +85,18 @@ def read_label_files(options: ReadOptions, nodes: pa.Array, relations: pa.Array,
 
 
 def _read_texts(
-    path: Path | str, role: str, options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Triples
+    path: Path | str, role: str, options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Account
 ) -> tuple[list[pa.Table], list[pa.Table]]:
     """A table of id and text, matched to the nodes and to the relations."""
     source = Source(path, options.encoding)
     layout = Layout(
         f"a file of {role}s",
-        [_ID, Column(role, _TEXTS[role], may_be_empty=True, telltales=[role])],
+        [_ID, Column(role, _TEXTS[role], may_be_empty=True)],
         lambda _: ["id", role],
     )
-    table = pa.concat_tables(pa.table(rows.cells) for rows in read_table(source, layout))
+    table = pa.concat_tables(pa.table(rows.cells) for rows in read_columns(source, layout))
     ids, texts = table["id"].cast(TEXT).combine_chunks(), _unescaped(table[role].combine_chunks())
+    check_sizes(source.name, texts)
     node = locate_nodes(ids, nodes)
     relation = np.array(pc.index_in(ids, relations).fill_null(-1))
     unknown = np.flatnonzero((node < 0) & (relation < 0))
@@ -172,7 +174,8 @@ def rdf_labels(graph: Numbered, language: str | None) -> Labels:
         texts = pc.utf8_trim_whitespace(literal_values(ids.take(order)))
         getattr(labels, kind).append(numbered_texts(head[order], texts))
     # A property that the graph labels is a node too.
-    as_relation = np.asarray(pc.index_in(graph.nodes, graph.relations).fill_null(-1))
     names = labels.names[0]
-    labels.relation_names.append(numbered_texts(as_relation[names["number"].to_numpy()], names["text"]))
+    for ids in (graph.relations, pc.replace_substring_regex(graph.relations, _WIKIBASE_PROPERTY, r"/entity/\2")):
+        first_name = pc.index_in(pa.array(locate_nodes(ids, graph.nodes)), names["number"])
+        labels.relation_names.append(numbered_texts(np.arange(len(ids)), names["text"].take(first_name)))
     return labels

@@ -22,7 +22,8 @@ def name_tables(graph: Numbered, labels: Labels, has_names_file: bool) -> tuple[
     if unnamed.any():
         defaults = default_names(graph.nodes.filter(unnamed), graph.literal[unnamed])
         if labels.nameless:
-            defaults = pc.if_else(_first(labels.nameless, size)[0].filter(unnamed).is_valid(), None, defaults)
+            is_code = np.asarray(_first(labels.nameless, size)[0].is_valid()) & ~graph.literal
+            defaults = pc.if_else(is_code[unnamed], None, defaults)
         if has_names_file and defaults.null_count < len(defaults):
             defaults = pc.if_else(_opaque(graph, unnamed), None, defaults)
         names = pc.replace_with_mask(names, unnamed, defaults)
@@ -41,7 +42,7 @@ def default_names(ids: pa.Array, literal: np.ndarray) -> pa.Array:
     nameless = pc.or_(is_freebase(ids), pc.starts_with(ids, "_:"))
     names = pc.if_else(nameless, None, ids)
     iris = pc.match_substring_regex(names, _IRI).fill_null(False)
-    names = pc.replace_with_mask(names, iris, pa.array(map(_local_name, ids.filter(iris).to_pylist()), TEXT))
+    names = pc.replace_with_mask(names, iris, pa.array(map(local_name, ids.filter(iris).to_pylist()), TEXT))
     return pc.replace_with_mask(names, literal, literal_values(ids.filter(literal)))
 
 
@@ -49,12 +50,12 @@ def _iri_aliases(ids: pa.Array, names: pa.Array, labelled: np.ndarray) -> pa.Tab
     """The words that end a labelled IRI, where they are no code and say something other than the label."""
     nodes = np.flatnonzero(labelled & np.asarray(pc.starts_with(ids, "http")))
     nodes = nodes[np.asarray(pc.match_substring_regex(ids.take(nodes), r"^https?://.+[/#]([^/#\d]|%\w\w)+$"))]
-    words = pa.array(map(_local_name, ids.take(nodes).to_pylist()), TEXT)
+    words = pa.array(map(local_name, ids.take(nodes).to_pylist()), TEXT)
     differs = pc.not_equal(pc.utf8_lower(words), pc.utf8_lower(names.take(nodes)))
     return numbered_texts(nodes, pc.if_else(differs, words, None))
 
 
-def _local_name(iri: str) -> str:
+def local_name(iri: str) -> str:
     iri = iri.strip("<>")
     if re.fullmatch(r"\w+://[^/]*/?", iri):  # A web site has no last part.
         return iri

@@ -25,12 +25,12 @@ class Numbered:
     relations: pa.Array
 
 
-def number(runs: list[FactBatch]) -> Numbered:
-    """This empties `runs`, to free their text as early as it can."""
-    literals = pa.chunked_array([run.literals for run in runs if run.literals is not None], pa.string())
-    columns = [pa.chunked_array([getattr(run, end) for run in runs], pa.string()) for end in ("heads", "tails")]
-    relations = pa.chunked_array([run.relations for run in runs], pa.dictionary(pa.int32(), pa.string()))
-    runs.clear()
+def number(batches: list[FactBatch]) -> Numbered:
+    """This empties `batches`, to free their text as early as it can."""
+    literals = pa.chunked_array([batch.literals for batch in batches if batch.literals is not None], pa.string())
+    columns = [pa.chunked_array([getattr(batch, end) for batch in batches], pa.string()) for end in ("heads", "tails")]
+    relations = pa.chunked_array([batch.relations for batch in batches], pa.dictionary(pa.int32(), pa.string()))
+    batches.clear()
     facts = np.empty((len(relations), 3), np.int32)
     relation_ids, numbers = _sorted(_encode(relations, facts[:, 1]))
     facts[:, 1] = numbers[facts[:, 1]]

@@ -6,7 +6,9 @@ from pathlib import Path
 
 DELIMITED = ("tsv", "csv", "psv", "delimited")
 RDF = ("ntriples", "nquads", "turtle", "trig", "rdfxml", "jsonld")
-FORMATS = (*DELIMITED, "xlsx", "parquet", "jsonl", *RDF, "graphml", "openke", "rows")
+TABULAR = (*DELIMITED, "xlsx", "parquet", "jsonl")
+NETWORKS = ("graphml", "gexf", "gml", "nodelink", "llamaindex")
+FORMATS = (*TABULAR, *RDF, *NETWORKS, "openke", "rows")
 
 
 @dataclass(frozen=True)

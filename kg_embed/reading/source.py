@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import re
 import sys
 import unicodedata
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 import chardet
+import numpy as np
 import pyarrow as pa
 
 from kg_embed.errors import KgqaError
@@ -19,8 +21,8 @@ from kg_embed.reading.options import FORMATS
 
 MAX_LINE = 100_000_000  # Characters. A hub's line in FB5M's layout can have millions.
 BLOCK = 1 << 24
-# Unicode, and the Windows code pages that can be told apart in a short file.
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949 big5"
+MAX_DEPTH = 200  # Levels of nesting in JSON and XML.
+ESCAPED_HEADER = "head\trelation\ttail\ttail_is_literal\n"  # It marks a TSV file that `export` wrote with escapes.
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _BINARY_FORMATS = {rb"PAR1\x15": "parquet", rb"PK\x03\x04": "xlsx", rb"\xd0\xcf\x11\xe0": "xlsx"}
 _EXTENSIONS = {
@@ -31,10 +33,15 @@ _EXTENSIONS = {
 _COMMENTS = r"\s*(#.*\n\s*)*+"
 _TEXT_FORMATS = {
     r"(?s)\s*<.*<graphml\b|\s*<graphml\b": "graphml",
+    r"(?s)\s*<.*<gexf\b|\s*<gexf\b": "gexf",
+    _COMMENTS + r"((Creator|Version)\s.*\n\s*)*+graph\s*\[\s*\w+\s": "gml",
     r"\s*<(\?xml|!DOCTYPE|rdf:RDF)": "rdfxml",
     _COMMENTS + r"(@prefix\s|@base\s|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<)": "turtle",
     _COMMENTS + r"(<[^>\n]*>|_:\S+)\s+<[^>\n]*>\s+[<_\"].*[.;,][ \t]*(#.*)?(\n|$)": "turtle",
     r'(?s)\s*[\[{].*"@(context|graph|id)"\s*:': "jsonld",
+    r'\s*\{\s*("graph_dict"\s*:\s*\{|"nodes"\s*:\s*\{\s*("|\}\s*,\s*"relations"))': "llamaindex",
+    r'\s*\{\s*("(directed|multigraph)"\s*:\s*(true|false)\s*,\s*"(directed|multigraph|graph|nodes)"'
+    r'|"(nodes|links|edges)"\s*:\s*\[\s*[{\]])': "nodelink",
     r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)?\[\s*["\d].*[\]",] *(\n|$)': "jsonl",
 }
 
@@ -64,13 +71,16 @@ class Source:
     @cached_property
     def format(self) -> str:
         """As the user gave it, else by content, else by extension."""
+        with self.open_bytes() as file:
+            magic = file.read(len(ESCAPED_HEADER) + 3)
+        if magic.removeprefix(b"\xef\xbb\xbf").startswith(ESCAPED_HEADER.strip().encode()):
+            return "escaped"
         if self._format:
             if not (given := _EXTENSIONS.get(re.sub(r"\W", "", self._format.lower()))):
                 raise KgqaError(f"There is no format {self._format!r}. Choose from {', '.join(FORMATS)}.")
             return given
-        with self.open_bytes() as file:
-            if binary := _by_magic(file.read(8), _BINARY_FORMATS):
-                return binary
+        if binary := _by_magic(magic, _BINARY_FORMATS):
+            return binary
         extension = re.sub(r"\.(gz|bz2|zst|zstd)$", "", self.name.lower()).rpartition(".")[2]
         named = _EXTENSIONS.get(extension, "delimited")
         if named not in ("delimited", "jsonl", "rdfxml"):
@@ -87,7 +97,9 @@ class Source:
             sample = file.read(BLOCK)
         if not sample.strip():
             raise self.error("it is empty.")
-        found = chardet.detect(sample, max_bytes=BLOCK, include_encodings=_ENCODINGS.split())["encoding"]
+        if declared := re.match(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""", sample):
+            return declared[1].decode().lower()
+        found = chardet.detect(sample, max_bytes=BLOCK)["encoding"]
         return "utf-8" if found in (None, "ascii") else str(found).lower()
 
     @contextmanager
@@ -105,7 +117,7 @@ class Source:
             try:
                 text = io.TextIOWrapper(file, self.encoding, errors="surrogateescape")
             except LookupError as error:
-                raise KgqaError(f"There is no text encoding called {self.encoding!r}.") from error
+                raise self.error(f"there is no text encoding called {self.encoding!r}.") from error
             yield text
 
     def blocks(self, verbatim: bool = False) -> Iterator[tuple[int, str]]:
@@ -128,6 +140,26 @@ class Source:
 
     def text(self, verbatim: bool = False) -> str:
         return "".join(block for _, block in self.blocks(verbatim))
+
+    def json_text(self, verbatim: bool = False) -> str:
+        """The text, once it is known not to be nested so deeply that a parser would run out of stack."""
+        text = self.text(verbatim)
+        # Without its escaped backslashes and quotes, every other quote of JSON opens a string.
+        data = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+        marks = np.frombuffer(data.translate(None, bytes(set(range(256)) - set(b'"[]{}\n'))), np.uint8)
+        is_outside = ~np.logical_xor.accumulate(marks == ord('"'))
+        opens, closes = (np.isin(marks, list(brackets)) & is_outside for brackets in (b"[{", b"]}"))
+        if (too_deep := np.cumsum(opens.view(np.int8) - closes.view(np.int8), dtype=np.int32) > MAX_DEPTH).any():
+            raise self.too_deep(1 + int((marks[: too_deep.argmax()] == ord("\n")).sum()))
+        return text
+
+    def too_deep(self, line: int | None = None) -> KgqaError:
+        return self.error(f"it is nested more deeply than the limit of {MAX_DEPTH} levels.", line)
+
+    def log_losses(self) -> None:
+        """Say what was left out, for a file that has no summary to say it."""
+        if losses := [note for note in dict.fromkeys(self.notes) if note.startswith("left out")]:
+            logging.getLogger("kgqa").warning("%s: %s.", self.name, "; ".join(losses))
 
     def _open_raw(self) -> BinaryIO:
         return io.BytesIO(self._raw) if isinstance(self._raw, bytes) else self._raw.open("rb")

@@ -1,6 +1,8 @@
 """What was read, and what was left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,8 @@ class ReadSummary:
         literals = f", {count(self.literals, 'literal')}" if self.literals else ""
         duplicates = f" ({count(self.duplicates, 'duplicate')} merged)" if self.duplicates else ""
         sizes = f"{count(self.entities, 'entity', 'entities')}{literals} and {count(self.relations, 'relation')}"
-        return "\n".join([*self.notes, f"Read {count(self.facts, 'fact')}{duplicates} with {sizes}."])
+        total = f"Read {count(self.facts, 'fact')}{duplicates} with {sizes}."
+        return "\n".join([*self.notes, total, *_listed(self.first_facts)])
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class ChangeSummary:
     new_relations: int
     notes: tuple[str, ...]
     input_hashes: dict[str, str]
+    first_facts: tuple[str, ...] = ()  # A few of the facts to add, as they are stored.
 
     def describe(self) -> str:
         new = f"{count(self.new_nodes, 'new entity', 'new entities')} and {count(self.new_relations, 'new relation')}"
@@ -40,8 +44,26 @@ class ChangeSummary:
             lines.append(f"Already there: {count(self.already_present, 'fact')} to add.")
         if self.not_found:
             lines.append(f"Not found: {count(self.not_found, 'fact')} to remove.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *_listed(self.first_facts)])
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def fact_line(head: str, relation: str, tail: str) -> str:
+    head, relation, tail = (_shortened(" ".join(text[:200].split()), 60) for text in (head, relation, tail))
+    return f"{head} —{relation}→ {tail}"
+
+
+def quoted(row: Sequence[Any]) -> str:
+    """A row's first filled cells, for a message."""
+    return ", ".join([repr(_shortened(str(cell), 40)) for cell in row if cell][:8])
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + "..."
+
+
+def _listed(facts: Sequence[str]) -> list[str]:
+    return ["The first facts, as stored:", *(f"  {fact}" for fact in facts)] if facts else []

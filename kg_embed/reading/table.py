@@ -1,287 +1,183 @@
-"""A table in any format, as its wanted columns. Graphs, names and question files all come through here."""
+"""A table in any format, opened: what is not data is passed over, and its first rows can be looked at."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
-from string import digits
-from typing import Any
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.errors import KgqaError
-from kg_embed.reading.columns import Layout, plain
 from kg_embed.reading.formats import records
 from kg_embed.reading.formats.delimited import read_delimited
 from kg_embed.reading.formats.grid import Grid, is_nested
-from kg_embed.reading.options import DELIMITED
+from kg_embed.reading.formats.sheets import read_sheets
+from kg_embed.reading.options import TABULAR
 from kg_embed.reading.source import Source
-from kg_embed.reading.summary import count
+from kg_embed.reading.summary import count, quoted
 
+HeaderTest = Callable[[list[str]], bool]
 _HEADER_ROWS = 20  # How far down a header may be.
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A run of data rows."""
+class OpenTable:
+    """`first` and `rest` hold the rows under the header. `rest` can be read only once."""
 
-    cells: dict[str, pa.Array]  # By role.
-    lines: np.ndarray
     place: str  # With a line's number after it, it says where a row is.
-
-
-@dataclass(frozen=True)
-class Row:
-    cells: dict[str, Any]
-    place: str
+    notes: list[str]  # What the summary should say about the table's file.
+    first: Grid
+    rest: Iterator[Grid]
+    header: list[str] | None
+    line: int  # Of the header, or else of the first row.
+    sheet: str = ""
 
     def error(self, cause: str) -> KgqaError:
-        return KgqaError(f"{self.place}: {cause}")
+        return KgqaError(f"{self.place} {self.line}: {cause}")
+
+    def top(self, limit: int = _HEADER_ROWS) -> list[list[str]]:
+        return _text_rows(self.first, limit)
+
+    def headed(self) -> "OpenTable":
+        """The table with its first row as the header, unless it has one."""
+        if self.header is not None:
+            return self
+        return replace(self, header=self.top(1)[0], first=self.first.filter(self.first.lines > self.line))
+
+    def briefly(self) -> "OpenTable":
+        """Only the first rows, which are enough to tell what kind of table it is."""
+        return replace(self, first=self.first.filter(np.arange(len(self.first.lines)) < 1000), rest=iter(()))
+
+    @property
+    def width(self) -> int:
+        """As wide as the header, or as most rows. A cell beyond that is a mistake."""
+        if self.header is not None:
+            return max((at + 1 for at, cell in enumerate(self.header) if cell), default=0)
+        filled = self.first.filled()
+        ends = len(filled) - filled[::-1].argmax(axis=0)
+        usual = len(filled) - int(np.bincount(ends, minlength=len(filled) + 1)[::-1].argmax())
+        return min(usual, self.first.narrowest or usual)
+
+    def label(self, column: int) -> str:
+        """A column's name, or else its position from 1."""
+        return (self.header[column] if self.header and column < len(self.header) else "") or str(column + 1)
+
+    def grids(self, width: int) -> Iterator[Grid]:
+        """All rows, padded to `width` columns. Files that were joined end to end repeat their header, which goes."""
+        for grid in chain([self.first], self.rest):
+            padding = [pa.repeat("", len(grid.lines)) for _ in range(width - len(grid.columns))]
+            grid = replace(grid, columns=grid.columns + padding)
+            if self.header and grid.header is None and not any(map(is_nested, grid.columns)):
+                same = [np.asarray(pc.equal(*pair)) for pair in zip(grid.columns, self.header, strict=False)]
+                if (repeated := np.all(same, axis=0)).any():
+                    self.notes.append(f"left out the header again at {grid.unit} {grid.lines[repeated.argmax()]}")
+                    grid = grid.filter(~repeated)
+            if len(grid.lines):
+                yield grid
 
 
-@dataclass(frozen=True)
-class _Plan:
-    positions: dict[str, int]
-    first_line: int  # Where the data starts.
-    width: int  # A cell beyond this many is a mistake.
-    header: list[str] | None
+def open_tables(source: Source, is_header: HeaderTest, width: int, of_rows: bool = False) -> list[OpenTable]:
+    """A file's one table, or a workbook's sheets. `width` is the number of columns that is expected.
 
-
-def read_rows(source: Source, layout: Layout) -> Iterator[Row]:
-    """A small table, row by row."""
-    for rows in read_table(source, layout):
-        for line, cells in zip(rows.lines, pa.table(rows.cells).to_pylist(), strict=True):
-            yield Row(cells, f"{rows.place} {line}")
-
-
-def read_table(source: Source, layout: Layout, chosen: Sequence[str] = ()) -> Iterator[Rows]:
-    """`chosen` picks the required columns by name, or by position from 1."""
-    if names := [name for name in chosen if not name.isdecimal()]:
-        wanted = [replace(layout.columns[0], role=name, names=plain(name)) for name in names]
-        finder = replace(layout, columns=wanted)
-    else:
-        finder = layout
-    width = len(layout.required)
-    tables: list[Iterable[Grid]]
-    if source.format in DELIMITED:
-        tables = [read_delimited(source, width, finder.is_header)]
-    elif source.format == "xlsx":
-        tables = [[grid] for grid in _data_sheets(source, finder, width)]
+    `of_rows` says that each row is an entity, so that there is surely a header and amounts are wanted as numbers.
+    """
+    tables: dict[str, Iterable[Grid]]
+    if source.format not in TABULAR:
+        raise source.error(f"this looks like {source.format}, but it must be a table.")
+    if source.format == "xlsx":
+        tables = {name: [grid] for name, grid in read_sheets(source, plain_amounts=of_rows).items()}
     elif source.format in ("parquet", "jsonl"):
-        tables = [(records.read_parquet if source.format == "parquet" else records.read_json)(source)]
+        tables = {"": (records.read_parquet if source.format == "parquet" else records.read_json)(source)}
     else:
-        raise source.error(f"this looks like {source.format}, but {layout.what} must be a table.")
-    found = False
-    for grids in tables:
-        for rows in select_columns(source.name, source.notes, grids, layout, chosen):
-            found = True
-            yield rows
-    if not found:
+        tables = {"": read_delimited(source, width, is_header)}
+    opened = {
+        sheet: open_grids(source.name, source.notes, grids, is_header, width, of_rows)
+        for sheet, grids in tables.items()
+    }
+    if not any(opened.values()):
         raise source.error("it is empty: there are no rows of data.")
+    return [replace(table, sheet=sheet) for sheet, table in opened.items() if table]
 
 
-def _data_sheets(source: Source, layout: Layout, width: int) -> list[Grid]:
-    """The sheets with a header that we know, or else all that are wide enough."""
-    sheets = records.read_sheets(source)
-    names = (
-        [name for name, grid in sheets.items() if any(map(layout.is_header, grid.rows(_HEADER_ROWS)))]
-        or [name for name, grid in sheets.items() if grid.filled().any(axis=1).sum() >= width]
-        or list(sheets)[:1]
-    )
-    source.notes += [f"left out sheet {name!r}, which lacks the columns" for name in sheets if name not in names]
-    return [sheets[name] for name in names]
+def headed_tables(source: Source) -> dict[str, Iterator[Grid]]:
+    """Each table's rows, with the first row as `Grid.header`. The keys are the sheets' names, or else ""."""
+
+    def grids(table: OpenTable) -> Iterator[Grid]:
+        short: list[int] = []
+        for grid in chain(table.grids(table.width), [] if len(table.first.lines) else [table.first]):
+            if grid.sizes is not None:
+                short += grid.lines[grid.sizes < table.width].tolist()
+            yield replace(grid, header=grid.header or table.header)
+        if short:
+            source.notes.append(f"{count(len(short), 'row')} with fewer cells than the header, as in line {short[0]}")
+
+    return {table.sheet: grids(table.headed()) for table in open_tables(source, lambda _: False, 2, of_rows=True)}
 
 
-def select_columns(
-    name: str, notes: list[str], grids: Iterable[Grid], layout: Layout, chosen: Sequence[str] = ()
-) -> Iterator[Rows]:
-    """Find one table's header, and check each row. What is not data goes in `notes`."""
-    comments: list[int] = []
-    remaining = (grid for grid in (_without_blanks(grid, comments) for grid in grids) if len(grid.lines))
-    if (first := next(remaining, None)) is None:
-        return
+def open_grids(
+    name: str, notes: list[str], grids: Iterable[Grid], is_header: HeaderTest, width: int, of_rows: bool = False
+) -> OpenTable | None:
+    """Pass over the titles, and take a header that `is_header` knows or that Markdown underlines. None: no rows."""
+    rest = _without_blanks(grids, notes)
+    if (first := next(rest, None)) is None:
+        return None
     place = f"{name}, {first.unit}"
-    plan = _plan(first, layout, chosen, place, notes)
-    for grid in chain([first], remaining):
-        grid = grid.filter(grid.lines >= plan.first_line)
-        if len(grid.lines) and len((rows := _checked(grid, plan, layout, place)).lines):
-            yield rows
-    if comments:
-        notes.append(f"left out {count(len(comments), 'comment')}, from {first.unit} {comments[0]}")
+    if first.header is not None:
+        return OpenTable(place, notes, first, rest, first.header, int(first.lines[0]))
+    rows, lines = _text_rows(first, _HEADER_ROWS), first.lines
+    underlined = [_is_underline(row) for row in rows[1:]] + [False]
+    # `e1, r, e2` is no header above `e2, r, e3`.
+    continued = [row != after and row[1:2] == after[1:2] and any(row[1:2]) for row, after in pairwise(rows)] + [False]
+    at = next((at for at, row in enumerate(rows) if underlined[at] or (is_header(row) and not continued[at])), None)
+    if at and lines[at] == lines[0] + at and min(map(_size, rows[:at])) >= _size(rows[at]):
+        raise KgqaError(f"{place} {lines[at]}: this looks like a header, but there is data above it.")
+    start = _after_title(rows, lines, width, of_rows) if at is None else at
+    notes += [f"left out the title {quoted([' '.join(filter(None, row))])}" for row in rows[:start]]
+    data = first.filter(lines >= lines[start] if at is None else lines > lines[at + underlined[at]])
+    return OpenTable(place, notes, data, rest, None if at is None else rows[at], int(lines[start]))
 
 
-def _without_blanks(grid: Grid, comments: list[int]) -> Grid:
-    """Drop empty rows, and rows whose only cell starts with `# ` or is a Markdown fence."""
-    filled = grid.filled()
-    cells = filled.sum(axis=0)
-    keep = cells > 0
-    if grid.header is None and (cells == 1).any() and not is_nested(grid.columns[0]):
-        comment = (cells == 1) & np.asarray(pc.match_substring_regex(grid.columns[0], r"^(#+(\s|$)|```\w*$)"))
-        comments += grid.lines[comment].tolist()
-        keep &= ~comment
-    return grid.filter(keep)
+def _text_rows(grid: Grid, limit: int) -> list[list[str]]:
+    return [[cell if isinstance(cell, str) else ", ".join(cell) for cell in row] for row in grid.rows(limit)]
 
 
-def _plan(grid: Grid, layout: Layout, chosen: Sequence[str], place: str, notes: list[str]) -> _Plan:
-    rows = [[cell if isinstance(cell, str) else "[]" for cell in row] for row in grid.rows(_HEADER_ROWS)]
-    sizes = [sum(map(bool, row)) for row in rows]
-    names = {plain(name) for name in chosen if not name.isdecimal()}
-    header, start = grid.header, 0
-    if header is None:
-        headed = (names <= set(map(plain, row)) if names else _is_header(row, rows, layout) for row in rows)
-        if (at := next((at for at, found in enumerate(headed) if found), None)) is not None:
-            if at and min(sizes[:at]) >= sizes[at] and grid.lines[at] == grid.lines[0] + at:
-                raise KgqaError(f"{place} {grid.lines[at]}: this looks like a header, but there is data above it.")
-        elif len(layout.required) > 1:
-            at = _after_title(rows, grid.lines, layout)
-        start = at or 0
-        notes += [f"left out the title {' '.join(filter(None, row))[:60]!r}" for row in rows[:start]]
-        known = names or _is_header(rows[start], rows, layout)
-        if known or _half_named(grid, rows, start, layout) or _counts_columns(rows[start:]):
-            header, start = rows[start], start + 1
-    first_line = int(grid.lines[start - 1]) + 1 if start else 0
-    where = f"{place} {grid.lines[start - 1 if start and header else start]}"
-    data = grid.filter(grid.lines >= first_line)
-    width = _width(header, data, len(layout.required))
-    if chosen:
-        positions = dict(zip(layout.required, (_position(name, header, width, where) for name in chosen), strict=True))
-    elif header and (named := layout.named(header)):
-        positions = _complete(named, header, layout, where)
-    else:
-        positions = _by_position(replace(data, columns=data.columns[:width]), layout, where)
-        if not header and layout.recurring and _stands_alone(data, positions, layout.recurring):
-            raise KgqaError(
-                f"{where}: {_show(data.rows(1)[0])} may be a header, since nothing in it comes again. If it is, give "
-                "those names to --columns. If it is a fact, give the columns' numbers: --columns 1,2,3."
-            )
-    labels = [header[at] if header and at < len(header) else str(at + 1) for at in sorted(positions.values())]
-    unused = data.filled()[:width].any(axis=1).sum() - len(positions)
-    others = f" ({count(unused, 'other')} not used)" if unused > 0 else ""
-    notes.append(f"{'' if header else 'no header, '}columns {', '.join(labels)}{others}")
-    return _Plan(positions, first_line, width, header if grid.header is None else None)
+def _size(row: list[str]) -> int:
+    return sum(map(bool, row))
 
 
-def _after_title(rows: list[list[str]], lines: np.ndarray, layout: Layout) -> int:
-    """The first row under a title: rows of one cell that are set apart, or that cannot be rows typed without tabs."""
-    at = next((at for at, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
-    if at == 0 or lines[at] > lines[at - 1] + 1:
+def _is_underline(row: list[str]) -> bool:
+    return _size(row) > 1 and all(re.fullmatch(":?-{3,}:?|:-+:?|-+:", cell) for cell in row if cell)
+
+
+def _after_title(rows: list[list[str]], lines: np.ndarray, width: int, of_rows: bool) -> int:
+    """The first row under a title: rows of one cell, or narrow rows that an empty one sets apart.
+
+    A row that was typed without its separators is no title. Where two cells make a row, the two cannot be told apart.
+    """
+    usual = max(map(_size, rows[-3:]))
+    at = next(at for at, row in enumerate(rows) if _size(row) >= usual)
+    while at and lines[at] == lines[at - 1] + 1 and (_size(rows[at - 1]) > 1 or (rows[at][0] and not rows[at - 1][0])):
+        at -= 1  # This is a row with empty cells, or a header with no name for the column of row numbers.
+    title = re.sub("^sep=.?", "", " ".join(filter(None, chain(*rows[:at]))))
+    if not title or of_rows:
         return at
-    title = re.sub("^sep=.?$", "", " ".join(filter(None, chain(*rows[:at]))))
-    like_data = re.search(r"[,;|]\S", title) or any(row[1] and f" {row[1]} " in title for row in rows)
-    return 0 if title and (like_data or len(layout.required) < 3) else at
+    like_data = re.search(r"[,;|]\S", title) or any(f" {row[1]} " in f" {title} " for row in rows[at + 1 :])
+    return 0 if like_data or max(usual, width) < 3 else at
 
 
-def _is_header(row: list[str], rows: list[list[str]], layout: Layout) -> bool:
-    """`e1, r, e2` names the columns, unless it is the first of many rows about `e3`, `e4` and so on."""
-    if not layout.is_header(row):
-        return False
-    stems = {stem for cell in row if (stem := cell.rstrip(digits)) != cell}
-    return not any(cell.rstrip(digits) in stems for other in rows if other != row for cell in other)
-
-
-def _half_named(grid: Grid, rows: list[list[str]], at: int, layout: Layout) -> bool:
-    """Whether a row that names only some roles is a header. A header's words do not come again in their columns."""
-    telltale = any(plain(cell) in column.telltales for cell, column in zip(rows[at], layout.columns, strict=False))
-    if len(layout.named(rows[at])) < 2 and not telltale:
-        return False
-    if any(character in digits for cell in rows[at] for character in cell):
-        return False
-    columns = [(column, cell) for column, cell in zip(grid.columns, rows[at], strict=True) if not is_nested(column)]
-    return all(pc.sum(pc.equal(column, cell)).as_py() == 1 for column, cell in columns if cell)
-
-
-def _stands_alone(data: Grid, positions: dict[str, int], recurring: str) -> bool:
-    """Whether the first row is the only one whose relation never comes again, and its other cells do not either."""
-    columns = {role: data.columns[at] for role, at in positions.items()}
-    first = [column[0].as_py() for column in columns.values()]
-    if len(data.lines) < 6 or any(map(is_nested, columns.values())) or re.search(r"\d|://", "".join(first)):
-        return False
-    uses = sum(pc.sum(pc.is_in(column, pa.array(first))).as_py() for column in columns.values())
-    return uses == len(first) and pc.value_counts(columns[recurring]).field("counts").to_pylist().count(1) == 1
-
-
-def _counts_columns(rows: list[list[str]]) -> bool:
-    """Whether the first row is what programs write for columns with no names: `0, 1, 2` or `V1, V2, V3`."""
-    cells = list(filter(None, rows[0]))
-    stem = cells[0].rstrip(digits)
-    counts = any(cells == [f"{stem}{first + n}" for n in range(len(cells))] for first in (0, 1))
-    return counts and len(cells) > 2 and any(cell.rstrip(digits) != stem for row in rows[1:] for cell in row if cell)
-
-
-def _width(header: list[str] | None, data: Grid, required: int) -> int:
-    """As wide as the header, or as most rows."""
-    filled = data.filled()
-    ends = len(filled) - filled[::-1].argmax(axis=0)
-    usual = int(max(np.bincount(ends).argmax(), min(required, ends.max()))) if len(ends) else 0
-    if header:
-        return max([at + 1 for at, cell in enumerate(header) if cell], default=usual)
-    return min(usual, max(data.narrowest or usual, required))
-
-
-def _position(name: str, header: list[str] | None, width: int, where: str) -> int:
-    if name.isdecimal():
-        if not 1 <= int(name) <= width:
-            raise KgqaError(f"{where}: there is no column {name}. The columns count from 1 to {width}.")
-        return int(name) - 1
-    cells = list(map(plain, header or []))
-    if header is None or plain(name) not in cells:
-        raise KgqaError(f"{where}: there is no column {name!r} among {_show(header or [])}.")
-    return header.index(name) if name in header else cells.index(plain(name))
-
-
-def _complete(named: dict[str, int], header: list[str], layout: Layout, where: str) -> dict[str, int]:
-    """Give the roles that the header does not name to the columns that are left, if these are in their places."""
-    missing = [role for role in layout.required if role not in named]
-    free = [at for at, cell in enumerate(header) if cell and at not in named.values()]
-    used = sorted([*free, *(named[role] for role in layout.required if role in named)])
-    in_place = [used.index(at) for at in free] == [layout.required.index(role) for role in missing]
-    if missing and not (in_place and set(missing) <= set(layout.required[:3])):
-        raise KgqaError(f"{where}: no column of {_show(header)} is the {' or the '.join(missing)}. {layout.hint}")
-    for role, at in named.items():
-        if [plain(cell) for cell in header].count(plain(header[at])) > 1:
-            raise KgqaError(f"{where}: two columns are called {header[at]!r}, so either could be the {role}.")
-    return named | dict(zip(missing, free, strict=False))
-
-
-def _by_position(data: Grid, layout: Layout, where: str) -> dict[str, int]:
-    roles = ", ".join(layout.required)
-    if len(data.columns) < len(layout.required):
-        found = f"{count(len(data.columns), 'column')}: {_show(data.rows(1)[0])}"
-        raise KgqaError(f"{where}: {layout.what} needs the columns {roles}, but this has {found}.")
-    if (order := layout.positions(data)) is None:
-        raise KgqaError(f"{where}: it is unclear which of {_show(data.rows(1)[0])} are the {roles}. {layout.hint}")
-    return {role: at for at, role in enumerate(order) if role}
-
-
-def _checked(grid: Grid, plan: _Plan, layout: Layout, place: str) -> Rows:
-    missing = max(plan.positions.values()) + 1 - len(grid.columns)
-    grid = replace(grid, columns=grid.columns + [pa.repeat("", len(grid.lines)) for _ in range(missing)])
-    if plan.header:  # Files that were joined end to end repeat it.
-        same = [np.asarray(pc.equal(grid.columns[at], plan.header[at])) for at in plan.positions.values()]
-        grid = grid.filter(~np.all(same, axis=0))
-    filled = grid.filled()
-    faults = {}
-    if grid.header is None:
-        cause = f"the row has more than the table's {count(plan.width, 'column')}. Quote a cell that holds a separator"
-        faults[cause] = filled[plan.width :].any(axis=0)
-    for column in layout.columns:
-        if (at := plan.positions.get(column.role)) is None:
-            continue
-        if not column.may_be_empty:
-            faults[f"the {column.role} is missing"] = ~filled[at]
-        if is_nested(cells := grid.columns[at]) and not column.may_be_list:
-            several = pc.list_value_length(cells).to_numpy() > 1
-            faults[f"the {column.role} is a list or an object, not one value"] = (
-                several if several.any() else filled[at]
-            )
-    if failed := [(int(rows.argmax()), cause) for cause, rows in faults.items() if rows.any()]:
-        at, cause = min(failed, key=lambda fault: fault[0])
-        raise KgqaError(f"{place} {grid.lines[at]}: {cause}. It reads {_show([c[at].as_py() for c in grid.columns])}.")
-    return Rows({role: grid.columns[at] for role, at in plan.positions.items()}, grid.lines, place)
-
-
-def _show(row: Sequence[Any]) -> str:
-    cells = [str(cell) for cell in row if cell]
-    return ", ".join(repr(cell if len(cell) <= 40 else cell[:40] + "...") for cell in cells[:8])
+def _without_blanks(grids: Iterable[Grid], notes: list[str]) -> Iterator[Grid]:
+    """Drop empty rows, and rows whose only cell starts with `# ` or is a Markdown fence."""
+    comments: list[int] = []
+    for grid in grids:
+        cells = grid.filled().sum(axis=0)
+        keep = cells > 0
+        if grid.header is None and (cells == 1).any() and not is_nested(grid.columns[0]):
+            comment = (cells == 1) & np.asarray(pc.match_substring_regex(grid.columns[0], r"^(#+(\s|$)|```\w*$)"))
+            comments += grid.lines[comment].tolist()
+            keep &= ~comment
+        if keep.any():
+            yield grid.filter(keep)
+    if comments:
+        notes.append(f"left out {count(len(comments), 'comment')}, from {grid.unit} {comments[0]}")

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kg_embed.reading.columns import Column, Layout
-from kg_embed.reading.formats.grid import Grid
+from kg_embed.reading.columns import Column, Layout, Row, read_rows
+from kg_embed.reading.formats.grid import as_text
 from kg_embed.reading.formats.records import json_records
 from kg_embed.reading.source import Source
-from kg_embed.reading.table import Row, read_rows
 from kgqa.datasets.unlabelled import QUESTION, read_lines
 
 
@@ -20,6 +19,8 @@ class FactQuestion:
     topic: str | None = None
     relations: tuple[str, ...] = ()  # The chain from the topic to the answers.
     mention: str | None = None  # The words that name the topic.
+    # The whole result, where the file gives one. With neither rows nor answers, the graph does not hold the answer.
+    rows: tuple[tuple[Any, ...], ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class RelationPool:
     others: tuple[str, ...]
 
 
-def _fact_positions(grid: Grid) -> list[str | None] | None:
+def _fact_positions(rows: list[list[str]]) -> list[str | None] | None:
     """Question and answers, or SimpleQuestions' four columns, whose question comes last."""
-    columns = list(zip(*grid.rows(100), strict=True))
+    columns = list(zip(*rows, strict=True))
     wordy = [any(" " in cell for cell in cells) for cells in columns]
     if len(wordy) == 2:
         first, second = (sum(cell[-1:] == "?" for cell in cells) for cells in columns)
@@ -60,12 +61,16 @@ _POOLS = Layout(
 
 
 def read_fact_questions(path: Path | str, encoding: str | None = None) -> list[FactQuestion]:
-    """A table of question and `answer|answer`, SimpleQuestions' four columns, or WebQSP's JSON."""
+    """A table of question and `answer|answer`, SimpleQuestions' four columns, WebQSP's JSON, or JSON Lines of
+    `question` and `rows`.
+    """
     source = Source(path, encoding)
     if source.format == "jsonl":
         _, first = next(json_records(source), (0, None))
         if isinstance(first, dict) and isinstance(first.get("Questions"), list):
             return [_from_webqsp(source, number, entry) for number, entry in enumerate(first["Questions"], 1)]
+        if isinstance(first, dict) and "rows" in first:
+            return [_with_rows(source, *numbered) for numbered in json_records(source, numbers_as_text=False)]
     return [
         FactQuestion(
             row.cells["question"],
@@ -80,6 +85,23 @@ def read_fact_questions(path: Path | str, encoding: str | None = None) -> list[F
 
 def _items(cell: str | list[str]) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, cell.split("|") if isinstance(cell, str) else cell)))
+
+
+def _with_rows(source: Source, line: int, record: Any) -> FactQuestion:
+    """The answers are the first column."""
+    text = record.get("question") if isinstance(record, dict) else None
+    if not isinstance(text, str) or not text.strip() or "rows" not in record:
+        raise source.error('expected an object with "question", which is text, and "rows".', line)
+    if (rows := record["rows"]) is None:
+        return FactQuestion(as_text(text), ())
+    if not isinstance(rows, list) or not all(map(_is_row, rows)):
+        raise source.error('"rows" must be null or a list of lists of plain values, such as [["Oslo", 3]].', line)
+    answers = dict.fromkeys(filter(None, (as_text(row[0]) for row in rows)))
+    return FactQuestion(as_text(text), tuple(answers), rows=tuple(map(tuple, rows)))
+
+
+def _is_row(row: Any) -> bool:
+    return isinstance(row, list) and bool(row) and not any(isinstance(cell, list | dict) for cell in row)
 
 
 def _from_webqsp(source: Source, number: int, entry: Any) -> FactQuestion:

@@ -9,17 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from kg_embed.reading.columns import Column, Layout, plain
-from kg_embed.reading.formats.grid import Grid
+from kg_embed.reading.columns import Column, Layout, Row, plain, read_rows
 from kg_embed.reading.source import Source
-from kg_embed.reading.table import Row, read_rows
 from kgqa.datasets.unlabelled import QUESTION
 
 _LABELS = {
     True: r"\+?1([.,]0*)?(e\+?0+)?|true|t|yes|y|correct|relevant",
     False: r"(0|-1)([.,]0*)?(e\+?0+)?|false|f|no|n|incorrect|wrong|irrelevant",
 }
-_LABEL = Column("label", "label (is)?(correct|relevant|duplicate|paraphrase) relevance gold", telltales=["label"])
+_LABEL = Column("label", "label (is)?(correct|relevant|duplicate|paraphrase) relevance gold")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +28,8 @@ class SentenceQuestion:
     features: np.ndarray  # (answers, features) float32
 
 
-def _sentence_positions(grid: Grid) -> list[str] | None:
-    return ["id", "question", "answer", "label"][-len(grid.columns) :] if len(grid.columns) <= 4 else None
+def _sentence_positions(rows: list[list[str]]) -> list[str] | None:
+    return ["id", "question", "answer", "label"][-len(rows[0]) :] if len(rows[0]) <= 4 else None
 
 
 _SENTENCES = Layout(
@@ -53,7 +51,7 @@ _PARAPHRASES = Layout(
         Column("paraphrase", "(question|sentence|text|q)[2b] paraphrase"),
         replace(_LABEL, required=False),
     ],
-    lambda grid: ["question", "paraphrase", "label"][: len(grid.columns)] if len(grid.columns) <= 3 else None,
+    lambda rows: ["question", "paraphrase", "label"][: len(rows[0])] if len(rows[0]) <= 3 else None,
 )
 
 

@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kg_embed.reading.columns import Column, Layout
-from kg_embed.reading.formats.grid import Grid, as_text
+from kg_embed.reading.columns import Column, Layout, read_rows
+from kg_embed.reading.formats.grid import as_text
 from kg_embed.reading.formats.records import json_records
 from kg_embed.reading.source import Source
-from kg_embed.reading.table import read_rows
 
-QUESTION = Column(
-    "question", "questions? (raw)?question(text|body|string) qtext query frage pregunta", telltales=["question"]
-)
+QUESTION = Column("question", "questions? (raw)?question(text|body|string) qtext query frage pregunta")
 
 
 @dataclass(frozen=True)
@@ -68,10 +65,13 @@ def _is_table(lines: list[str]) -> bool:
     return headed or sum("\t" in line for line in lines) > len(lines) / 2
 
 
-def _question_position(grid: Grid) -> list[str | None]:
-    """The first column with several words in a cell, which passes over ids."""
-    wordy = (at for at, cells in enumerate(zip(*grid.rows(100), strict=True)) if any(" " in cell for cell in cells))
-    return [*[None] * next(wordy, 0), "question"]
+def _question_position(rows: list[list[str]]) -> list[str | None] | None:
+    """The one column that asks, or else the first with several words that is no numbering such as "Question 1"."""
+    columns = list(zip(*rows, strict=True))
+    asking = [at for at, cells in enumerate(columns) if sum(cell.endswith("?") for cell in cells) > len(cells) / 2]
+    wordy = [at for at, cells in enumerate(columns) if any(" " in cell for cell in cells)]
+    unnumbered = [at for at in wordy if not all(re.fullmatch(r"(\D+ ){1,2}#?\d+[.:]?", cell) for cell in columns[at])]
+    return None if len(asking) > 1 else [*[None] * (asking or unnumbered or wordy or [0])[0], "question"]
 
 
 _TABLE = Layout("a file of questions", [Column("question", f"{QUESTION.names} text")], _question_position)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from kg_embed.graph import Graph
+
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+XSD = "http://www.w3.org/2001/XMLSchema#"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,22 @@ class FactBatch:
     aliases: pa.Table | None = None
     relation_names: pa.Table | None = None
     nameless: pa.Array | None = None  # Ids that are mere codes, and must not serve as names.
+
+    @classmethod
+    def of_graph(cls, graph: Graph) -> "FactBatch":
+        """A graph that is already numbered, as text again, to be merged with others."""
+        nodes, relations = (table["id"].cast(pa.string()).combine_chunks() for table in (graph.nodes, graph.relations))
+        head, relation, tail = graph.facts().T.copy()
+        return cls(
+            nodes.take(head),
+            pa.DictionaryArray.from_arrays(relation, relations),
+            nodes.take(tail),
+            nodes.filter(graph.nodes["literal"].combine_chunks()),
+            names=pa.table({"id": nodes, "text": graph.nodes["name"]}),
+            descriptions=pa.table({"id": nodes, "text": graph.nodes["description"]}),
+            aliases=pa.table({"id": nodes.take(graph.aliases["node"]), "text": graph.aliases["alias"]}),
+            relation_names=pa.table({"id": relations, "text": graph.relations["name"]}),
+        )
 
     @staticmethod
     def columns(rows: Sequence[tuple[str, str, str]]) -> tuple[pa.Array, pa.DictionaryArray, pa.Array]:

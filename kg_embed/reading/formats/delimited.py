@@ -33,7 +33,7 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
         islice((line for line in io.StringIO(text[: 1 << 20]) if line.strip() and line[:2] != "# "), _SAMPLE_LINES)
     )
 
-    def merit(delimiter: str) -> tuple[bool, float, bool, bool]:
+    def fit(delimiter: str) -> tuple[bool, float, bool, bool]:
         quoting: Literal[0, 3] = csv.QUOTE_NONE if delimiter in "\t|" else csv.QUOTE_MINIMAL
         rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
         widths = Counter(len(row) for row in rows if len(row) >= max(width, 2))
@@ -48,8 +48,8 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
         headed = any(len(row) > 1 and is_header(row) for row in rows[:20])
         return headed, evenness, usual == width, delimiter == _BY_FORMAT.get(source.format)
 
-    best = max(_NAMES, key=merit)
-    headed, evenness, *_ = merit(best)
+    best = max(_NAMES, key=fit)
+    headed, evenness, *_ = fit(best)
     if headed or evenness > (0.5 if width == 1 else 0):
         return best
     if width == 1:
@@ -161,4 +161,6 @@ def _grids(source: Source, rows: list[list[str]], lines: list[int], delimiter: s
             del row[MAX_COLUMNS:]
     narrowest = None if delimiter == "\t" else min((len(row) for row in rows if len(row) > 1), default=None)
     for start in range(0, len(rows), 50_000):  # Rows are padded to the widest, so one wide row must not pad them all.
-        yield replace(Grid.of_rows(rows[start : start + 50_000], lines[start : start + 50_000]), narrowest=narrowest)
+        part = rows[start : start + 50_000]
+        grid = Grid.of_rows(part, lines[start : start + 50_000])
+        yield replace(grid, narrowest=narrowest, sizes=np.array(list(map(len, part))))

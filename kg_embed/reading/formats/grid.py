@@ -26,6 +26,7 @@ class Grid:
     header: list[str] | None = None  # The column names, in formats that keep them apart from the rows.
     unit: str = "line"  # What `lines` counts.
     narrowest: int | None = None  # The fewest cells in a row, where more may come from an unquoted separator.
+    sizes: np.ndarray | None = None  # How many cells each row was written with, where that can differ.
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], unit: str = "line") -> "Grid":
@@ -38,7 +39,9 @@ class Grid:
     def filter(self, keep: np.ndarray) -> "Grid":
         if keep.all():
             return self
-        return replace(self, columns=[column.filter(keep) for column in self.columns], lines=self.lines[keep])
+        columns = [column.filter(keep) for column in self.columns]
+        sizes = None if self.sizes is None else self.sizes[keep]
+        return replace(self, columns=columns, lines=self.lines[keep], sizes=sizes)
 
     def filled(self) -> np.ndarray:
         """(columns, rows) bool: which cells hold something."""

@@ -10,11 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from kg_embed.reading.formats.batch import FactBatch
+from kg_embed.reading.formats.batch import XSD, FactBatch
+from kg_embed.reading.formats.xml import checked_blocks
 from kg_embed.reading.source import Source
 
 _BASE = "relative:/"  # Relative IRIs are resolved against this and stripped of it, so ids do not depend on a folder.
-_STRING = "http://www.w3.org/2001/XMLSchema#string"
 _EXTENSIONS = {"ntriples": "ttl", "nquads": "nq", "turtle": "ttl", "trig": "trig", "rdfxml": "rdf", "jsonld": "jsonld"}
 
 
@@ -31,8 +31,10 @@ def read_rdf(source: Source, scoped: bool) -> Iterator[FactBatch]:
         if isinstance(term, ox.Literal):
             if term.language:
                 return f'"{term.value}"@{term.language.lower()}'
-            datatype = term.datatype.value
-            return f'"{term.value}"' if datatype == _STRING else f'"{term.value}"^^<{datatype.removeprefix(_BASE)}>'
+            value, datatype = term.value, term.datatype.value
+            if source.format == "jsonld" and re.fullmatch(r"-?\d\.\d+E-?\d+", value) and datatype != f"{XSD}string":
+                value = repr(float(value))  # JSON-LD's parsers respell the number 19.99 as 1.999E1.
+            return f'"{value}"' if datatype == f"{XSD}string" else f'"{value}"^^<{datatype.removeprefix(_BASE)}>'
         if isinstance(term, ox.BlankNode):
             label = term.value
             if re.fullmatch("[0-9a-f]{24,32}", label):  # The parser's random label for a node that has none.
@@ -72,25 +74,15 @@ class _Utf8:
         if source.format == "rdfxml":
             self._pieces = self._xml_lines(source)
         elif source.format == "jsonld":
-            self._pieces = iter([_self_contained(source.text(verbatim=True))])
+            self._pieces = iter([_self_contained(source.json_text(verbatim=True))])
         else:
             self._pieces = (text for _, text in source.blocks(verbatim=True))
         self._rest = memoryview(b"")
 
     def _xml_lines(self, source: Source) -> Iterator[str]:
-        from xml.parsers import expat
-
-        checker = expat.ParserCreate("utf-8")  # Oxigraph takes a file that stops between two elements for whole.
-        try:
-            for first, block in source.blocks(verbatim=True):
-                checker.Parse(block)
-                for self.line, text in enumerate(block.split("\n"), first):
-                    if self.line == 1:
-                        text = re.sub(r"^<\?xml.*?\?>", "", text)  # The encoding that it declares no longer holds.
-                    yield text if self.line == first else f"\n{text}"
-            checker.Parse("", True)
-        except expat.ExpatError as error:
-            raise source.error(f"this is not valid XML: {expat.ErrorString(error.code)}.", error.lineno) from error
+        for first, block in checked_blocks(source):
+            for self.line, text in enumerate(block.split("\n"), first):
+                yield text if self.line == first else f"\n{text}"
 
     def read(self, size: int) -> bytes:
         while not self._rest and (piece := next(self._pieces, None)) is not None:

@@ -1,4 +1,4 @@
-"""Tables whose cells have types: spreadsheets, Parquet, JSON and DataFrames."""
+"""Tables whose cells have types: Parquet, JSON and DataFrames."""
 
 import io
 import json
@@ -12,25 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_column, as_text
+from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_column
 from kg_embed.reading.source import Source
 
-EXPORT_MARK = b"kgqa"  # In the metadata of the Parquet files that we write.
 _BATCH = 100_000
-
-
-def read_sheets(source: Source) -> dict[str, Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with source.open_bytes() as file:
-            book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
-        opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
-    except CalamineError as error:
-        raise source.error(f"it is damaged, or is not a spreadsheet ({error}).") from error
-    texts = {name: [list(map(as_text, row)) for row in rows] for name, rows in sheets.items() if rows}
-    return {name: Grid.of_rows(rows, range(1, len(rows) + 1), f"sheet {name!r}, row") for name, rows in texts.items()}
 
 
 def parquet_batches(source: Source) -> Iterator[pa.RecordBatch]:
@@ -72,7 +57,7 @@ def json_records(source: Source, numbers_as_text: bool = True) -> Iterator[tuple
     """The values of JSON Lines, or the items of one JSON array, each after the line where it starts."""
     number = str if numbers_as_text else None
     decoder = json.JSONDecoder(parse_int=number, parse_float=number)
-    text = source.text()
+    text = source.json_text()
     gap = re.compile(r"[\s,]*")
     at, end = 0, len(text)
     if array := re.match(r"\s*\[(?=\s*[\[\]{])", text):
@@ -87,8 +72,8 @@ def json_records(source: Source, numbers_as_text: bool = True) -> Iterator[tuple
         except json.JSONDecodeError as error:
             where = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
             raise source.error(f"this is not valid JSON ({where}).", line) from error
-        except (RecursionError, ValueError) as error:
-            raise source.error("this JSON is nested too deeply, or has too long a number.", line) from error
+        except ValueError as error:
+            raise source.error("this JSON has too long a number.", line) from error
         yield line, value
 
 
@@ -96,6 +81,7 @@ def read_json(source: Source) -> Iterator[Grid]:
     """Objects, whose keys are the header, or arrays."""
     records = json_records(source)
     keys: dict[str, None] = {}
+    spellings: dict[str, str] = {}  # Keys that differ only in case are one column.
     kind = None
     while batch := list(islice(records, _BATCH)):
         kind = kind or (list if isinstance(batch[0][1], list) else dict)
@@ -104,7 +90,7 @@ def read_json(source: Source) -> Iterator[Grid]:
             if not isinstance(record, kind):
                 raise source.error(f"expected a JSON {'object' if kind is dict else 'array'}.", line)
             items = record.items() if isinstance(record, dict) else enumerate(record)
-            rows.append({str(key).strip().casefold(): value for key, value in items})
+            rows.append({spellings.setdefault(str(key).strip().casefold(), str(key).strip()): v for key, v in items})
             keys |= dict.fromkeys(rows[-1])
             if len(keys) > MAX_COLUMNS:
                 raise source.error(f"the records have more than the limit of {MAX_COLUMNS:,} different keys.", line)

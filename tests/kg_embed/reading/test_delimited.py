@@ -53,7 +53,11 @@ MESSY = {
     "no final newline": table().rstrip(),
     "byte-order mark": "\ufeffhead,relation,tail\n" + CSV,
     "extra named columns": "id,tail,note,head,relation\n" + table("7,{2},,{0},{1}\n"),
-    "extra unnamed column": table("{}\t{}\t{}\t0.9\n"),
+    "markdown": "| Head | Relation | Tail |\n|:---|---|--:|\n" + table("| {} | {} | {} |\n"),
+    "empty first column": table(",{},{},{}\n"),
+    "where a fact was found": "entity,relation,value,source\n" + table("{},{},{},Atlas\n"),
+    "when a fact held": "subject,relation,object,start,end\n" + table("{},{},{},1990,2000\n"),
+    "facts labelled true": "head,relation,tail,label\n" + table("{},{},{},1\n"),
     "index column": ",head,relation,tail\n" + table("{},{},{},{}\n", [(n, *row) for n, row in enumerate(ROWS)]),
     "index column with no header": table("{},{},{},{}\n", [(n, *row) for n, row in enumerate(ROWS)]),
     "two files joined": ("\ufeffhead,relation,tail\n" + CSV) * 2,
@@ -162,6 +166,7 @@ def test_columns_are_picked_by_name_or_position(read):
         (("東京は", "首都です", "日本の"), "cp932", None),
         (("São Paulo", "coûte", "5 €"), "cp1252", None),
         (("Łódź", "leży w", "Polska"), "cp1250", "cp1250"),
+        (("Antonín Dvořák", "narozen v městě", "Plzeň, Čechy"), "cp1250", None),
     ],
 )
 def test_windows_code_pages(row, encoding, given, read):
@@ -177,7 +182,7 @@ def test_stdin_and_several_files(save, monkeypatch, facts_of):
 
 def test_the_summary_says_what_was_left_out(save):
     text = read_graph(save("My graph\nhead,relation,tail,note\n# checked\n" + table("{},{},{},x\n") * 2))[1].describe()
-    for part in ("'My graph'", "1 comment", "1 other not used", "Read 3 facts (3 duplicates merged) with 5 entities"):
+    for part in ("'My graph'", "1 comment", "left out column note", "Read 3 facts (3 duplicates merged) with 5 entities"):
         assert part in text
 
 
@@ -194,12 +199,10 @@ def test_the_summary_says_what_was_left_out(save):
         (CSV + "Washington, D.C.,capital_of,USA\n", {}, "line 4: the row has more than the table's 3 columns"),
         ("Washington, D.C.,capital_of,USA\n" + CSV, {}, "line 1: the row has more"),
         (CSV + 'a,b,"never closed\n' + CSV, {}, "line 4: a cell opens with a quote"),
-        ("a,b\nc,d\n", {}, "line 1: a graph needs the columns head, relation, tail"),
-        ("head,relation\na,b\n", {}, "line 1: no column of 'head', 'relation' is the tail"),
+        ("a,b\nc,d\n", {}, "line 1: no column is plainly a relation"),
         ("source,target,weight\na,b,1\n", {}, "line 1: no column of .* is the relation"),
         ("head,relation,tail,tail\na,b,c,d\n", {}, "line 1: two columns are called 'tail'"),
         (CSV + "head,relation,tail\n" + CSV, {}, "line 4: this looks like a header"),
-        ("name,age,city,job\nAnn,31,Rome,cook\nBob,42,Rome,nurse\n", {}, "line 1: it is unclear which .* --columns"),
         ("".join(f"a{n},b{n},likes\n" for n in range(99)), {}, "line 1: it is unclear which"),
         (CSV, {"columns": "1,2,9"}, "line 1: there is no column 9"),
         (CSV, {"columns": "a,b,c"}, "line 1: there is no column 'a'"),

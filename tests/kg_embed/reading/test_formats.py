@@ -105,8 +105,13 @@ def test_networkx_attributes_and_direction(facts_of):
     source = nx.Graph([(1, 2, {"tie": "married to"})])
     source.add_nodes_from([(1, {"name": "Marie", "description": "a physicist"}), (3, {})])
     graph, summary = read_graph(source, ReadOptions(columns="source,tie,target"))
-    assert facts_of(graph) == {("1", "married to", "2"), ("2", "married to", "1")}
-    assert graph.nodes.to_pylist()[0] == {"id": "1", "name": "Marie", "description": "a physicist", "literal": False}
+    assert facts_of(graph) == {
+        ("1", "married to", "2"),
+        ("2", "married to", "1"),
+        ("1", "name", '"Marie"'),
+        ("1", "description", '"a physicist"'),
+    }
+    assert graph.nodes.to_pylist()[graph.find("1")] == {"id": "1", "name": "Marie", "description": "a physicist", "literal": False}
     assert "left out 1 node with no edge" in summary.describe()
     with pytest.raises(KgqaError, match="the edge from 1 to 2 has no relation"):
         read_graph(source)
@@ -128,7 +133,7 @@ def test_networkx_attributes_and_direction(facts_of):
         ),
         ("g.jsonl", '{"s": "a", "p": "r", "o": "b"}\n7', ", line 2: expected a JSON object"),
         ("g.json", '[{"s": "a", "p": "r", "o": "b"},\n', ", line 2: the JSON array is not closed"),
-        ("g.json", "[" * 100_000 + "]", ", line 1: this JSON is nested too deeply"),
+        ("g.json", "[" * 100_000 + "]", ", line 1: it is nested more deeply than the limit"),
         ("g.xlsx", b"PK\x03\x04 cut short", ": it is damaged, or is not a spreadsheet"),
         ("g.parquet", FRAME.to_parquet()[:-9], ": it is damaged, or is not Parquet"),
         ("g.graphml", "<graphml>\n<graph>\n</graphml>", ", line 3: this is not valid XML"),

@@ -5,7 +5,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kg_embed.errors import KgqaError
-from kg_embed.export_facts import export_facts
 from kg_embed.reading import ReadOptions, change_graph, read_facts, read_graph
 
 ID = st.builds(str.__add__, st.sampled_from(["", "a long shared start/"]), st.text("aé7\0", min_size=1, max_size=2))
@@ -59,19 +58,6 @@ def test_facts_with_unseen_parts_are_counted(save):
     graph, _ = read_graph(save("/m/01\t/a/b/c\t/m/02\n"))
     facts, unseen = read_facts(graph, [save("m.02\ta.b.c\tm.01\nm.02\ta.b.c\tm.03\nm.02\tother\tm.01\n")])
     assert (facts.tolist(), facts.dtype, unseen) == ([[1, 0, 0]], "int32", 2)
-
-
-def test_export_writes_ids_as_read(tmp_path, contents):
-    rows = [("007", "r", "two\nlines\tand a tab"), ("head", "relation", "tail"), ("nan", "r", '"quoted" \\ é')]
-    graph, _ = read_graph(pd.DataFrame(rows))
-    export_facts(graph, tmp_path / "out.tsv", "tsv")
-    expected = '007\tr\ttwo\\nlines\\tand a tab\nhead\trelation\ttail\nnan\tr\t"quoted" \\ é\n'
-    assert (tmp_path / "out.tsv").read_bytes() == expected.encode()
-    export_facts(graph, tmp_path / "out.parquet", "parquet")
-    assert contents(read_graph(tmp_path / "out.parquet")[0]) == contents(graph)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.parquet", "out.tsv"]
-    with pytest.raises(KgqaError, match="Could not write"):
-        export_facts(graph, tmp_path / "absent" / "out.tsv", "tsv")
 
 
 def test_an_unknown_kind_of_source_is_refused():

@@ -1,0 +1,107 @@
+"""The properties of nodes or edges, as facts. They are read as a table's columns are, by `tables`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kg_embed.graph import Graph
+from kg_embed.reading.columns import plain
+from kg_embed.reading.formats.batch import RDF_TYPE, FactBatch
+from kg_embed.reading.tables.cells import Cells
+from kg_embed.reading.tables.mapping import Relation, TableMapping
+from kg_embed.reading.tables.mapping_file import Corrections
+from kg_embed.reading.tables.planning import plan
+from kg_embed.reading.tables.rows import rows_to_graph
+from kg_embed.reading.tables.table import Table
+from kg_embed.reading.tables.words import words
+
+_NAME_PROPERTIES = ("name", "label", "title")  # Best first. Each node is called by the first that it has.
+
+
+@dataclass(frozen=True)
+class Properties:
+    columns: dict[str, pa.Array] = field(default_factory=dict)  # Of text. A list is a JSON array.
+    types: dict[str, str] = field(default_factory=dict)  # Where the source declares them, as `Cells` calls them.
+
+    @classmethod
+    def concat(cls, parts: Sequence[tuple["Properties", int]]) -> "Properties":
+        """Each part comes with its number of rows."""
+        names = dict.fromkeys(name for part, _ in parts for name in part.columns)
+        columns = {
+            name: pa.concat_arrays([part.columns.get(name) or pa.nulls(size, pa.string()) for part, size in parts])
+            for name in names
+        }
+        return cls(columns, {name: type for part, _ in parts for name, type in part.types.items()})
+
+    def filled(self, size: int) -> np.ndarray:
+        """Which rows have some property."""
+        return np.any([np.zeros(size, bool), *map(_filled, self.columns.values())], axis=0)
+
+    def filter(self, keep: np.ndarray) -> "Properties":
+        """These rows, and the columns in which they have something."""
+        columns = {name: column.filter(keep) for name, column in self.columns.items()}
+        return replace(self, columns={name: column for name, column in columns.items() if _filled(column).any()})
+
+    def without_unit_weights(self) -> "Properties":
+        """Gephi and its kin give every edge of an unweighted graph the weight 1, which says nothing."""
+
+        def is_unit(name: str, column: pa.Array) -> bool:
+            return plain(name) == "weight" and set(column.unique().to_pylist()) <= {"1", "1.0", "", None}
+
+        return replace(self, columns={name: cells for name, cells in self.columns.items() if not is_unit(name, cells)})
+
+
+def property_facts(
+    kind: str, ids: pa.Array, properties: Properties, taken: pa.Array, notes: list[str], are_named: bool = True
+) -> FactBatch:
+    """`taken` holds the ids of the graph's nodes, which no property's value may become by chance."""
+    table = Table(
+        kind, {name: Cells.of(cells, properties.types.get(name)) for name, cells in properties.columns.items()}
+    )
+    tables = {kind: table}
+    mapping = plan(tables, Corrections())
+    mapped = mapping.tables[kind]
+    names = _adjust(mapped, table, are_named)
+    graph = rows_to_graph(tables, mapping)
+    notes += [f"of {kind}, {note}" for note in mapped.notes]
+    batch = FactBatch.of_graph(_with_own_ids(graph, kind, ids, names, taken))
+    keep = pc.not_equal(batch.relations.cast(pa.string()), RDF_TYPE)
+    relations = batch.relations.filter(keep).cast(pa.string()).dictionary_encode()
+    return replace(batch, heads=batch.heads.filter(keep), relations=relations, tails=batch.tails.filter(keep))
+
+
+def _adjust(mapped: TableMapping, table: Table, are_named: bool) -> pa.Array:
+    """Undo what does not apply to a property graph, which states its own ids and edges. Returns the rows' names."""
+    mapped.key, mapped.links, mapped.edges = (), [], None
+    mapped.relations = {
+        name: Relation(name, " ".join(words(name)), table.values(name)[1].type or "text") for name in table.columns
+    }
+    by_word = {plain(name): name for name in table.columns if name not in table.lists}
+    mapped.description = by_word.get("description", mapped.description)
+    none = pa.nulls(table.num_rows, pa.large_string())
+    if not are_named:
+        mapped.name = mapped.aliases = ()
+        return none
+    given = [table.columns[by_word[word]].by_row() for word in _NAME_PROPERTIES if word in by_word]
+    if mapped.name:
+        parts = [table.columns[name].by_row().fill_null("") for name in mapped.name]
+        joined = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, pa.scalar(" ", none.type)))
+        given.insert(0, pc.if_else(pc.equal(joined, ""), None, joined))
+    return pc.coalesce(*given, none)
+
+
+def _with_own_ids(graph: Graph, kind: str, ids: pa.Array, names: pa.Array, taken: pa.Array) -> Graph:
+    """The rows of a table with no key are `kind/1`, `kind/2` and so on. Here they get their ids and names."""
+    old = graph.nodes["id"].cast(pa.string())
+    numbers = pa.array(np.arange(1, len(ids) + 1)).cast(pa.string())
+    row = pc.index_in(old, pc.binary_join_element_wise(kind, numbers, "/"))
+    values = pc.if_else(pc.is_in(old, taken), pc.binary_join_element_wise("value", old, ":"), old)
+    nodes = graph.nodes.set_column(0, "id", pc.coalesce(ids.take(row), values))
+    return replace(graph, nodes=nodes.set_column(1, "name", pc.if_else(row.is_valid(), names.take(row), nodes["name"])))
+
+
+def _filled(column: pa.Array) -> np.ndarray:
+    return np.asarray(pc.binary_length(column).fill_null(0)) > 0
