@@ -182,7 +182,12 @@ def test_stdin_and_several_files(save, monkeypatch, facts_of):
 
 def test_the_summary_says_what_was_left_out(save):
     text = read_graph(save("My graph\nhead,relation,tail,note\n# checked\n" + table("{},{},{},x\n") * 2))[1].describe()
-    for part in ("'My graph'", "1 comment", "left out column note", "Read 3 facts (3 duplicates merged) with 5 entities"):
+    for part in (
+        "'My graph'",
+        "1 comment",
+        "left out column note",
+        "Read 3 facts (3 duplicates merged) with 5 entities",
+    ):
         assert part in text
 
 

@@ -111,7 +111,12 @@ def test_networkx_attributes_and_direction(facts_of):
         ("1", "name", '"Marie"'),
         ("1", "description", '"a physicist"'),
     }
-    assert graph.nodes.to_pylist()[graph.find("1")] == {"id": "1", "name": "Marie", "description": "a physicist", "literal": False}
+    assert graph.nodes.to_pylist()[graph.find("1")] == {
+        "id": "1",
+        "name": "Marie",
+        "description": "a physicist",
+        "literal": False,
+    }
     assert "left out 1 node with no edge" in summary.describe()
     with pytest.raises(KgqaError, match="the edge from 1 to 2 has no relation"):
         read_graph(source)
