@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     import networkx
     import pandas
 
-Status = Literal["answered", "unsure", "no_entity", "unsupported"]
+Status = Literal["answered", "unsure", "no_answer", "no_entity", "unsupported"]
 Triple = tuple[str, str, str]
 
 
@@ -27,8 +27,8 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Answer:
-    kind: Literal["fact", "count", "sentence"]
-    id: str | int  # The graph's own id, the count, or a sentence's position from 0.
+    kind: Literal["fact", "count", "value", "boolean", "sentence"]
+    id: str | int  # The graph's own id, a value that was worked out as text, or a sentence's position from 0.
     text: str
     score: float  # A calibrated probability.
     selected: bool  # Given by the best reading of the question, not by a runner-up.
@@ -55,6 +55,14 @@ class Result:
     answers: list[Answer] = field(default_factory=list)  # Best first.
     cut: bool = False  # Whether the best reading has more answers than are listed.
     explanation: Explanation | None = None  # Of the first answer, if asked for.
+    understood: str | None = None  # The query, in English.
+    query: Any = None  # The query, as the JSON that `kgqa query` takes.
+    sparql: str | None = None  # The query, as SPARQL 1.1 that selects the same columns.
+    unused: list[str] = field(default_factory=list)  # The question's words that nothing in the query accounts for.
+    columns: list[str] | None = None
+    rows: list[list[Any]] | None = None  # Names, numbers, booleans, ISO dates and None.
+    total: int | None = None  # The rows before any cut.
+    left_out: int = 0  # Values that could not be compared or added up, such as "unknown" among prices.
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `kgqa rank --json`."""
