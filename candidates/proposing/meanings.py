@@ -1,6 +1,8 @@
 """What a question can mean: a query, or one of two requests that need none."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
 
 from candidates.query import tree
 
@@ -33,3 +35,23 @@ def unknown_name(text: str) -> tree.Entity:
 def lacking_name(entity: tree.Entity) -> str | None:
     """The name that `unknown_name` was given, or None for a real node."""
     return entity.id[1:] if entity.id.startswith(_UNKNOWN) else None
+
+
+def nodes_of(meaning: Any) -> Iterator[Any]:
+    """Every node of a meaning, each before those beneath it."""
+    if isinstance(meaning, tuple):
+        for part in meaning:
+            yield from nodes_of(part)
+    elif is_dataclass(meaning):
+        yield meaning
+        for field in fields(meaning):
+            yield from nodes_of(getattr(meaning, field.name))
+
+
+def rewritten(meaning: Any, change: Callable[[Any], Any]) -> Any:
+    """A meaning with `change` applied to every node, those beneath first."""
+    if isinstance(meaning, tuple):
+        return tuple(rewritten(part, change) for part in meaning)
+    if not is_dataclass(meaning) or isinstance(meaning, type):
+        return meaning
+    return change(replace(meaning, **{f.name: rewritten(getattr(meaning, f.name), change) for f in fields(meaning)}))

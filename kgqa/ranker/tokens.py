@@ -27,6 +27,10 @@ class Tokens:
         self.tokenizer.no_truncation()
         self.first, self.last, self.mask = (self.encode(special).ids[0] for special in ("[CLS]", "[SEP]", MASK))
 
+    def __contains__(self, word: object) -> bool:
+        """Whether the vocabulary has this as one whole word."""
+        return isinstance(word, str) and self.tokenizer.token_to_id(word) is not None
+
     def encode(self, text: str) -> Encoding:
         give_way()
         return self.tokenizer.encode(text, add_special_tokens=False)

@@ -1,0 +1,140 @@
+"""The numbers and dates that a question mentions. Patterns find them, and dateutil and text2num read them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from dateutil import parser as dates
+from dateutil.relativedelta import relativedelta
+from text_to_num import alpha2digit
+
+from candidates.linking.spans import Span, Words
+from candidates.query.tree import Constant, Date
+
+Bound = Constant | Date
+_Found = Iterator[tuple[re.Match[str], Bound, Bound]]
+
+_MONTH = (
+    "(?:" + "|".join(sorted((name for names in dates.parserinfo.MONTHS for name in names), key=len)[::-1]) + r")\b\.?"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?\b"
+_DATE = re.compile(
+    r"\b(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[/.-]\d\d?[/.-]\d{4}|\d{4}-[01]\d\b"
+    rf"|{_DAY}[ -](?:of )?{_MONTH}(?:[,-]? ?\d{{4}})?|{_MONTH}(?: (?:the )?{_DAY})?(?:,? (?:of )?\d{{4}})?)",
+    re.IGNORECASE,
+)
+_RELATIVE = re.compile(
+    r"\b(?:(?P<which>this|last|next|current|previous) (?P<period>year|month)|(?P<day>today|now|yesterday|tomorrow)"
+    r"|(?:last|past) (?:(?P<count>\w+) )?(?P<unit>day|week|month|year)s?|(?P<ago>\w+) (?P<of>day|week|month|year)s? ago)\b",
+    re.IGNORECASE,
+)
+_OFFSETS = {"last": -1, "previous": -1, "yesterday": -1, "next": 1, "tomorrow": 1}
+_ERA = re.compile(r"\b(?:(?P<decade>(?:\d\d)?\d0)['’]?s|(?P<century>\w+(?:st|nd|rd|th))[ -]century)\b", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"(?<![\w.])(?P<digits>(?:(?<![^\s($])-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)"
+    r"(?: ?(?P<scale>k|(?-i:M)|thousand|million|bn|billion|trillion)\b)?",
+    re.IGNORECASE,
+)
+_SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9, "trillion": 1e12}
+_COUNTING_WORDS = {"once": 1, "single": 1, "twice": 2, "thrice": 3, "dozen": 12}
+_LONGEST_SPELLED = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """`low` and `high` differ for a stretch of years, such as a decade."""
+
+    span: Span
+    low: Bound
+    high: Bound
+
+    @property
+    def whole_number(self) -> int | None:
+        is_number = isinstance(self.low, Constant) and self.low == self.high
+        value = float(self.low.value) if is_number and isinstance(self.low, Constant) else 0.5
+        return int(value) if value.is_integer() else None
+
+
+def find_quantities(words: Words, today: date) -> list[Quantity]:
+    """Where a text can be read in two ways, as 3/4/2020 can, both are given."""
+    text = words.text
+    longer = [*_dates(text, today), *_relative_dates(text, today), *_eras(text)]
+    found = [Quantity(span, *bounds) for match, *bounds in longer if (span := words.within(*match.span()))]
+    numbers = [Quantity(span, *bounds) for match, *bounds in _numbers(text) if (span := words.within(*match.span()))]
+    full_dates = [q.span for q in found if isinstance(q.low, Date) and len(q.span) > 2]
+    found += [number for number in numbers if not any(span.contains(number.span) for span in full_dates)]
+    return list(dict.fromkeys(found + list(_spelled_numbers(words))))
+
+
+def _dates(text: str, today: date) -> _Found:
+    for match in _DATE.finditer(text):
+        if match[0].rstrip(".") in ("may", "mar"):
+            continue
+        for day_first in (False, True) if re.match(r"\d\d?[/.-]\d", match[0]) else (False,):
+            try:  # Reading it against two defaults shows which of its parts are given.
+                one, other = (
+                    dates.parse(match[0], default=datetime(year, 1, day), dayfirst=day_first)
+                    for year, day in ((2000, 1), (2004, 2))
+                )
+            except (ValueError, OverflowError):
+                continue
+            year = one.year if one.year == other.year else today.year - (one.month > today.month)
+            bound = Date(f"{year:04}-{one.month:02}" + f"-{one.day:02}" * (one.day == other.day))
+            yield match, bound, bound
+
+
+def _relative_dates(text: str, today: date) -> _Found:
+    for match in _RELATIVE.finditer(text):
+        parts = {name: value.lower() for name, value in match.groupdict().items() if value}
+        offset = _OFFSETS.get(parts.get("which") or parts.get("day", ""), 0)
+        unit = parts.get("period") or parts.get("unit") or parts.get("of") or "day"
+        if "unit" in parts or "ago" in parts:
+            amount = _digits(parts.get("count") or parts.get("ago") or "a")
+            offset = -int(amount) if amount.isdecimal() and len(amount) < 4 else -1
+        day = (today + relativedelta(**{f"{unit}s": offset})).isoformat()  # type: ignore[arg-type]
+        bound: Bound = Date(day[:7] if parts.get("period") == "month" else day)
+        if parts.get("period") == "year":
+            bound = Constant(float(day[:4]))
+        yield match, bound, Date(today.isoformat()) if "unit" in parts else bound
+
+
+def _eras(text: str) -> _Found:
+    for match in _ERA.finditer(text):
+        if decade := match["decade"]:
+            start = int(decade) if len(decade) == 4 else 1900 + int(decade) + 100 * (int(decade) < 20)
+            yield (
+                match,
+                Constant(float(start)),
+                Constant(float(start + (99 if start % 100 == 0 and start < 2000 else 9))),
+            )
+        elif (ordinal := _digits(match["century"])[:-2]).isdecimal() and len(ordinal) < 3:
+            yield match, Constant(100.0 * int(ordinal) - 100), Constant(100.0 * int(ordinal) - 1)
+
+
+def _numbers(text: str) -> _Found:
+    for match in _NUMBER.finditer(text):
+        value = Constant(float(match["digits"].replace(",", "")) * _SCALES.get((match["scale"] or "").lower(), 1))
+        yield match, value, value
+
+
+def _spelled_numbers(words: Words) -> Iterator[Quantity]:
+    """The longest run of words from each position that is one number."""
+    at = 0
+    while at < len(words):
+        span, value = Span(at, at + 1), _COUNTING_WORDS.get(words.keys[at])
+        after_digits = at and words.keys[at - 1].isdecimal()
+        for end in range(at + 1, min(at + _LONGEST_SPELLED, len(words)) + 1):
+            if not words.keys[at].isalpha() or after_digits:
+                break
+            if (digits := _digits(" ".join(words.keys[at:end]))).isdecimal():
+                span, value = Span(at, end), int(digits)
+            elif end == at + 1:
+                break
+        if value is not None:
+            yield Quantity(span, Constant(float(value)), Constant(float(value)))
+        at = span.end
+
+
+def _digits(text: str) -> str:
+    return alpha2digit(text, "en", 0)

@@ -1,0 +1,85 @@
+"""Other ways in which a question may write a name. Each gives keys to look up, most of which will match nothing."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+from candidates.linking.spans import Span, Words
+
+
+class Variation(IntEnum):
+    NONE = 0
+    NUMBER = 1  # The singular for the plural, or the reverse.
+    DERIVED = 2  # "German" for Germany, "Germany" for German, or "cancel" for cancelled.
+    CODE = 3  # "female" for F, or "New York" for NY.
+    TYPO = 4
+
+
+_PEOPLE_ENDINGS = ("ian", "ean", "an", "n", "ese", "nese", "ish", "i", "ic")
+_PLACE_ENDINGS = ("", "a", "e", "o", "y", "ia", "ey", "en", "um", "land")
+_WORD_ENDINGS = ("", "e", "ed", "led", "ing", "al", "er")
+# Peoples whose names are not their country's with another ending.
+_PEOPLES = {
+    "american": ("unitedstates", "unitedstatesofamerica", "usa", "us"),
+    "british": ("unitedkingdom", "uk", "greatbritain", "britain"),
+    "danish": ("denmark",),
+    "dutch": ("netherlands", "holland"),
+    "filipino": ("philippines",),
+    "finnish": ("finland",),
+    "french": ("france",),
+    "greek": ("greece",),
+    "irish": ("ireland",),
+    "norwegian": ("norway",),
+    "peruvian": ("peru",),
+    "portuguese": ("portugal",),
+    "scottish": ("scotland",),
+    "spanish": ("spain",),
+    "swiss": ("switzerland",),
+    "thai": ("thailand",),
+    "welsh": ("wales",),
+}
+_SEXES = (
+    {"female", "females", "woman", "women", "girl", "girls", "lady", "ladies"},
+    {"male", "males", "man", "men", "boy", "boys"},
+)
+_SHORTEST_ROOT = 3
+
+
+def varied_keys(words: Words, span: Span) -> Iterator[tuple[str, Variation]]:
+    key = words.key(span)
+    yield from ((other, Variation.NUMBER) for other in _other_number(key))
+    if len(span) <= 3:
+        yield from ((other, Variation.DERIVED) for other in _same_country(key))
+    for names in (names for names in _SEXES if key in names):
+        yield from ((other, Variation.DERIVED) for other in sorted(names - {key}))
+        yield min(names, key=lambda name: not name.endswith("male"))[0], Variation.CODE
+    if len(span) == 1 and key.isalpha() and len(key) > _SHORTEST_ROOT:
+        for endings, others in (
+            (_PEOPLE_ENDINGS, _PLACE_ENDINGS),
+            (_PLACE_ENDINGS, _PEOPLE_ENDINGS),
+            (_WORD_ENDINGS, _WORD_ENDINGS),
+        ):
+            derived = _swap_endings(key.removesuffix("s"), endings, others) | _swap_endings(key, endings, others)
+            yield from ((other, Variation.DERIVED) for other in sorted(derived - {key}))
+        yield from ((key[:length], Variation.CODE) for length in (1, 3))
+    if 1 < len(span) <= 4 and all(word[0].isupper() for word in words.typed[span.first : span.end]):
+        yield "".join(word[:1] for word in words.keys[span.first : span.end]), Variation.CODE
+
+
+def _other_number(key: str) -> list[str]:
+    if len(key) < 3 or not key[-1].isalpha():
+        return []
+    if key.endswith("es"):
+        return [key[:-1], key[:-2], key[:-3] + "y", key[:-3] + "f", key[:-3] + "fe"]
+    if key.endswith("men"):
+        return [key[:-3] + "man"]
+    return [key[:-1]] if key.endswith("s") else [key + "s", key[:-1] + "ies"]
+
+
+def _same_country(key: str) -> set[str]:
+    names = ({people, *places} for people, places in _PEOPLES.items() if key == people or key in places)
+    return next(names, set()) - {key}
+
+
+def _swap_endings(key: str, endings: tuple[str, ...], others: tuple[str, ...]) -> set[str]:
+    roots = {key.removesuffix(ending) for ending in endings if key.endswith(ending)}
+    return {root + other for root in roots if len(root) >= _SHORTEST_ROOT for other in others}

@@ -1,0 +1,127 @@
+"""A graph's schema as the parser sees it: what sort of thing each step starts from and leads to."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+from candidates.linking.question import Link
+from kg_embed.graph.steps import backward, forward, is_backward, opposite, relation_of
+from kg_embed.graph.typed import TypedGraph
+from kg_embed.graph.words import STOP_WORDS, fold
+
+
+class Sort(NamedTuple):
+    """What a set may hold. `bits` has one for each kind, and one for each relation's own literals or values."""
+
+    bits: int
+    value: str | None = None  # number, year, date or boolean
+
+
+class Name(NamedTuple):
+    """The words by which a question may mention a kind or a relation."""
+
+    text: str
+    words: tuple[str, ...]
+    stems: frozenset[str]
+    hints: frozenset[str]  # Stems that go with it, but are not its name.
+
+
+ANYTHING = Sort(-1)
+_DAYS_A_YEAR = 365.25
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    return Stemmer.Stemmer("english", 0).stemWord(word)
+
+
+class Outline:
+    """Everything is worked out on first use, so a schema of thousands of relations opens at once."""
+
+    def __init__(self, typed: TypedGraph) -> None:
+        self.typed, self.schema = typed, typed.schema
+        self.relation_count, self.kind_count = len(typed.graph.relations), len(typed.schema.kinds)
+        self.declared = _bits(kind for kind in range(self.kind_count) if self.schema.kinds[kind].declared)
+        self.target, self.kind_sort = cache(self._target), cache(self._kind_sort)
+        self.relation_name, self.kind_name = cache(self._relation_name), cache(self._kind_name)
+        self.relation_id = cache(lambda relation: typed.graph.relations["id"][relation].as_py())
+        self.ancestors = cache(self._ancestors)
+
+    def source(self, step: int) -> Sort:
+        return self.target(opposite(step))
+
+    def link_sort(self, link: Link) -> Sort:
+        kinds = _bits(kind for node in link.nodes for kind in self.schema.kinds_of(node))
+        own = (self.kind_count + relation_of(step) for step in link.steps if is_backward(step))
+        return Sort(kinds | _bits(own))
+
+    def is_loose(self, sort: Sort) -> bool:
+        """Whether nothing that the graph declares says what this is. Induced kinds are hints, and forbid nothing."""
+        return sort == ANYTHING or not (sort.value or sort.bits & self.declared)
+
+    def may_meet(self, first: Sort, second: Sort) -> bool:
+        if first.value or second.value:
+            return first.value == second.value
+        return bool(first.bits & second.bits) or (self.is_loose(first) and self.is_loose(second))
+
+    def implies(self, sort: Sort, kind: int) -> bool:
+        """Whether everything of this sort is of the kind."""
+        kinds = sort.bits & ((1 << self.kind_count) - 1)
+        return sort == ANYTHING or not kinds & ~self.kind_sort(kind).bits
+
+    def kinds_in(self, sort: Sort) -> list[int]:
+        bits, found = sort.bits & ((1 << self.kind_count) - 1), []
+        while bits and sort != ANYTHING:
+            found.append((bits & -bits).bit_length() - 1)
+            bits &= bits - 1
+        return found
+
+    def joins_itself(self, relation: int) -> bool:
+        return bool(self.source(forward(relation)).bits & self.target(forward(relation)).bits)
+
+    def value_range(self, relation: int) -> tuple[float, float]:
+        """A typed relation's lowest and highest value, with dates as years."""
+        low, high = self.typed.values.extremes(relation) or (0.0, 0.0)
+        is_date = self.typed.values.type_of(relation) == "date"
+        return (1969 + low / _DAYS_A_YEAR, 1970 + high / _DAYS_A_YEAR) if is_date else (low, high)
+
+    def _target(self, step: int) -> Sort:
+        relation, kinds = relation_of(step), _bits(self.schema.target_kinds(step))
+        if step == backward(relation) or (kinds and self.schema.role(relation) == "link"):
+            return Sort(kinds or 1 << self.kind_count + self.relation_count)
+        value = self.typed.values.type_of(relation)
+        return Sort((0 if value else kinds) | 1 << self.kind_count + relation, value)
+
+    def _ancestors(self, kind: int) -> frozenset[int]:
+        found, waiting = set(), list(self.schema.kinds[kind].parents)
+        while waiting:
+            if (parent := waiting.pop()) not in found:
+                found.add(parent)
+                waiting += self.schema.kinds[parent].parents
+        return frozenset(found)
+
+    def _kind_sort(self, kind: int) -> Sort:
+        """A member of a kind is also of the kinds above it, and may be of one beneath it."""
+        beneath = (other for other in range(self.kind_count) if kind in self.ancestors(other))
+        return Sort(_bits([kind, *self.ancestors(kind), *beneath]))
+
+    def _relation_name(self, relation: int) -> Name:
+        text = self.schema.words(relation)
+        context, _, own = text.rpartition(": ")
+        return _name(text, own, context)
+
+    def _kind_name(self, kind: int) -> Name:
+        described = self.schema.kinds[kind]
+        return _name(described.name, described.name, " ".join(described.related_words))
+
+
+def _name(text: str, own: str, hints: str) -> Name:
+    words = tuple(word for word in fold(own) if word not in STOP_WORDS) or tuple(fold(own))
+    stems = frozenset(map(stem, words))
+    return Name(text, words, stems, frozenset(stem(word) for word in fold(hints) if word not in STOP_WORDS) - stems)
+
+
+def _bits(numbers: Iterable[int]) -> int:
+    return sum(1 << int(number) for number in set(numbers))

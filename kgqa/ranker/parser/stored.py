@@ -1,0 +1,48 @@
+"""A parser's settings and weights: the "parser" part of a store."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from kg_embed.errors import KgqaError
+from kg_embed.storage.store import Snapshot, Transaction
+from kgqa.ranker.backbone import Backbone
+from kgqa.ranker.config import RankerConfig
+
+
+@dataclass(frozen=True)
+class ParserConfig:
+    backbone: Backbone = RankerConfig.fact_backbone
+    adapter: int = 32  # The rank of what is learned in each of the backbone's matrices.
+    width: int = 256
+    heads: int = 8
+    layers: int = 4
+    dropout: float = 0.15
+
+
+@dataclass(frozen=True)
+class StoredParser:
+    config: ParserConfig
+    weights: bytes  # safetensors
+
+    @classmethod
+    def within(cls, snapshot: Snapshot) -> "StoredParser | None":
+        if not (part := snapshot.parts.get("parser")):
+            return None
+        try:
+            config = ParserConfig(**part.info | {"backbone": Backbone(**part.info["backbone"])})
+            return cls(config, part.files["weights.safetensors"][:])
+        except (KeyError, TypeError, ValueError) as error:
+            raise KgqaError(f"The parser in {snapshot.folder} is damaged ({error!r}).") from error
+
+    def save(self, transaction: Transaction) -> None:
+        part = transaction.new_part("parser")
+        part.info.update(asdict(self.config))
+        (part.folder / "weights.safetensors").write_bytes(self.weights)
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.weights)
+        digest.update(json.dumps(asdict(self.config), sort_keys=True).encode())
+        return digest.hexdigest()[:32]

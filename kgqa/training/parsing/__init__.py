@@ -1,0 +1,1 @@
+"""Teaching the parser, from questions whose queries are known."""
