@@ -50,32 +50,54 @@ def index_names(graph: Graph, mediators: np.ndarray, schema_words: Iterable[str]
                 spellings.append(spelling)
             if len(hashes) < 200_000:
                 letters.update(filter(str.isalpha, "".join(fold(name))))
-    degrees = np.diff(graph.offsets)[nodes]
-    spelled = np.asarray(spellings)
-    common = {form for word in {*STOP_WORDS, *schema_words} for form in (word, plural(word), singular(word))}
-    is_common = np.isin(hashes, np.array([_hash(word) for word in common], np.uint64))
-    spelled[is_common & (spelled <= Spelling.ALIAS)] = Spelling.COMMON_WORD
-    wanted = (degrees > 0) & ((spelled <= Spelling.COMMON_WORD) | ~mediators[nodes])
-    spelled[np.isin(nodes, _name_literals(graph, mediators)) & (spelled < Spelling.FIRST_WORD)] = Spelling.FIRST_WORD
-    order = np.lexsort((-degrees, spelled, np.asarray(hashes)))
-    order = order[wanted[order]]
-    for label, column in (("hashes", hashes), ("nodes", nodes), ("spellings", spelled)):
-        part.put_array(label, np.asarray(column)[order])
     part.info["alphabet"] = "".join(letter for letter, _ in letters.most_common(40))
 
+    hashed, owners, spelled = np.asarray(hashes), np.asarray(nodes), np.asarray(spellings)
+    degrees = np.diff(graph.offsets)
+    common = {form for word in {*STOP_WORDS, *schema_words} for form in (word, plural(word), singular(word))}
+    whole_rows = np.flatnonzero(spelled <= Spelling.ALIAS)
+    is_common = np.isin(hashed[whole_rows], np.array([_hash(word) for word in common], np.uint64))
+    spelled[whole_rows[is_common]] = Spelling.COMMON_WORD
+    wanted = (degrees > 0)[owners] & ((spelled <= Spelling.COMMON_WORD) | ~mediators[owners])
+    spelled[_name_literals(graph, mediators)[owners] & (spelled < Spelling.FIRST_WORD)] = Spelling.FIRST_WORD
+    columns = _in_order(hashed[wanted], owners[wanted], spelled[wanted], degrees)
+    for label, column in zip(("hashes", "nodes", "spellings"), columns, strict=True):
+        part.put_array(label, column)
 
-def _name_literals(graph: Graph, mediators: np.ndarray) -> list[int]:
-    """Literals that only spell all or part of an entity's name. A mention of one most likely means the entity."""
+
+def _in_order(
+    hashes: np.ndarray, nodes: np.ndarray, spellings: np.ndarray, degrees: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows by hash, then by spelling, then with the best-connected node first.
+
+    The three ranks are packed into one integer, which sorts several times faster than three columns do.
+    """
+    order = np.argsort(hashes)
+    hashes = hashes[order]
+    by_degree = np.argsort(-degrees, kind="stable").astype(np.int32)
+    node_ranks = np.empty_like(by_degree)
+    node_ranks[by_degree] = np.arange(len(by_degree))
+    node_bits, spelling_bits = len(degrees).bit_length(), max(Spelling).bit_length()
+    keys = np.zeros(len(hashes), np.int64)
+    np.cumsum(hashes[1:] != hashes[:-1], out=keys[1:])
+    keys = (keys << spelling_bits | spellings[order]) << node_bits | node_ranks[nodes[order]]
+    keys.sort()
+    spellings = (keys >> node_bits & (1 << spelling_bits) - 1).astype(np.uint8)
+    return hashes, by_degree[keys & (1 << node_bits) - 1], spellings
+
+
+def _name_literals(graph: Graph, mediators: np.ndarray) -> np.ndarray:
+    """Flags for the literals that only spell all or part of an entity's name. A mention of one means the entity."""
     literals = np.flatnonzero(graph.is_literal() & (np.diff(graph.offsets) > 0))
     owners = graph.targets[graph.offsets[literals]]
     literals, owners = literals[~mediators[owners]], owners[~mediators[owners]]
     names = graph.nodes["name"]
     rows = zip(literals.tolist(), names.take(literals).to_pylist(), names.take(owners).to_pylist(), strict=True)
-    return [
-        node
-        for node, text, owner in rows
-        if text and owner and max(len(text), len(owner)) <= MAX_NAME_LENGTH and set(fold(text)) <= set(fold(owner))
-    ]
+    flags = np.zeros(len(graph.nodes), bool)
+    for node, text, owner in rows:
+        if text and owner and max(len(text), len(owner)) <= MAX_NAME_LENGTH:
+            flags[node] = text == owner or set(fold(text)) <= set(fold(owner))
+    return flags
 
 
 def named(graph: Graph, text: str, index: "NameIndex | None" = None) -> list[int]:
@@ -87,9 +109,9 @@ def named(graph: Graph, text: str, index: "NameIndex | None" = None) -> list[int
     if (node := graph.find(text)) is not None:
         return [node]
     nodes = called(graph, text, index)
-    if not len(nodes):
+    if all(graph.nodes["literal"].take(nodes).to_pylist()):  # In RDF, an alias is also the name of a literal.
         aliases = graph.aliases if index is None else graph.aliases_of(index.nodes_of(text, Spelling.COMMON_WORD))
-        nodes = np.unique(aliases["node"].to_numpy()[_same_text(aliases["alias"], text)])
+        nodes = np.union1d(nodes, aliases["node"].to_numpy()[_same_text(aliases["alias"], text)])
     if not len(nodes) and index is not None:
         nodes = index.nodes_of(text, Spelling.COMMON_WORD)
     return nodes[np.argsort(graph.offsets[nodes] - graph.offsets[nodes + 1], kind="stable")].tolist()
@@ -149,23 +171,28 @@ def _keys(name: str, whole: Spelling) -> Iterator[tuple[str, Spelling]]:
     yield "".join(words), whole
     if len(words) == 1:
         return
-    if (bare := _QUALIFIER.sub("", name)) != name and (bare_words := fold(bare)):
+    may_be_qualified = "(" in name or "," in name or ":" in name  # Much quicker than the pattern.
+    if may_be_qualified and (bare := _QUALIFIER.sub("", name)) != name and (bare_words := fold(bare)):
         name, words = bare, bare_words
         yield "".join(words), Spelling.SHORTENED
     if len(words) > 1 and words[0] in ("the", "a", "an"):
         words = words[1:]
         yield "".join(words), Spelling.SHORTENED
     if 1 < len(words) <= 4:
-        first, last = (word if word not in STOP_WORDS and word.isalpha() else "" for word in (words[0], words[-1]))
+        first, last = _if_telling(words[0]), _if_telling(words[-1])
         if first and last and len(words) > 2:
             yield first + last, Spelling.SHORTENED
         if len(last) > 1:
             yield last, Spelling.LAST_WORD
         if len(first) > 2:
             yield first, Spelling.FIRST_WORD
-    capitals = [word[0] for word in name.removeprefix("The ").replace("-", " ").split() if word[0].isupper()]
+    capitals = "".join([word[0] for word in name.removeprefix("The ").replace("-", " ").split() if word[0].isupper()])
     if 1 < len(capitals) <= _MAX_INITIALS:
-        yield "".join(fold("".join(capitals))), Spelling.INITIALS
+        yield capitals.lower() if capitals.isascii() else "".join(fold(capitals)), Spelling.INITIALS
+
+
+def _if_telling(word: str) -> str:
+    return word if word not in STOP_WORDS and word.isalpha() else ""
 
 
 def _hash(key: str) -> int:

@@ -13,6 +13,7 @@ STOP_WORDS = frozenset(
 )
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W_\u3040-\u30ff\u3400-\u9fff]|[\u0300-\u036f])+")
+_ASCII_WORD = re.compile("[a-z0-9]+")  # The same as WORD in lower-case ASCII, and quicker.
 _WITHOUT_DECOMPOSITION = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _HOST = re.compile(r"^(?:\w+://)?(?:www|rdf)\.freebase\.com/(?:ns/)?")
@@ -28,13 +29,16 @@ _IRREGULAR_PLURALS = dict(
     use:uses excuse:excuses fuse:fuses abuse:abuses""".split()  # noqa: SIM905
 )
 _IRREGULAR_SINGULARS = {many: one for one, many in _IRREGULAR_PLURALS.items()}
-_SAME_IN_PLURAL = frozenset("aircraft data deer equipment fish information news series sheep species staff".split())  # noqa: SIM905
+_SAME_IN_PLURAL = frozenset(
+    """aircraft data deer equipment fish information news series sheep species staff analytics athletics economics
+    electronics logistics mathematics physics politics""".split()  # noqa: SIM905
+)
 
 
 def fold(text: str) -> list[str]:
     """The words of a text without case and accents."""
     if text.isascii():
-        return WORD.findall(text.lower())
+        return _ASCII_WORD.findall(text.lower())
     words = (unicodedata.normalize("NFKD", word).casefold() for word in WORD.findall(text))
     return ["".join(filter(str.isalnum, word.translate(_WITHOUT_DECOMPOSITION))) for word in words]
 
@@ -96,7 +100,7 @@ def singular(noun: str) -> str:
         return noun
     elif word.endswith("ies") and len(word) > 4:
         word = word[:-3] + "y"
-    elif re.search(r"(ss|x|zz|ch|sh|[^aeo]us)es$", word):
+    elif re.search(r"(ss|x|[tz]z|ch|sh|[^aeo]us)es$", word):
         word = word[:-2]
     else:
         word = word.removesuffix("s")
@@ -105,6 +109,6 @@ def singular(noun: str) -> str:
 
 def _around_head(phrase: str) -> tuple[str, str, str]:
     """A noun phrase split around the word that takes the plural."""
-    start, of, rest = phrase.partition(" of ")
+    start = re.split(" (?:of|in|with|to|for|by) ", phrase, maxsplit=1)[0]
     before, space, word = start.rpartition(" ")
-    return before + space, word, of + rest
+    return before + space, word, phrase[len(start) :]

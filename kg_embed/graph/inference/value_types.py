@@ -1,6 +1,7 @@
 """Deciding, relation by relation, whether its tails are values, and of what type."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -92,7 +93,7 @@ def index_values(graph: Graph, by_step: ByStep, words: Callable[[int], str], par
 
 
 def _read_cells(nodes: pa.Table, may_be_value: np.ndarray) -> _Cells:
-    """Arrow reads the numbers that have only one reading. `read_cell` reads the rest, one at a time."""
+    """Bare numbers and ISO dates are read in bulk. `read_cell` reads the rest, one at a time."""
     ids, names, size = nodes["id"], nodes["name"], len(nodes)
 
     def matches(texts: pa.ChunkedArray, pattern: str) -> np.ndarray:
@@ -104,13 +105,24 @@ def _read_cells(nodes: pa.Table, may_be_value: np.ndarray) -> _Cells:
 
     is_number = matches(ids, rf'^"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?{_XSD}(?:{_XSD_NUMBER})>$')
     is_number |= ~declared & matches(names, r"^-?(?:0|[1-9]\d*)$")
+    has_point = ~declared & matches(names, r"^-?\d+\.(?:\d\d?|\d{4,})$")  # Three digits might be thousands.
+    is_number |= has_point
     numbers = pc.cast(names.filter(is_number), pa.float64()).to_numpy()
     cells.first[is_number] = cells.second[is_number] = np.where(np.isfinite(numbers), numbers, np.nan)
+    cells.second[has_point] = np.nan
     form[is_number] = Form.NUMBER
     is_year = is_number & matches(names, r"^[12]\d{3}(?:\.0)?$")
     form[is_year], precision[is_year] = Form.YEAR, Precision.YEAR
 
-    rest = np.flatnonzero(may_be_value & ~is_number)
+    is_date = matches(names, r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?$")
+    with suppress(pa.ArrowInvalid):  # If one of them is no real date, `read_cell` gets them all.
+        texts = names.filter(is_date)
+        days, seconds = np.divmod(pc.cast(texts, pa.timestamp("s")).to_numpy().astype(np.int64), 86_400)
+        cells.first[is_date] = cells.second[is_date] = days + seconds / 86_400
+        form[is_date] = Form.DATE
+        precision[is_date] = np.where(pc.binary_length(texts).to_numpy() > 10, Precision.TIME, Precision.DAY)
+
+    rest = np.flatnonzero(may_be_value & (form == Form.OTHER))
     for row, id, name in zip(rest.tolist(), ids.take(rest).to_pylist(), names.take(rest).to_pylist(), strict=True):
         if declared[row] and id.endswith("boolean>"):
             name = {"0": "false", "1": "true"}.get(name, name)
