@@ -36,7 +36,7 @@ class Recipe:
 DERIVED = {
     "pairs": Recipe(1, ("graph",)),
     "mediators": Recipe(1, ("pairs",)),
-    "values": Recipe(1, ("pairs",)),
+    "values": Recipe(2, ("pairs",)),
     "schema": Recipe(2, ("pairs", "values")),
     "names": Recipe(4, ("mediators", "schema")),
     "paths": Recipe(4, ("graph",)),
@@ -55,7 +55,7 @@ class Index:
     def __init__(self, snapshot: store.Snapshot, ranker: StoredRanker) -> None:
         self.snapshot, self.ranker = snapshot, ranker
         self.graph = Graph.load(snapshot.parts["graph"])
-        self.vectors = Vectors.load(snapshot.parts["vectors"])
+        self.vectors = Vectors.load(snapshot.parts["vectors"], snapshot.parts["graph"])
         self.typed = TypedGraph(self.graph, lambda name, build: self.derive(name, "", build), self.vectors)
         self.relation_words = self.typed.relation_words
 

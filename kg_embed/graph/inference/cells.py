@@ -110,7 +110,7 @@ def read_cell(text: str) -> Cell:
         return Cell(Form.MISSING)
     if lower in _BOOLEANS:
         return Cell(Form.BOOLEAN if lower[1:] else Form.BOOLEAN_LETTER, _BOOLEANS[lower], _BOOLEANS[lower])
-    if re.fullmatch(r"0\d+", lower):
+    if re.fullmatch(r"0\d+(\.\d+)?", lower):
         return Cell(Form.CODE, float(lower), float(lower))
     if re.fullmatch(r"[12]\d{3}", lower):
         return Cell(Form.YEAR, float(lower), float(lower), Precision.YEAR)

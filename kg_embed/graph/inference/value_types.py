@@ -25,6 +25,7 @@ _NAME_WORDS = frozenset(
     """id identifier code zip zipcode postcode phone telephone fax isbn issn ssn sku barcode name title label
     version""".split()  # noqa: SIM905
 )
+_NUMBERED = _NAME_WORDS | {"account", "card", "cell", "contact", "mobile", "passport", "serial", "tracking"}
 _QUANTITY_WORDS = frozenset(
     """age amount area balance budget capacity cost count depth distance duration elevation fee height length mass num
     point population price quantity rating rent revenue salary score size speed total volume vote weight
@@ -105,7 +106,7 @@ def _read_cells(nodes: pa.Table, may_be_value: np.ndarray) -> _Cells:
 
     is_number = matches(ids, rf'^"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?{_XSD}(?:{_XSD_NUMBER})>$')
     is_number |= ~declared & matches(names, r"^-?(?:0|[1-9]\d*)$")
-    has_point = ~declared & matches(names, r"^-?\d+\.(?:\d\d?|\d{4,})$")  # Three digits might be thousands.
+    has_point = ~declared & matches(names, r"^-?(?:0|[1-9]\d*)\.(?:\d\d?|\d{4,})$")  # Three digits might be thousands.
     is_number |= has_point
     numbers = pc.cast(names.filter(is_number), pa.float64()).to_numpy()
     cells.first[is_number] = cells.second[is_number] = np.where(np.isfinite(numbers), numbers, np.nan)
@@ -142,7 +143,8 @@ def _type_relation(cells: _Cells, relation: str, tails_are_things: bool, usual_o
     needed = max(1, present / 2 if declared else _LEAST_FITTING * present)
     if counts[Form.DATE] and counts[Form.DATE] + counts[Form.YEAR] >= needed:
         return _dates(cells, usual_order)
-    if not declared and words[-1] in _NAME_WORDS:
+    is_code = words[-1] in _NAME_WORDS or (words[-1] in ("number", "no") and not _NUMBERED.isdisjoint(words))
+    if is_code and not declared:
         return None
     # Beside other letters, or alone, "F" and "N" are as likely to be a sex, a grade or a direction.
     is_letter = cells.form == Form.BOOLEAN_LETTER
@@ -160,7 +162,7 @@ def _type_relation(cells: _Cells, relation: str, tails_are_things: bool, usual_o
     fitting = numbers[~np.isnan(numbers)]
     if is_number.sum() < needed or not len(fitting) or (unit and not is_known_unit(unit) and len(fitting) < needed):
         return None
-    if unit is None and not is_quantity and not (fitting % 1).any():
+    if unit is None and not is_quantity and not is_code and not (fitting % 1).any():
         if "year" in words and counts[Form.YEAR] > len(fitting) / 2 and fitting.max() <= 9999:
             return _Typed("year", numbers)
         if counts[Form.YEAR] == len(fitting) and fitting.min() >= 1500 and fitting.max() <= 2100:

@@ -111,8 +111,13 @@ def test_subclasses_give_members_and_the_rest_get_induced_kinds(from_turtle):
     assert [schema.kinds[kind].name for kind in schema.kinds_of(typed.graph.find(EX + "rex"))][2:] == ["dog2", "animal"]
     roles = {schema.words(relation): schema.role(relation) for relation in range(len(typed.graph.relations))}
     assert roles == {
-        "instance of": "kind", "sub class of": "link", "keeper": "link", "label": "name", "motto": "text", "age": "value"
-    }  # fmt: skip
+        "instance of": "kind",
+        "sub class of": "link",
+        "keeper": "link",
+        "label": "name",
+        "motto": "text",
+        "age": "value",
+    }
 
 
 @pytest.mark.parametrize(("kind", "subkind"), [("P31", "P279"), ("is_a", "subclass_of"), ("type", "subtype of")])

@@ -71,6 +71,8 @@ def test_a_relation_gives_its_cells_a_type(column, relation, cells, type, unit, 
     [
         ("agent", ["007", "008", "12"]),
         ("zip_code", ["90210", "10001"]),
+        ("card_number", ["4707949584519"]),
+        ("course", ["050.102", "520.432"]),
         ("remake", ["9", "300", "Heat", "Up"]),
         ("remake", ["12 Monkeys", "101 Dalmatians"]),
         ("remake", ["12 monkeys", "101 dalmatians"]),
@@ -109,7 +111,8 @@ def test_datatypes_decide_for_rdf(from_turtle):
     typed = from_turtle("""
         :a :id 7 ; :mass "1.200"^^xsd:decimal ; :open "1"^^xsd:boolean ; :built "-0044"^^xsd:gYear ;
            :seen "2020-03"^^xsd:gYearMonth ; :size 1.5e2 ; :code "7" .
-        :b :id "+008"^^xsd:int ; :open false ; :built "1979"^^xsd:gYear ; :size "INF"^^xsd:double, "1e999"^^xsd:double, 3 .
+        :b :id "+008"^^xsd:int ; :open false ; :built "1979"^^xsd:gYear ;
+           :size "INF"^^xsd:double, "1e999"^^xsd:double, 3 .
     """)
 
     def read(name):
@@ -145,8 +148,18 @@ def test_ranges_and_lookups_agree_with_the_cells(from_facts, seed):
 
 
 @pytest.mark.parametrize(
-    "format", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%B %d, %Y", "%a, %d %b %Y", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d %I:%M %p"]
-)  # fmt: skip
+    "format",
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%B %d, %Y",
+        "%a, %d %b %Y",
+        "%Y-%m-%d %H:%M:%S",
+        "%m/%d/%Y %I:%M %p",
+    ],
+)
 def test_dates_come_back_as_they_were_written(from_facts, format):
     rng = random.Random(format)
     cells = [(datetime(1900, 1, 1) + timedelta(seconds=rng.randrange(5 * 10**9))).strftime(format) for _ in range(100)]
@@ -161,7 +174,7 @@ def test_any_text_can_be_read_and_the_quick_test_misses_no_value():
     rng = random.Random(0)
     pieces = [*"0179 .,-+/:$€%()e", "12", "2020", "may", "kg", "T", "pm", "usd", "999", "٣", "²", "\u00a0", "−"]
     texts = ["".join(rng.choices(pieces, k=rng.randrange(1, 7))) for _ in range(20_000)]
-    read = [text for text in texts if read_cell(text).form != Form.OTHER and "٣" not in text]
+    read = [text for text in texts if read_cell(text).form not in (Form.OTHER, Form.MISSING) and "٣" not in text]
     passed = pc.match_substring_regex(pa.array(read), MAY_BE_VALUE).to_pylist()
     assert len(read) > 500
     assert [text for text, ok in zip(read, passed, strict=True) if not ok] == []

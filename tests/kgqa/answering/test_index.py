@@ -19,7 +19,9 @@ def rebuilt_parts(folder):
     kb = KnowledgeBase(folder)
     kb.prepare(sentences=False)
     _ = kb.index.typed.values, kb.index.typed.schema
-    return {name for name, part in Snapshot.open(folder).parts.items() if name not in before or before[name].id != part.id}
+    return {
+        name for name, part in Snapshot.open(folder).parts.items() if name not in before or before[name].id != part.id
+    }
 
 
 def test_a_change_to_a_part_rebuilds_exactly_what_needs_it(own_kb, monkeypatch):
