@@ -1,12 +1,15 @@
 import json
+import logging
 import signal
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from kg_embed.storage import store
 from kgqa import KnowledgeBase
+from kgqa.interfaces import terminal
 
 ALIEN = "Who directed Alien?"
 
@@ -58,6 +61,61 @@ def test_sentences_need_no_knowledge_base_and_keep_their_positions(kgqa, tmp_pat
 def test_a_mistake_exits_2_with_one_message(kgqa, command, message):
     printed = kgqa(command, status=2)
     assert message in printed.err and not printed.out
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("build-candidates --questions q.tsv --out q.tsv --overwrite", "also an input"),
+        ("rank --questions q.tsv --out q.tsv --overwrite", "also an input"),
+        ("rank --questions q.tsv --html book.xlsx", "--overwrite"),
+        ("rank --questions q.tsv --out new.doc", "must end in"),
+        ("export --out book.xlsx", "--overwrite"),
+        ("export --out kb/manifest.json --format tsv --overwrite", "inside a knowledge base"),
+        ("export --out kb --format pykeen --overwrite", "inside a knowledge base"),
+    ],
+)
+def test_an_output_destroys_nothing_and_is_refused_before_the_work(kgqa, own_kb, tmp_path, command, message):
+    (tmp_path / "q.tsv").write_text(ALIEN)
+    (tmp_path / "book.xlsx").write_text("mine")
+    files = [tmp_path / name for name in ("q.tsv", "book.xlsx", "kb/manifest.json")]
+    before = [file.read_bytes() for file in files]
+    printed = kgqa(command, status=2)
+    assert message in printed.err and not printed.out
+    assert [file.read_bytes() for file in files] == before
+
+
+def test_the_extension_picks_the_format(kgqa, own_kb):
+    kgqa(f"rank --question '{ALIEN}' --top 1 --out answers.xlsx")
+    assert pd.read_excel("answers.xlsx")["answer"].tolist() == ["Ridley Scott"]
+    kgqa("export --out facts.parquet")
+    kgqa("export --out facts.csv")
+    assert len(pd.read_csv("facts.csv")) == own_kb.info().facts
+    assert "Ridley Scott" in set(pd.read_parquet("facts.parquet")["tail"])
+
+
+def test_damaged_vectors_are_found_and_retrained(kgqa, own_kb):
+    assert "vectors" in json.loads(kgqa("verify --json").out)["intact"]
+    file = next(own_kb.folder.glob("vectors-*/entities.npy"))
+    file.write_bytes(file.read_bytes()[:-4] + bytes(4))
+    assert "embed-kb --retrain" in kgqa("verify", status=2).err
+    kgqa("embed-kb --retrain --epochs 1")
+    assert json.loads(kgqa("verify --json").out)["intact"] == ["graph", "vectors"]
+
+
+@pytest.mark.parametrize("code", ["\x1b]0;title\x07", "\x9b2J"])
+def test_terminal_codes_stay_text_in_notices_errors_and_headers(kgqa, capsys, code):
+    assert code not in kgqa(f"info --kb '{code}'", status=2).err
+    assert code not in kgqa(f"info '{code}'", status=2).err
+    terminal._Notices().emit(logging.makeLogRecord({"msg": code}))
+    terminal.print_table([code, "[bold]b"], [])
+    printed = capsys.readouterr()
+    assert terminal.plain(code) in printed.err and terminal.plain(code) in printed.out and "[bold]b" in printed.out
+
+
+def test_help_loads_no_library():
+    script = "import sys, cli; print(*{'numpy', 'pyarrow', 'kgqa.api'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
 
 
 def test_a_query_imports_nothing_heavy(example):

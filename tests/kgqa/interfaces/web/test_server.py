@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
@@ -30,6 +32,7 @@ def test_each_endpoint_answers(client, example):
     )
     assert client.post("/predict", json={"head": "Kenya", "relation": "capital"}).json()["results"][0]["known"]
     assert len(client.post("/similar", json={"name": "Kenya", "top": 3}).json()["results"]) == 3
+    assert "capital" in [relation["name"] for relation in client.get("/schema").json()["relations"]]
     assert len(client.get("/about").json()["examples"]) >= 3
     assert {"/ask", "/v1/rerank"} <= set(client.get("/openapi.json").json()["paths"])
 
@@ -66,6 +69,14 @@ def test_bad_requests_are_refused(client, body, status):
     assert client.post("/ask", content=iter([body]), headers={"Content-Type": "application/json"}).status_code == status
 
 
+@pytest.mark.parametrize("path", ["/predict", "/similar", "/rank", "/v1/rerank"])
+def test_half_a_surrogate_pair_is_a_mistake_everywhere(client, path):
+    half = "\ud800"
+    texts = dict.fromkeys(("head", "relation", "name", "question", "query"), half)
+    body = json.dumps(texts | {"sentences": [half], "documents": [{"text": half}]})
+    assert client.post(path, content=body, headers={"Content-Type": "application/json"}).status_code == 400
+
+
 def test_the_host_header_is_checked(client):
     statuses = [client.get("/health", headers={"Host": host}).status_code for host in ("[::1]:80", "other.example")]
     assert statuses == [200, 400]
@@ -75,10 +86,9 @@ def test_other_addresses_need_a_token(example):
     with pytest.raises(KgqaError, match="needs a token"):
         Access("0.0.0.0")
     client = connect(example, host="0.0.0.0", token="secret")
-    replies = [
-        client.post("/ask", json=QUESTION, headers={"Authorization": f"Bearer {t}"}) for t in ("wrong", "secret")
-    ]
-    assert [reply.status_code for reply in replies] == [401, 200]
+    given = ("Bearer wrong", "Bearer SECRET", "Basic secret", "Bearer secret", "bearer  secret")
+    replies = [client.post("/ask", json=QUESTION, headers={"Authorization": header}) for header in given]
+    assert [reply.status_code for reply in replies] == [401, 401, 401, 200, 200]
     assert client.get("/about").status_code == 401
 
 
