@@ -15,15 +15,15 @@ from kg_embed.settings import Recipe
 
 def import_pykeen() -> None:
     """Importing PyKEEN makes folders under ~/.data. Unless the user has a place for them, make them in our cache."""
-    if "pykeen" in sys.modules or "PYKEEN_HOME" in os.environ:
+    if "pykeen" in sys.modules or "PYSTOW_HOME" in os.environ:
         return
-    os.environ["PYKEEN_HOME"] = str(cache_folder() / "pykeen")
+    os.environ["PYSTOW_HOME"] = str(cache_folder() / "pystow")  # PyKEEN keeps its folders through pystow.
     try:
         import_module("pykeen.constants")
     except OSError as error:
         raise KgqaError(f"Could not write to the cache: {error}. Set KGQA_CACHE to another folder.") from error
     finally:
-        del os.environ["PYKEEN_HOME"]
+        del os.environ["PYSTOW_HOME"]
 
 
 def make_model(recipe: Recipe, entities: np.ndarray, relations: np.ndarray) -> Any:

@@ -1,12 +1,17 @@
-"""Embedding a knowledge base's own facts again, and choosing the device."""
+"""Embedding a knowledge base's own facts again, choosing the device, and compiling kernels again."""
 
+import os
+import shutil
+import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+from kg_embed import simd
 from kg_embed.embed import embed_kb, retrain_kb
 from kg_embed.errors import DamagedError, KgqaError
 from kg_embed.reading import ReadOptions
@@ -47,6 +52,20 @@ def test_retraining_mends_the_vectors_and_keeps_everything_else(grid, kb):
     assert open_vectors(kb)[1].entities.shape[1] == 8
     with pytest.raises(KgqaError, match="no graph"):
         retrain_kb(kb / "absent")
+
+
+def test_a_cached_kernel_is_compiled_again_when_its_building_blocks_change(tmp_path):
+    package = shutil.copytree(
+        Path(simd.__file__).parent, tmp_path / "kg_embed", ignore=shutil.ignore_patterns("__py*__")
+    )
+    source, script = (package / "simd.py").read_text(), tmp_path / "user.py"
+    script.write_text("from kg_embed import simd\n@simd.kernel\ndef get(): return simd.BLOCK\nprint(get())")
+    for value in ("1", "22"):
+        (package / "simd.py").write_text(f"{source}\nBLOCK = {value}\n")
+        run = subprocess.run(
+            [sys.executable, script], env=os.environ | {"PYTHONPATH": ""}, capture_output=True, text=True
+        )
+        assert run.stdout.strip() == value
 
 
 @pytest.fixture

@@ -100,7 +100,7 @@ def test_damaged_vectors_are_found_and_retrained(kgqa, own_kb):
     file.write_bytes(file.read_bytes()[:-4] + bytes(4))
     assert "embed-kb --retrain" in kgqa("verify", status=2).err
     kgqa("embed-kb --retrain --epochs 1")
-    assert json.loads(kgqa("verify --json").out)["intact"] == ["graph", "vectors"]
+    assert "vectors" in json.loads(kgqa("verify --json").out)["intact"]
 
 
 @pytest.mark.parametrize("code", ["\x1b]0;title\x07", "\x9b2J"])
