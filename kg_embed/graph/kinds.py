@@ -50,7 +50,8 @@ class Kinds:
     def __getitem__(self, number: int) -> Kind:
         if number not in self._read:
             row = {name: self._table[name][number].as_py() for name in _COLUMNS.names}
-            self._read[number] = Kind(**row | {name: tuple(row[name]) for name in ("parents", "related_words")})
+            row["parents"], row["related_words"] = tuple(row["parents"]), tuple(row["related_words"])
+            self._read[number] = Kind(**row)
         return self._read[number]
 
     def number(self, id: str) -> int | None:

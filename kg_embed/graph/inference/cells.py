@@ -71,7 +71,7 @@ _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 
 # A quick test, in RE2's syntax, that passes every text that `read_cell` makes something of.
-_STARTS = rf"[-+−(]?\s*(?:{_CURRENCY})?\s*[-+−.]?\d|(?:{_WEEKDAY})?(?:(?:{'|'.join(_MONTH_NUMBERS)})[-. ,/]+)?\d"
+_STARTS = rf"[-+−(]?\s*(?:{_CURRENCY})?\s*[-+−.]?\d|(?:{_WEEKDAY})?(?:(?:{'|'.join(_MONTH_NUMBERS)})(?:[-.,/]|\s)+)?\d"
 MAY_BE_VALUE = rf"(?i)^\s*(?:{_STARTS}|(?:{'|'.join([*_BOOLEANS, *_MISSING]).replace('?', '[?]')})\s*$)"
 MAY_BE_VALUE = MAY_BE_VALUE.replace(r"\s", r"[\s\p{Z}]")  # RE2's \s leaves out the spaces that do not break.
 

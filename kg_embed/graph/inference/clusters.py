@@ -111,7 +111,7 @@ def _totals(rows: sparse.csr_array, labels: np.ndarray) -> tuple[np.ndarray, np.
 def _merge(totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """For each part, the first of the parts that it ends up with. The most alike merge first."""
     totals, sizes, parts = totals.copy(), sizes.copy(), np.arange(len(sizes))
-    apart = np.array([_are_apart(part, totals, sizes) for part in parts])
+    apart = np.array([_are_apart(part, totals, sizes) for part in parts.tolist()])
     while True:
         units = _unit(totals)
         alike = np.where(np.triu(~apart, 1), units @ units.T, 0)

@@ -81,10 +81,10 @@ def implied_by(graph: Graph, by_step: ByStep, ids: list[str], kind_relations: li
                 imply(backward(node), forward(node))
 
     numbers = {id: number for number, id in enumerate(ids)}
-    stored = {}
+    stored: dict[int, int] = {}
     for node in {relation_of(step) for step in [*implying, *(cause for row in implying.values() for cause in row)]}:
-        if (relation := numbers.get(graph.id(node))) is not None:
-            stored |= {forward(node): forward(relation), backward(node): backward(relation)}
+        if (number := numbers.get(graph.id(node))) is not None:
+            stored |= {forward(node): forward(number), backward(node): backward(number)}
     rows: list[list[int]] = [[] for _ in range(2 * len(ids))]
     for start, step in stored.items():
         seen, waiting = {start}, [start]
