@@ -21,7 +21,7 @@ from kg_embed.reading.options import FORMATS
 
 MAX_LINE = 100_000_000  # Characters. A hub's line in FB5M's layout can have millions.
 BLOCK = 1 << 24
-MAX_DEPTH = 200  # Levels of nesting in JSON and XML.
+MAX_DEPTH = 50  # Levels of nesting. JSON-LD's parser copies what is nested once for each level.
 ESCAPED_HEADER = "head\trelation\ttail\ttail_is_literal\n"  # It marks a TSV file that `export` wrote with escapes.
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _BINARY_FORMATS = {rb"PAR1\x15": "parquet", rb"PK\x03\x04": "xlsx", rb"\xd0\xcf\x11\xe0": "xlsx"}
@@ -153,8 +153,8 @@ class Source:
             raise self.too_deep(1 + int((marks[: too_deep.argmax()] == ord("\n")).sum()))
         return text
 
-    def too_deep(self, line: int | None = None) -> KgqaError:
-        return self.error(f"it is nested more deeply than the limit of {MAX_DEPTH} levels.", line)
+    def too_deep(self, line: int | None = None, limit: int = MAX_DEPTH) -> KgqaError:
+        return self.error(f"it is nested more deeply than the limit of {limit:,} levels.", line)
 
     def log_losses(self) -> None:
         """Say what was left out, for a file that has no summary to say it."""

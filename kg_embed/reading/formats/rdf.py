@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from kg_embed.reading.formats.batch import XSD, FactBatch
 from kg_embed.reading.formats.xml import checked_blocks
-from kg_embed.reading.source import Source
+from kg_embed.reading.source import MAX_DEPTH, Source
 
 _BASE = "relative:/"  # Relative IRIs are resolved against this and stripped of it, so ids do not depend on a folder.
 _EXTENSIONS = {"ntriples": "ttl", "nquads": "nq", "turtle": "ttl", "trig": "trig", "rdfxml": "rdf", "jsonld": "jsonld"}
@@ -66,6 +66,17 @@ def _self_contained(document: str) -> str:
     return f'{{"@context": {{"@vocab": "{_BASE}"}}, "@graph": {document}}}'
 
 
+def _turtle_blocks(source: Source) -> Iterator[str]:
+    """The parser has no limit of its own on triples within triples, and would run out of stack."""
+    depth = 0
+    for line, text in source.blocks(verbatim=True):
+        for mark in re.finditer(r"<<\(|\)>>", text) if depth or "<<(" in text else ():
+            depth = max(depth + (1 if mark[0] == "<<(" else -1), 0)
+            if depth > MAX_DEPTH:
+                raise source.too_deep(line + text.count("\n", 0, mark.start()))
+        yield text
+
+
 class _Utf8:
     """A source's text as a UTF-8 stream. XML is served line by line, since its parser reports no positions."""
 
@@ -76,7 +87,7 @@ class _Utf8:
         elif source.format == "jsonld":
             self._pieces = iter([_self_contained(source.json_text(verbatim=True))])
         else:
-            self._pieces = (text for _, text in source.blocks(verbatim=True))
+            self._pieces = _turtle_blocks(source)
         self._rest = memoryview(b"")
 
     def _xml_lines(self, source: Source) -> Iterator[str]:

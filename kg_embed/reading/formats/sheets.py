@@ -3,14 +3,19 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_text
-from kg_embed.reading.source import Source
+from kg_embed.reading.source import BLOCK, Source
+from kg_embed.reading.summary import count
 
-MAX_AREA = 30_000_000  # Cells, filled or not, from A1 to a sheet's last one.
+# Calamine holds every cell from a sheet's first to its last, filled or not. Past this many, a sheet must be well filled.
+MAX_SPARSE_AREA = 5_000_000
+_LEAST_FILLED = 1 / 20
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]* )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _CODE = r"[0# ()./+-]*00[0# ()./+-]*"  # A number format that pads or groups a code: 00000, or (000) 000-0000.
 _AMOUNT = r"(?P<before>[^0#?]*)(?P<whole>[#,0]*[#0])(\.(?P<decimals>0*)#*)?(?P<after>[^0#?,]*)"
 
@@ -23,13 +28,15 @@ def read_sheets(source: Source, plain_amounts: bool = False) -> dict[str, Grid]:
         data = file.read()
     sheets = {}
     try:
+        if data.startswith(b"PK"):
+            _check_areas(source, zipfile.ZipFile(io.BytesIO(data)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in book.sheets_metadata:
             if about.visible != SheetVisibleEnum.Visible:
                 source.notes.append(f"left out the hidden sheet {about.name!r}")
             elif rows := _filled_rows(source, book.get_sheet_by_name(about.name, load_merged_cells=False)):
                 sheets[about.name] = rows
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise source.error(f"it is damaged, or is not a spreadsheet ({error}).") from error
     for name, cell in _formatted_cells(source, data, list(sheets), plain_amounts):
         if text := shown(cell.value, cell.number_format, plain_amounts):
@@ -43,19 +50,37 @@ def _filled_rows(source: Source, sheet: Any) -> dict[int, list[str]]:
     """By their numbers in the sheet."""
     if sheet.end is None:
         return {}
-    height, width = (last + 1 for last in sheet.end)
-    if width > MAX_COLUMNS or height * width > MAX_AREA:
-        raise source.error(
-            f"sheet {sheet.name!r} reaches row {height:,} and column {width:,}, past the limit of {MAX_COLUMNS:,} "
-            f"columns and {MAX_AREA:,} cells. If a stray cell is the cause, delete it: Ctrl+End goes there."
-        )
+    if sheet.end[1] >= MAX_COLUMNS:
+        raise source.error(f"sheet {sheet.name!r} has a cell past the limit of {MAX_COLUMNS:,} columns.")
     rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
     return {number: list(map(as_text, row)) for number, row in rows if row.count("") < len(row)}
 
 
+def _check_areas(source: Source, archive: zipfile.ZipFile) -> None:
+    """Refuse a sheet that a stray cell makes vast, before it is loaded."""
+    for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+        filled, height, last_column = 0, 0, b""
+        with archive.open(name) as file:
+            rest = b""
+            while block := file.read(BLOCK):
+                whole, _, rest = (rest + block).rpartition(b"row>")
+                if cells := _FILLED_CELL.findall(whole):
+                    filled, height = filled + len(cells), max(height, int(cells[-1][1]))
+                    last_column = max(last_column, *{column for column, _ in cells}, key=_column_number)
+        if height * _column_number(last_column) > max(MAX_SPARSE_AREA, filled / _LEAST_FILLED):
+            raise source.error(
+                f"a sheet reaches to {last_column.decode()}{height} with only {count(filled, 'filled cell')}, past the "
+                f"limit of {MAX_SPARSE_AREA:,} cells for a mostly empty one. Delete the stray cell: Ctrl+End goes there."
+            )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(reversed(letters)))
+
+
 def _formatted_cells(source: Source, data: bytes, names: list[str], plain_amounts: bool) -> Iterator[tuple[str, Any]]:
     """The cells that hold numbers. Calamine gives no formats, and openpyxl is slow, so it runs only if any matters."""
-    if not zipfile.is_zipfile(io.BytesIO(data)) or "xl/styles.xml" not in zipfile.ZipFile(io.BytesIO(data)).namelist():
+    if not data.startswith(b"PK") or "xl/styles.xml" not in zipfile.ZipFile(io.BytesIO(data)).namelist():
         source.notes.append("numbers are read without their formats, which only .xlsx files give")
         return
     from openpyxl import load_workbook

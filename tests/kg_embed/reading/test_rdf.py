@@ -123,3 +123,21 @@ def test_xml_in_another_encoding(read):
 def test_broken_rdf_is_named(name, content, message, read):
     with pytest.raises(KgqaError, match=name + message):
         read(content, name)
+
+
+def test_json_ld_numbers_are_spelled_as_people_write_them(read):
+    facts = read('{"@id": "tea", "price": 19.99, "code": "1.5E3"}')
+    assert {tail.split("^^")[0] for _, _, tail in facts} == {'"19.99"', '"1.5E3"'}
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("ISO-8859-2", "Łódź"), ("ISO-8859-1", "Ã©"), ("KOI8-R", "Да")])
+def test_the_encoding_that_xml_declares_holds(encoding, name, read):
+    text = XML.replace("ISO-8859-1", encoding) + CITY.replace("Zürich\nWest", name) + "</rdf:RDF>"
+    assert read(text.encode(encoding)) == {("http://x.org/a", "http://x.org/name", f'"{name}"')}
+
+
+def test_wikidatas_properties_take_the_labels_of_their_entities(save):
+    prefixes = "@prefix wd: <http://www.wikidata.org/entity/> . @prefix wdt: <http://www.wikidata.org/prop/direct/> ."
+    summary = read_graph(save(PREFIXES + prefixes + 'wd:Q1 wdt:P19 wd:Q2 . wd:P19 rdfs:label "birthplace"@en .'))[1]
+    assert summary.first_facts[0] == "Q1 —birthplace→ Q2"
+    assert "only a code" not in summary.describe()

@@ -47,6 +47,8 @@ def test_lines_keep_their_positions(file):
         ("q.txt", f"{A}\r\n{B}\r\n".encode("utf-16")),
         ("q.txt", f"Question\n{A}\n{B}\n"),
         ("q.txt", f"{A}\ta|b\n{B}\tc\n"),
+        ("q.txt", f"Question 1\t{A}\nQuestion 2\t{B}\n"),
+        ("q.txt", f"about a film\t{A}\nabout a book\t{B}\n"),
         ("q.txt", f"m.01\ta.b.c\tm.02\t{A}\nm.01\ta.b.c\tm.03\t{B}\n"),
         ("q.txt", f'id,Question\n1,"{A}"\n2,"{B}"\n'),
         ("q.csv", f'"{A}"\n"{B}"\n'),
@@ -81,6 +83,22 @@ def test_json_questions_on_stdin_bring_answers_or_candidates(monkeypatch):
 )
 def test_fact_questions(content, file):
     assert read_fact_questions(file(content)) == [FactQuestion(A, ("a", "b c")), FactQuestion(B, ("007",))]
+
+
+def test_questions_with_their_rows(file):
+    results = [[["Oak", 2.5], ["Oak", None]], [[3]], [], None]
+    text = "\n".join(json.dumps({"question": A, "rows": rows, "graph": "shop"}) for rows in results)
+    assert read_fact_questions(file(text)) == [
+        FactQuestion(A, ("Oak",), rows=(("Oak", 2.5), ("Oak", None))),
+        FactQuestion(A, ("3",), rows=((3,),)),
+        FactQuestion(A, (), rows=()),
+        FactQuestion(A, ()),
+    ]
+
+
+def test_what_a_file_of_questions_leaves_out_is_said(file, caplog):
+    read_fact_questions(file(f"Quiz night\nquestion\tanswer\tnote\n{A}\ta\thard\n"))
+    assert "left out the title 'Quiz night'; left out column note" in caplog.text
 
 
 def test_simplequestions_and_webqsp(file):
@@ -149,6 +167,10 @@ def with_votes(path):
         (read_questions, '{"question": "a"}\n{"query_id": 3}', 'line 2: expected an object whose "question"'),
         (read_questions, '{"question": "a", "answers": "b"}', 'line 1: "answers" must be a list'),
         (read_fact_questions, "Who?\ta\nWho else? b\n", "line 2: the answer is missing"),
+        (read_fact_questions, "Who else? b\n\nWho?\ta\nWhy?\tc\n", "line 1: the answer is missing"),
+        (read_fact_questions, '{"question": "a", "rows": []}\n{"question": "b"}', "line 2: expected an object"),
+        (read_fact_questions, '{"question": "a", "rows": ["Oslo"]}', 'line 1: "rows" must be null or a list of lists'),
+        (read_questions, "Who?\tWhy?\n", "line 1: it is unclear which"),
         (read_fact_questions, "Who?\nWhy?\n", "line 1: a file of labelled questions needs the columns"),
         (read_fact_questions, '{"Questions": [{"Parses": []}]}', "question 1 is not in WebQSP's layout"),
         (read_sentence_questions, "Who?\ta\t1\nWho?\tb\tmaybe\n", "line 2: the label 'maybe'"),
