@@ -148,25 +148,27 @@ class _Reader:
     def _element_files(self, folder: Path, files: list[Path]) -> list[Path]:
         """The folder's lists of nodes and edges, if it has no other tables."""
         starts: dict[Path, OpenTable] = {}
+        of_facts = []
         for path in files:
             with suppress(KgqaError):  # Whatever is wrong with the file, `tables` will say so.
                 source = Source(path, self.options.encoding)
-                if source.format in TABULAR and path.suffix.lower() != ".md":
-                    starts[path] = self._open(source)[0].briefly()
+                if source.format not in TABULAR or path.suffix.lower() == ".md":
+                    continue
+                table = self._open(source)[0].briefly()
+                if element_tables.reader_for(table, with_nodes=True):
+                    starts[path] = table
+                elif self.roles.find(table):
+                    of_facts.append(path)
+                else:
+                    return []
         with_nodes = element_tables.has_node_list(list(starts.values()))
         elements = [path for path, table in starts.items() if element_tables.reader_for(table, with_nodes)]
-        found = {}
-        for path in starts.keys() - elements:
-            with suppress(KgqaError):
-                found[path] = self.roles.find(starts[path])
-        if None in found.values():
-            return []
-        if found and not elements:  # They may be a benchmark's splits, which must not be merged unasked.
+        if of_facts and not starts:  # They may be a benchmark's splits, which must not be merged unasked.
             raise KgqaError(
-                f"{folder} holds files of facts, such as {min(found).name}. Name the files to read. If each row of "
+                f"{folder} holds files of facts, such as {of_facts[0].name}. Name the files to read. If each row of "
                 "its tables is an entity, give --format rows."
             )
-        return elements
+        return elements if len(elements) == len(starts) else []
 
     def _read_tables(self, item: Any, name: str, opened: list[OpenTable], with_nodes: bool) -> None:
         readers = [None if self.roles.chosen else element_tables.reader_for(table, with_nodes) for table in opened]

@@ -40,7 +40,7 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
         usual, times = max(widths.items(), key=lambda item: item[1], default=(0, 0))
         evenness = times / max(len(rows), 1)
         if delimiter == " ":  # Prose has spaces too, so nothing less than a perfect fit counts.
-            return False, 0.01 if evenness == 1 and usual == width == 3 else -1, False, False
+            return False, 0.01 if evenness == 1 and usual in (width, 3) and width > 1 else -1, False, False
         if delimiter == "\t" and widths.total() > len(rows) / 2:  # Tabs are hardly ever part of the text.
             evenness = 2
         elif width == 1 and any(cell.startswith(" ") for row in csv.reader(lines, delimiter=delimiter) for cell in row):

@@ -10,10 +10,12 @@ from kg_embed.reading.source import Source
 
 
 def is_openke(path: Path, format: str | None) -> bool:
-    """A folder, or one of its files of facts, such as `test2id.txt`."""
+    """A folder with OpenKE's files, or one of its files of facts, such as `test2id.txt`."""
     if format:
         return format.lower() == "openke"
-    return path.is_dir() or bool(re.match(r"(train|valid|test|triple)2id\.txt", path.name) and path.exists())
+    if path.is_dir():
+        return any(path.glob("*2id.txt*"))
+    return bool(re.match(r"(train|valid|test|triple)2id\.txt", path.name) and path.exists())
 
 
 def open_folder(path: Path, encoding: str | None) -> list[Source]:

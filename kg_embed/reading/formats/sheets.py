@@ -12,11 +12,11 @@ from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_text
 from kg_embed.reading.source import BLOCK, Source
 from kg_embed.reading.summary import count
 
-# Calamine holds every cell from a sheet's first to its last, filled or not. Past this many, a sheet must be well filled.
+# Calamine holds every cell from a sheet's first to its last, filled or not. Past this many, enough must be filled.
 MAX_SPARSE_AREA = 5_000_000
 _LEAST_FILLED = 1 / 20
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]* )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
-_CODE = r"[0# ()./+-]*00[0# ()./+-]*"  # A number format that pads or groups a code: 00000, or (000) 000-0000.
+_CODE = r"[A-Z]*[0# ()./+-]*00[0# ()./+-]*"  # A number format that pads or groups a code: 00000, or (000) 000-0000.
 _AMOUNT = r"(?P<before>[^0#?]*)(?P<whole>[#,0]*[#0])(\.(?P<decimals>0*)#*)?(?P<after>[^0#?,]*)"
 
 
@@ -70,7 +70,7 @@ def _check_areas(source: Source, archive: zipfile.ZipFile) -> None:
         if height * _column_number(last_column) > max(MAX_SPARSE_AREA, filled / _LEAST_FILLED):
             raise source.error(
                 f"a sheet reaches to {last_column.decode()}{height} with only {count(filled, 'filled cell')}, past the "
-                f"limit of {MAX_SPARSE_AREA:,} cells for a mostly empty one. Delete the stray cell: Ctrl+End goes there."
+                f"limit of {MAX_SPARSE_AREA:,} cells for a sparse one. Delete the stray cell: Ctrl+End goes there."
             )
 
 

@@ -1,5 +1,6 @@
 """The properties of nodes or edges, as facts. They are read as a table's columns are, by `tables`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -86,7 +87,8 @@ def _adjust(mapped: TableMapping, table: Table, are_named: bool) -> pa.Array:
         mapped.name = mapped.aliases = ()
         return none
     given = [table.columns[by_word[word]].by_row() for word in _NAME_PROPERTIES if word in by_word]
-    if mapped.name:
+    # A row may be called by any column that tells it apart. A node has its id for that, so only real names count.
+    if mapped.name and all(re.search("name|title", plain(name)) for name in mapped.name):
         parts = [table.columns[name].by_row().fill_null("") for name in mapped.name]
         joined = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, pa.scalar(" ", none.type)))
         given.insert(0, pc.if_else(pc.equal(joined, ""), None, joined))
