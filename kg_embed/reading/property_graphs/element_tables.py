@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -103,7 +104,7 @@ def reader_for(table: OpenTable, with_nodes: bool) -> Callable[[PropertyGraph, O
     """What adds this table to a graph, if it lists nodes or edges. `with_nodes` is what `has_node_list` said."""
     dialects = _DIALECTS + [_GEPHI_EDGES, _GEPHI_NODES] * with_nodes + [_GEPHI_EDGES] * _has_directions(table)
     dialect = next((dialect for dialect in dialects if dialect.positions(_header(table))), None)
-    return dialect and (lambda graph, table: _add(graph, table, dialect))
+    return None if dialect is None else partial(_add, dialect=dialect)
 
 
 def _header(table: OpenTable) -> list[str]:

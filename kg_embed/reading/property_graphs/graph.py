@@ -54,7 +54,7 @@ class PropertyGraph:
         parts = self.parts[self._start :]
         nodes = sum(len(part.ids) for part in parts if isinstance(part, Nodes))
         edges = sum(len(part.heads) for part in parts if isinstance(part, Edges))
-        return " and ".join(filter(None, [nodes and count(nodes, "node"), edges and count(edges, "edge")])) or "empty"
+        return " and ".join(count(n, noun) for n, noun in ((nodes, "node"), (edges, "edge")) if n) or "empty"
 
     def digest(self) -> str:
         """For a current input that is no file."""

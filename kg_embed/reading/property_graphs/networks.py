@@ -117,8 +117,8 @@ def _graphml(source: Source) -> Any:
         if "}" not in element.tag:
             element.tag = _GRAPHML + element.tag
     declared = {key.get("id") for key in root.iter(f"{_GRAPHML}key")}
-    for key in sorted({data.get("key", "") for data in root.iter(f"{_GRAPHML}data")} - declared):
-        ElementTree.SubElement(root, f"{_GRAPHML}key", {"id": key, "attr.name": key})
+    for id in sorted({data.get("key", "") for data in root.iter(f"{_GRAPHML}data")} - declared):
+        ElementTree.SubElement(root, f"{_GRAPHML}key", {"id": id})
     for key in root.iter(f"{_GRAPHML}key"):
         key.attrib = {"attr.type": "string", "attr.name": key.get("id", "")} | key.attrib
     if len(root.findall(f"{_GRAPHML}graph")) > 1:
