@@ -42,6 +42,11 @@ def to_english(query: tree.Query, typed: TypedGraph) -> str:
     return _Writer(typed).phrase(query).text
 
 
+def noun(node: tree.Query, typed: TypedGraph) -> str:
+    """What one of a node's results is called."""
+    return _Writer(typed).noun(node)
+
+
 def headings(query: tree.Query, typed: TypedGraph) -> list[str]:
     """A short heading for each column. No two are the same."""
     writer = _Writer(typed)

@@ -188,21 +188,21 @@ class _Planner:
     def compare(self, node: tree.Compare, each: Shape | None) -> Plan:
         """The plan has any fixed side on the right. Its basis is "node", "text" or the type of the values."""
         left, right = self.sides(node, each)
-        if (right.per_member, right.shape.has_nodes) > (left.per_member, left.shape.has_nodes):
+        if _changeability(right) > _changeability(left):
             left, right, node = right, left, tree.Compare(node.right, MIRRORED[node.operator], node.left)  # type: ignore[arg-type]
         is_equality = node.operator in ("=", "!=")
-        if left.shape.type is None and isinstance(right.node, tree.Date | tree.Constant) and is_equality:
+        if left.shape.type is None and is_equality and isinstance(right.node, tree.Date | tree.Constant):
             if right.shape.type in ("date", "month", "boolean"):
                 text = right.node.iso if isinstance(right.node, tree.Date) else str(right.node.value).lower()
                 right = self.constant(tree.Constant(text), each)
-        elif isinstance(right.node, tree.Entity) and left.shape.relations and not is_equality:
+        elif isinstance(right.node, tree.Entity) and left.shape.relations and not (is_equality and _are_nodes(left)):
             right = replace(right, shape=_ungrouped(left.shape))
         types = {left.shape.type, right.shape.type}
         if "text" in types:
-            if not (is_equality and left.shape.has_nodes):
+            if not (is_equality and _are_nodes(left)):
                 raise BadQuery(f'A text can only be "=" or "!=" to things of the graph, so "{node.operator}" fails.')
             basis = "text"
-        elif is_equality and None in types and left.shape.has_nodes and right.shape.has_nodes:
+        elif is_equality and None in types and _are_nodes(left) and _are_nodes(right):
             basis = "node"
         elif None in types and types & {"date", "month"}:
             raise BadQuery(f'"{node.operator}" has dates on one side, and things that are not dates on the other.')
@@ -230,6 +230,14 @@ class _Planner:
         if not node.columns:
             raise BadQuery('"row" needs at least one column.')
         return Plan(node, THINGS, tuple(self.child(node, column, each, OPERANDS) for column in node.columns))
+
+
+def _are_nodes(plan: Plan) -> bool:
+    return plan.shape.has_nodes and type(plan.node) in SETS
+
+
+def _changeability(plan: Plan) -> tuple[bool, ...]:
+    return plan.per_member, not isinstance(plan.node, tree.Constant | tree.Date), not isinstance(plan.node, tree.Entity)
 
 
 def _common_type(types: set[str | None]) -> str:

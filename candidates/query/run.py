@@ -49,13 +49,16 @@ class Outcome:
 
     @cached_property
     def nodes(self) -> list[int | None]:
-        """For each row, the node in its first column, or None if that is empty or was worked out."""
+        return self.nodes_in(0)
+
+    def nodes_in(self, column: int) -> list[int | None]:
+        """For each row, the node in a column, or None if the cell is empty or was worked out."""
         if self._layout is None:
             return [None]
-        first = self._layout.shown[0]
-        if first.cells.nodes is None:
-            return [None] * len(first.rows)
-        return _with_gaps(first.cells.nodes[first.rows[first.rows != NULL]].tolist(), first.rows)
+        shown = self._layout.shown[column]
+        if shown.cells.nodes is None:
+            return [None] * len(shown.rows)
+        return _with_gaps(shown.cells.nodes[shown.rows[shown.rows != NULL]].tolist(), shown.rows)
 
     def evidence(self, row: int) -> list[Fact]:
         """The stored facts that a row rests on, as numbers of head, relation and tail."""

@@ -1,0 +1,78 @@
+"""Finding the entity, relation or kind that a user named, or saying what is nearest to it."""
+
+from collections.abc import Iterable
+
+from candidates.query.limits import BadQuery
+from kg_embed.graph.typed import TypedGraph
+from kg_embed.graph.words import fold, last_words, singular
+
+_SUGGESTED = 5
+_LONGEST = 100  # Characters of a name that are compared or quoted.
+
+
+def find_entity(typed: TypedGraph, text: str) -> int:
+    """The node with this id, or the only one with this name. A literal that repeats an entity's name does not count."""
+    graph = typed.graph
+    nodes = typed.named(text)
+    nodes = [node for node in nodes[:1_000] if not graph.nodes["literal"][node].as_py()] or nodes
+    if len(nodes) > 1 and len(exact := [node for node in nodes if graph.name(node) == text]) == 1:
+        return exact[0]
+    if len(nodes) > 1:
+        choices = [f"{graph.id(node)!r}{_kind_of(typed, node)}" for node in nodes[:_SUGGESTED]]
+        raise BadQuery(f"Several things are called {text[:_LONGEST]!r}. Give the id of one: {', '.join(choices)}.")
+    if not nodes:
+        words = fold(text[:_LONGEST])
+        key = "".join(words)
+        keys = [key, *typed.names.near_misses(key), *sorted(words, key=len, reverse=True)]
+        names = dict.fromkeys(graph.text(node) for _, found in typed.names.find(keys) for node, _ in found[:3])
+        raise BadQuery(f"The graph has nothing called {text[:_LONGEST]!r}.{_suggestion(list(names))}")
+    return nodes[0]
+
+
+def _kind_of(typed: TypedGraph, node: int) -> str:
+    kinds = typed.schema.kinds_of(node)
+    return f" ({typed.schema.kinds[kinds[0]].name})" if kinds else ""
+
+
+def find_relation(typed: TypedGraph, text: str) -> str:
+    """The id of the relation with this id or these words."""
+    if typed.relation_number(text) is not None:
+        return text
+    ids, words = typed.graph.relations["id"].to_pylist(), typed.relation_words.all()
+    return _choose("relation", text, ids, [words, [" ".join(last_words(own)) for own in words]])
+
+
+def find_kind(typed: TypedGraph, text: str) -> str:
+    """The id of the kind with this id or name, singular or plural."""
+    if typed.kind_number(text) is not None:
+        return text
+    kinds = list(typed.schema.kinds)
+    return _choose("kind", text, [kind.id for kind in kinds], [[kind.name for kind in kinds]])
+
+
+def _choose(what: str, text: str, ids: list[str], spellings: list[list[str]]) -> str:
+    """`spellings` has a name for each id, in each of several ways from the fullest."""
+    text = text[:_LONGEST]
+    for wanted in ("".join(fold(text)), "".join(fold(singular(text.lower())))):
+        for names in spellings:
+            found = [id for id, name in zip(ids, names, strict=True) if "".join(fold(name)) == wanted]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                choices = ", ".join(map(repr, found[: 2 * _SUGGESTED]))
+                raise BadQuery(f"Several {what}s are called {text!r}. Give the id of one: {choices}.")
+    by_name = {name: id for names in (ids, *spellings) for name, id in zip(names, ids, strict=True)}
+    close = list(dict.fromkeys(by_name[name] for name in nearest(text, by_name)))
+    hint = _suggestion(close) or f" Some of its {what}s are {', '.join(map(repr, ids[:_SUGGESTED]))}." * bool(ids)
+    raise BadQuery(f"The graph has no {what} {text!r}.{hint}")
+
+
+def nearest(text: str, names: Iterable[str]) -> list[str]:
+    from difflib import get_close_matches
+
+    return get_close_matches(text[:_LONGEST].lower(), list(names), _SUGGESTED)
+
+
+def _suggestion(names: list[str]) -> str:
+    shown = ", ".join(repr(name[:_LONGEST]) for name in names[:_SUGGESTED])
+    return f" The nearest {'are' if names[1:] else 'is'} {shown}." if names else ""
