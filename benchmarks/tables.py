@@ -24,9 +24,9 @@ from pathlib import Path
 
 from kg_embed.graph import Graph
 from kg_embed.reading import read_graph
+from kg_embed.reading.formats.batch import RDF_TYPE
 from kg_embed.reading.formats.grid import as_text
 from kg_embed.reading.tables import Mapping, read_tables
-from kg_embed.reading.tables.mapping import RDF_TYPE
 from kg_embed.storage.store import write
 
 
@@ -123,11 +123,7 @@ def declared_links(path: Path) -> set[tuple[str, str, str]]:
 def check_links(databases: list[Path], scratch: Path, show: bool) -> None:
     totals: Counter[str] = Counter()
     for path in databases:
-        if not any(rows for _, rows in sql_tables(path).values()):
-            print(f"{path.stem} has no rows, so its files are refused and its foreign keys count as missed")
-            tables = []
-        else:
-            tables = list(read_tables(export_csv(path, scratch / path.stem))[1].tables.values())
+        tables = read_tables(export_csv(path, scratch / path.stem))[1].tables.values()
         links = [(t.table, column, link.target) for t in tables for link in t.links for column in link.columns]
         inferred, declared = {tuple(name.lower() for name in link) for link in links}, declared_links(path)
         totals.update(declared=len(declared), inferred=len(inferred), both=len(declared & inferred))

@@ -12,6 +12,7 @@ from kg_embed.reading.formats import records
 from kg_embed.reading.formats.grid import Grid, is_nested
 from kg_embed.reading.source import Source
 from kg_embed.reading.summary import count
+from kg_embed.reading.table import headed_tables
 from kg_embed.reading.tables.cells import TEXT, Cells, arrow_column
 from kg_embed.reading.tables.literals import typed
 from kg_embed.reading.tables.table import Table, column_names
@@ -29,8 +30,6 @@ def read_file(source: Source) -> list[Table]:
     name = table_name(source)
     if source.format == "parquet":
         return [_read_parquet(name, source)]
-    from kg_embed.reading.table import headed_tables
-
     parts = headed_tables(source)
     tables = []
     for part, grids in parts.items():

@@ -3,8 +3,9 @@
 import re
 from functools import lru_cache
 
+from kg_embed.graph.words import singular
 from kg_embed.reading.tables.table import Table
-from kg_embed.reading.tables.words import kind_words, singular, stands_for, words
+from kg_embed.reading.tables.words import kind_words, stands_for, words
 
 ID_WORDS = ("id", "uuid", "guid", "key", "pk", "code", "no", "nr", "num", "number", "ssn", "sku", "isbn")
 # Words that only happen to end as `custid` and `zipcode` do.
@@ -29,14 +30,15 @@ def can_identify(table: Table, column: str) -> bool:
     cells = table.columns[column]
     if not cells.is_unique or cells.filled < table.num_rows / 2 or cells.mean_length > 80:
         return False
-    return cells.type == "text" or (cells.type == "number" and not cells.matching(r".*\..*").any())
+    is_whole = cells.type == "number" and (split_id(column)[1] or not cells.matching(r".*\..*").any())
+    return cells.type == "text" or bool(is_whole)
 
 
 def ownership(table: Table, column: str) -> int:
     """How surely a unique column is the table's own identifier, from 0 (not at all) to 5 (it is declared).
 
-    4 is `id` or `customer_id` of customers, 3 is `cust_no`, 2 is any first column that is called an id, and 1 is a
-    first column of text.
+    4 is `id` or `customer_id` of customers, 3 is `cust_no`, 2 is `code` or any first column that is called an id,
+    and 1 is a first column of text.
     """
     if table.key:
         return 5 if table.key == (column,) else 0
@@ -44,7 +46,7 @@ def ownership(table: Table, column: str) -> int:
     stem, kind = tuple(map(singular, stem)), tuple(map(singular, kind_words(table.name).split()))
     is_first = column == next(iter(table.columns))
     if id_word and "".join(stem) in ("", "".join(kind)):
-        return 4 if id_word == "id" or is_first else 3
+        return 4 if id_word == "id" or is_first else 3 if stem else 2
     if id_word and stands_for(stem, kind):
         return 3 if is_first else 2
     if is_first and (id_word or stem == kind):

@@ -14,11 +14,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg_embed.graph.words import singular
 from kg_embed.reading.tables.cells import EMPTY, TEXT, Cells
 from kg_embed.reading.tables.keys import ID_WORDS, can_identify, ownership, split_id
 from kg_embed.reading.tables.naming import name_columns
 from kg_embed.reading.tables.table import Link, Table, positions_in
-from kg_embed.reading.tables.words import kind_words, singular, stands_for, words
+from kg_embed.reading.tables.words import kind_words, stands_for, words
 
 _SAMPLE = 200  # The distinct values of a column that are looked up in each possible target.
 _BY_CHANCE = 0.001  # Numbers that would all be found in the target less often than this are no coincidence.
@@ -26,6 +27,7 @@ _POINTING_WORDS = {"by", "to", "via", "of", "in", "from", "at", "for", "ref", "f
 _SUPERIORS = {"parent", "manager", "mgr", "boss", "supervisor", "mentor", "reports", "father", "mother"}
 _PEOPLE = {"person", "employee", "staff", "user", "member", "faculty", "worker", "personnel"}
 _ROLES = _SUPERIORS | {"by", "owner", "author", "assignee", "rep", "head", "lead", "advisor", "agent", "creator"}
+_TABLE_SUFFIXES = {"header", "master", "info", "data", "list", "table", "record"}
 _MEASURES = {"count", "num", "total", "amount", "quantity", "qty", "rank", "age", "year", "price", "score", "level"}
 
 
@@ -60,6 +62,13 @@ class _Column:
     @cached_property
     def is_called_id(self) -> bool:
         return split_id(self.name)[1] is not None
+
+    @cached_property
+    def is_measure(self) -> bool:
+        """Whether the column's numbers are amounts, as those of `total` and of `home_games` are."""
+        last = words(self.name)[-1]
+        is_amount = not _MEASURES.isdisjoint(self.stem) or singular(last) != last
+        return self.cells.type == "number" and is_amount and not self.is_called_id
 
     @cached_property
     def kind(self) -> tuple[str, ...]:
@@ -128,15 +137,17 @@ def _contained_pairs(sources: list[_Column], targets: list[_Column]) -> Iterator
 def _evidence(source: _Column, target: _Column, contained: float) -> Evidence:
     # Of two columns that hold the same keys, the one that they belong to is the target.
     if source.is_main and source.ownership >= 3 and not _extends(source, target):
-        return Evidence.NONE
+        return Evidence.VALUES if contained == 1 and _is_subtype(source, target) else Evidence.NONE
     if source.is_main and source.ownership and _standing(source) >= _standing(target):
         return Evidence.NONE
     by_name = _name_evidence(source, target)
     if not source.cells.filled:
         return by_name if by_name >= Evidence.ENDING and source.is_called_id else Evidence.NONE
-    if source.table is target.table and _mostly_equal(source.cells, target.cells):
+    if source.table is target.table and (source.stem == source.kind or _mostly_equal(source.cells, target.cells)):
         return Evidence.NONE
-    if by_name or not target.ownership or (source.is_main and source.ownership and source.numbers is not None):
+    if source.is_main and source.ownership > 1:
+        return by_name if by_name >= Evidence.ENDING else Evidence.NONE
+    if by_name or not target.ownership:
         return by_name
     return _value_evidence(source, target) if contained >= 0.95 and target.is_main else Evidence.NONE
 
@@ -150,9 +161,18 @@ def _extends(source: _Column, target: _Column) -> bool:
     return source.stem == target.kind != source.kind
 
 
+def _is_subtype(source: _Column, target: _Column) -> bool:
+    """Whether a table's own ids are some of another's, as museums' are of attractions'. Only scattered ids show it."""
+    if source.numbers is None or target.numbers is None or not 0 < len(source.numbers) < len(target.numbers):
+        return False
+    low, high = int(source.numbers.min()), int(source.numbers.max())
+    density = np.count_nonzero((target.numbers >= low) & (target.numbers <= high)) / (high - low + 1)
+    return target.is_main and density < 0.5 and density ** len(source.numbers) < _BY_CHANCE
+
+
 def _name_evidence(source: _Column, target: _Column) -> Evidence:
     stem, is_text = source.stem, source.numbers is None
-    if not stem or (not source.is_called_id and not is_text and _MEASURES.intersection(stem)):
+    if not stem or (source.is_measure and words(source.name) != words(target.table.name)):
         return Evidence.NONE
     if stem[-1] == "name" and is_text:
         stem = stem[:-1]
@@ -164,6 +184,8 @@ def _name_evidence(source: _Column, target: _Column) -> Evidence:
         return Evidence.NONE
     if "".join(stem) == "".join(target.kind):
         return Evidence.NAME
+    if stem == target.kind[:-1] and target.kind[-1] in _TABLE_SUFFIXES and source.table is not target.table:
+        return Evidence.ENDING
     if is_particular and own.rstrip("0123456789").endswith(theirs) and (target.is_called_id or is_text):
         return Evidence.ENDING
     if stem[-len(target.kind) :] == target.kind or (source.is_called_id and stands_for(stem, target.kind)):
@@ -178,7 +200,7 @@ def _value_evidence(source: _Column, target: _Column) -> Evidence:
     if source.numbers is None or target.numbers is None:
         is_particular = distinct > 1 and source.cells.type == "text"
         return Evidence.VALUES if is_particular else Evidence.NONE
-    if _MEASURES.intersection(source.stem) and not source.is_called_id:
+    if source.is_measure:
         return Evidence.NONE
     # The share of the whole numbers up to the source's largest that are keys of the target.
     largest = max(int(source.numbers.max()), 1)

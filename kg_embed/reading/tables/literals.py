@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg_embed.reading.formats.batch import XSD
 from kg_embed.reading.tables.cells import TEXT, Cells, joined
 
 TYPES = ("number", "date", "boolean", "text")
-_XSD = "http://www.w3.org/2001/XMLSchema#"
 _INTEGER = r"-?(0|[1-9]\d*)"
 _DAY = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
 _DATATYPES = {
@@ -56,7 +56,7 @@ def strays(cells: Cells) -> np.ndarray:
 def literal_ids(cells: Cells) -> pa.Array:
     """The node id of each distinct text of typed cells. A stray is a plain literal."""
     datatypes = _DATATYPES.get(cells.type or "text", {})
-    endings = pa.array([*(f'"^^<{_XSD}{datatype}>' for datatype in datatypes), '"'], TEXT)
+    endings = pa.array([*(f'"^^<{XSD}{datatype}>' for datatype in datatypes), '"'], TEXT)
     chosen = np.full(len(cells.texts), len(datatypes))
     for at, pattern in enumerate(datatypes.values()):
         if (chosen == len(datatypes)).any():

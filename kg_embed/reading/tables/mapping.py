@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables.table import Link
 
-RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
-
 
 @dataclass(frozen=True)
 class Relation:

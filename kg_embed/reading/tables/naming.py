@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 
+from kg_embed.graph.words import singular
 from kg_embed.reading.tables.cells import Cells
 from kg_embed.reading.tables.table import Link, Table
-from kg_embed.reading.tables.words import kind_words, singular, words
+from kg_embed.reading.tables.words import PREPOSITIONS, kind_words, words
 
 _NAME_WORDS = ("name", "title", "label", "headline", "subject")  # Best first.
 _FIRST_NAME = r"(first|given|fore|f) ?name|name first"
@@ -13,7 +14,11 @@ _LAST_NAME = r"(last|family|sur|l) ?name|name last"
 _CODE_WORDS = r"(code|sku|isbn|iata|icao|ticker|symbol|abbr\w*|acronym|slug|handle|login|email|name|title)\b"
 _PROSE = 80  # The mean length, in characters, from which a column is prose whatever it is called.
 _DESCRIPTION_WORDS = r"\b(desc|descr|description|summary|abstract|overview|bio|biography|plot|synopsis|notes?)\b"
-_PREPOSITIONS = ("of", "in", "to", "at", "by", "for", "with", "on", "from")
+
+
+def is_name(column: str) -> bool:
+    """Whether the column holds names even if they are digits, as the titles of the films 300 and 1917 are."""
+    return words(column)[-1] in ("name", "title")
 
 
 def name_columns(table: Table, key: tuple[str, ...], linked: Collection[str]) -> tuple[str, ...]:
@@ -31,8 +36,11 @@ def name_columns(table: Table, key: tuple[str, ...], linked: Collection[str]) ->
     person = called(rf"(\w+ )?({_FIRST_NAME})") + called(rf"(\w+ )?({_LAST_NAME})")
     choices = [called("(full |display |common )?name"), person if len(person) == 2 else ()]
     choices += [called(word) for word in _NAME_WORDS[1:]] + [called("")]
-    # Any other name, as `CompanyName` in a table of customers, must tell most of the rows apart.
-    choices += [(c,) for c in usable if own[c].endswith(("name", "title")) and _is_mostly_distinct(usable[c], 0.9)]
+    choices.append(called("(company|business|organi[sz]ation|legal|official|primary|english) ?(name|title)"))
+    # Any other name, such as `manager_name`, is something else's, unless it comes first and tells the rows apart.
+    first = next(iter(table.columns), "")
+    if first in usable and own[first].endswith(("name", "title")) and usable[first].is_unique:
+        choices.append((first,))
     if len(key) == 1 and key[0] in usable and not usable[key[0]].share(usable[key[0]].matching(r".*\d.*")) > 0.5:
         choices.append(key)
     return next((c for c in choices if len(c) == 2 or (c and _is_mostly_distinct(usable[c[0]], 0.3))), ())
@@ -93,7 +101,7 @@ def edge_wording(table: str, head: Link, tail: Link) -> str:
     if head.target == tail.target:
         parts = [word for word in parts if singular(word) not in head_kind]
     role = column_wording(table, tail.columns[0], tail).split()
-    if parts and (parts[-1] in _PREPOSITIONS or (head.target == tail.target and role[0] in head_kind + role[1:])):
+    if parts and (parts[-1] in PREPOSITIONS or (head.target == tail.target and role[0] in head_kind + role[1:])):
         return " ".join(parts)
     said = {singular(word)[:4] for word in parts}
     if any(word[:4] in said for word in role + tail_kind):

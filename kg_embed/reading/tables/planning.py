@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables import lists, naming
+from kg_embed.reading.tables.composite import infer_composite_links
 from kg_embed.reading.tables.declared import settle_links
 from kg_embed.reading.tables.keys import infer_key
 from kg_embed.reading.tables.linking import infer_links
@@ -28,8 +29,11 @@ def plan(tables: dict[str, Table], corrections: Corrections) -> Mapping:
         settle_links(table, tables, corrections)
         given = corrections.about(table.name)
         declared = [column for link in table.links for column in link.columns]
-        settled.update((table.name, column) for column in (*declared, *given.links, *given.leave_out, *table.lists))
+        corrected = [column for columns in given.links for column in table.split_label(columns)]
+        settled.update((table.name, column) for column in (*declared, *corrected, *given.leave_out, *table.lists))
     infer_links(tables, settled)
+    if not any(table.declares_links for table in tables.values()):
+        infer_composite_links(tables, settled)
     mapped = {name: _plan_table(table, tables, corrections) for name, table in tables.items()}
     return Mapping(mapped, tuple(corrections.leave_out))
 
@@ -49,12 +53,13 @@ def _settle_cells(table: Table, given: TableCorrections) -> None:
         table.key = tuple(given.key)
     for column, cells in table.columns.items():
         separator = given.lists.get(column) or (lists.JSON if lists.holds_json_lists(cells) else None)
+        is_name = cells.type is None and naming.is_name(column)
         if separator:
             rows, items = lists.split(cells, separator)
             table.columns[column], cells = replace(cells, type="text"), typed(items, given.types.get(column))
             table.lists[column] = separator, rows, cells
         else:
-            cells = table.columns[column] = typed(cells, given.types.get(column))
+            cells = table.columns[column] = typed(cells, given.types.get(column, "text" if is_name else None))
         if column in given.leave_out:
             continue
         if (odd := strays(cells)).any():
@@ -88,7 +93,7 @@ def _plan_table(table: Table, tables: dict[str, Table], corrections: Corrections
     else:
         if given.edges_from:
             mapped.notes.append("read as rows, since edges need two foreign keys, always filled, and no row twice")
-        _identify_rows(kept, mapped, given)
+        _identify_rows(kept, tables, mapped, given)
         mapped.relations = _relations(kept, given)
     return mapped
 
@@ -114,14 +119,17 @@ def _edges(table: Table, corrections: Corrections) -> Edges:
     return Edges(f"{table.name}.{label(tail.columns)}", wording, head, tail)
 
 
-def _identify_rows(table: Table, mapped: TableMapping, given: TableCorrections) -> None:
+def _identify_rows(table: Table, tables: dict[str, Table], mapped: TableMapping, given: TableCorrections) -> None:
     def kept(columns: list[str]) -> tuple[str, ...]:
         return tuple(column for column in columns if column in table.columns)
 
     if table.key or given.key is not None:
         mapped.key = table.key if set(table.key) <= set(table.columns) else ()
     elif table.columns:
-        mapped.key = infer_key(table)
+        pointed_at = (link for other in tables.values() for link in other.links if link.target == table.name)
+        composite = (link.target_columns for link in pointed_at if len(link.columns) > 1)
+        usable = (key for key in composite if set(key) <= set(table.columns) and table.is_key(key))
+        mapped.key = next(usable, None) or infer_key(table)
         mapped.key_is_inferred = bool(mapped.key)
     taken = {link.columns[0] for link in table.links if len(link.columns) == 1} | set(table.lists)
     mapped.name = naming.name_columns(table, mapped.key, taken) if given.name is None else kept(given.name)

@@ -71,7 +71,8 @@ def _load(sources: Any, options: ReadOptions, corrections: Corrections) -> Loade
         corrections.require(name, loaded.tables, "a table of the source")
     if not loaded.tables.keys() - corrections.leave_out:
         raise corrections.error("every table is left out.")
-    if not any(table.num_rows for table in loaded.tables.values()) and not any(map(is_database, sources)):
+    is_schema = len(loaded.tables) > 1 or any(map(is_database, sources))
+    if not is_schema and not any(table.num_rows for table in loaded.tables.values()):
         raise KgqaError(f"{', '.join(loaded.hashes or loaded.tables)}: it is empty: there are no rows of data.")
     return loaded
 

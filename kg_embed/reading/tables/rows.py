@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.graph import Graph
+from kg_embed.reading.formats.batch import RDF_TYPE
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables.assembly import Assembly
 from kg_embed.reading.tables.cells import EMPTY, TEXT, Cells, joined
 from kg_embed.reading.tables.literals import literal_ids
-from kg_embed.reading.tables.mapping import RDF_TYPE, Edges, Mapping, Relation, TableMapping, label
+from kg_embed.reading.tables.mapping import Edges, Mapping, Relation, TableMapping, label
 from kg_embed.reading.tables.table import Link, Matches, Table
 
 _RDFS_CLASS = "http://www.w3.org/2000/01/rdf-schema#Class"

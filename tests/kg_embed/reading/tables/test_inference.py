@@ -58,6 +58,13 @@ def test_a_table_that_extends_another_points_at_it_and_not_the_reverse(folder):
     assert links(source) == {"profiles.user_id": "users"}
 
 
+def test_columns_that_two_tables_share_make_one_composite_link(folder):
+    source = folder(rooms="house,room,seats / A,1,9 / A,2,9 / B,1,5", talks="id,house,room / 1,A,2 / 2,B,1 / 3,A,2")
+    mapping = read_tables(source)[1]
+    assert mapping.table("talks").links == [Link(("house", "room"), "rooms", ("house", "room"), inferred=True)]
+    assert (mapping.table("rooms").key, mapping.table("rooms").links) == (("house", "room"), [])
+
+
 def test_two_foreign_keys_make_a_key_and_equal_rows_have_none(folder):
     shared = {"films": "id,title / 1,Alien / 2,Heat", "people": "id,name / 1,Ana / 2,Bo"}
     for last_row, key in (("2,1,Cop", ("film_id", "person_id")), ("1,1,Pilot", ())):

@@ -6,8 +6,8 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
+from kg_embed.reading.formats.batch import RDF_TYPE
 from kg_embed.reading.tables import read_tables
-from kg_embed.reading.tables.mapping import RDF_TYPE
 
 SCHOOL = """
 CREATE TABLE Students (id INTEGER PRIMARY KEY, firstName TEXT, lastName TEXT, city TEXT, tutor_id REFERENCES students);

@@ -60,7 +60,7 @@ def test_views_and_blobs_are_left_out_with_a_note_and_the_file_is_not_touched(da
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
 
 
-def test_a_database_with_no_rows_holds_its_kinds_but_empty_files_are_refused(database, folder):
+def test_a_database_with_no_rows_holds_its_kinds_but_an_empty_file_is_refused(database, folder):
     graph, _ = read_tables(database("CREATE TABLE songs (id, title)"))
     assert graph.name(graph.find("table:songs")) == "song"
     with pytest.raises(KgqaError, match="no rows"):

@@ -18,7 +18,8 @@ PASSWORD = "p@ss/w0rd?x"
 SCRIPT = """
 CREATE TYPE mood AS ENUM ('calm', 'wild');
 CREATE TABLE "Owners" (id serial PRIMARY KEY, name text, "100% sure" boolean, born date, photo bytea, tags text[]);
-INSERT INTO "Owners" VALUES (1, 'Ana Roth', true, '1964-02-01', 'x', '{vet,kind}'), (2, 'Bo Lind', NULL, NULL, NULL, '{vet}');
+INSERT INTO "Owners" VALUES (1, 'Ana Roth', true, '1964-02-01', 'x', '{vet,kind}'),
+    (2, 'Bo Lind', NULL, NULL, NULL, '{vet}');
 CREATE TABLE pets (id int, keeper int REFERENCES "Owners", weight numeric(5, 2), mood mood, chip uuid, seen timestamptz)
     PARTITION BY RANGE (id);
 CREATE TABLE pets_early PARTITION OF pets FOR VALUES FROM (0) TO (100);
