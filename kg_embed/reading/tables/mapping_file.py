@@ -56,7 +56,7 @@ class Corrections:
         else:
             source = Source(mapping)
             try:
-                corrections = cls(tomllib.loads(source.text()), source.name)
+                corrections = cls(tomllib.loads(source.text(verbatim=True)), source.name)
             except (tomllib.TOMLDecodeError, RecursionError) as error:
                 raise source.error(f"this is not valid TOML: {error}.") from error
         corrections._check_shape()
