@@ -45,6 +45,11 @@ class Cells:
         moved = np.append(encoded.indices.fill_null(EMPTY).to_numpy(), np.int32(EMPTY))
         return replace(self, texts=encoded.dictionary, codes=moved[self.codes])
 
+    def take(self, rows: np.ndarray) -> "Cells":
+        """The cells of these rows, without the texts that only other rows hold."""
+        taken = replace(self, codes=self.codes[rows])
+        return taken if taken.counts.all() else taken.respelled(pc.if_else(taken.counts > 0, self.texts, None))
+
     @cached_property
     def counts(self) -> np.ndarray:
         """How many cells hold each text."""

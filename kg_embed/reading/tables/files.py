@@ -8,17 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg_embed.graph.inference.cells import Form, read_cell
 from kg_embed.reading.formats import records
 from kg_embed.reading.formats.grid import Grid, is_nested
 from kg_embed.reading.source import Source
 from kg_embed.reading.summary import count
 from kg_embed.reading.table import headed_tables
-from kg_embed.reading.tables.cells import TEXT, Cells, arrow_column
+from kg_embed.reading.tables.cells import EMPTY, TEXT, Cells, arrow_column
 from kg_embed.reading.tables.literals import typed
 from kg_embed.reading.tables.table import Table, column_names
 
 _NULL = r"NULL|\\N"  # As databases write it in a dump.
 _NO_NUMBER = r"(?i:#?n/?a|nan|nat|null|none)"  # Missing among numbers or dates. Among texts, NA may be Namibia.
+_TOTAL = r"(?i)(grand )?(totals?|totale|totaal|sum|summe|gesamt):?"
 _UNNAMED_SHEET = r"(?i)(sheet|tabelle|feuil|hoja|foglio|blad)? ?\d*"
 
 
@@ -72,7 +74,32 @@ def _table_of_grids(name: str, grids: Iterable[Grid]) -> Table:
             table.columns[column] = cells
     if too_long:
         table.notes.append(f"{count(len(too_long), 'row')} with more cells than the header, as in {too_long[0]}")
+    _drop_totals(table)
     return table
+
+
+def _drop_totals(table: Table) -> None:
+    """A last row that says "Total" and adds up a column would count everything twice."""
+    if table.num_rows < 3:
+        return
+    last = {column: cells for column, cells in table.columns.items() if cells.codes[-1] != EMPTY}
+    if not any(re.fullmatch(_TOTAL, cells.texts[cells.codes[-1]].as_py()) for cells in last.values()):
+        return
+    if summed := next((column for column, cells in last.items() if _ends_with_sum(cells)), None):
+        rows = np.arange(table.num_rows - 1)
+        table.columns = {column: cells.take(rows) for column, cells in table.columns.items()}
+        table.notes.append(f"left out the last row, which is the total of {summed}")
+    else:
+        table.notes.append("the last row may hold totals, but it is kept, since it is the sum of no column")
+
+
+def _ends_with_sum(cells: Cells) -> bool:
+    if read_cell(cells.texts[cells.codes[-1]].as_py()).form not in (Form.NUMBER, Form.YEAR):
+        return False
+    # Each number is read both with a decimal point and with a decimal comma.
+    readings = np.array([(cell.first, cell.second) for cell in map(read_cell, cells.texts.to_pylist())])
+    total = readings[cells.codes[-1]]
+    return bool(np.isclose(cells.counts @ np.nan_to_num(readings) - total, total, rtol=0.002).any())
 
 
 def _as_text(column: pa.Array) -> pa.Array:

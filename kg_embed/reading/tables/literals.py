@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg_embed.graph.inference.cells import MAX_VALUE_LENGTH, Form, read_cell
 from kg_embed.reading.formats.batch import XSD
 from kg_embed.reading.tables.cells import TEXT, Cells, joined
 
@@ -22,6 +23,7 @@ _DATATYPES = {
     "boolean": {"boolean": "(?i:true|false)"},
 }
 _CODE = r"0\d+|\d{16,}"  # Zeros in front, or more digits than a float keeps.
+_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"
 _MOST = 0.8  # The share of a column's cells that must be of one type for the rest to count as strays.
 
 
@@ -42,10 +44,16 @@ def typed(cells: Cells, wanted: str | None = None) -> Cells:
             continue
         fits = _fits(cells, type)
         declared = wanted or (type == cells.type and cells.share(fits) > 0.5)
-        if declared or (cells.share(fits) >= _MOST and not (type == "number" and _are_codes(cells))):
+        if declared or (cells.share(fits) >= _MOST and not (type == "number" and _are_doubtful(cells))):
             spelled = pc.if_else(fits, _one_spelling(cells.texts, type, fits), cells.texts)
             return replace(cells if spelled.equals(cells.texts) else cells.respelled(spelled), type=type)
     return replace(cells, type="text")
+
+
+def spells_values(cells: Cells) -> bool:
+    """Whether a column of text holds numbers or dates in a spelling that is typed later."""
+    forms = [read_cell(text[:MAX_VALUE_LENGTH]).form for text in cells.texts[:20].to_pylist()]
+    return sum(form in (Form.NUMBER, Form.YEAR, Form.DATE) for form in forms) >= _MOST * len(forms)
 
 
 def strays(cells: Cells) -> np.ndarray:
@@ -68,9 +76,11 @@ def _fits(cells: Cells, type: str) -> np.ndarray:
     return cells.matching("|".join(_DATATYPES[type].values()))
 
 
-def _are_codes(cells: Cells) -> bool:
-    """Whether the digits are labels, as 007 is, or as version 3.10 is beside 3.1."""
+def _are_doubtful(cells: Cells) -> bool:
+    """Whether the digits may be codes, as 007 is, or thousands, as 1.200 may be, or versions, as 3.10 is beside 3.1."""
     if cells.matching(_CODE).any():
+        return True
+    if (with_point := cells.matching(r"-?\d+\.\d+")).any() and cells.matching(_THOUSANDS)[with_point].all():
         return True
     tenths = cells.texts.filter(cells.matching(r"\d+\.[1-9]0"))
     return bool(len(tenths) and pc.is_in(pc.utf8_rtrim(tenths, "0"), cells.texts).true_count)

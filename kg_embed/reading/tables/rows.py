@@ -11,7 +11,7 @@ from kg_embed.reading.formats.batch import RDF_TYPE
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables.assembly import Assembly
 from kg_embed.reading.tables.cells import EMPTY, TEXT, Cells, joined
-from kg_embed.reading.tables.literals import literal_ids
+from kg_embed.reading.tables.literals import literal_ids, spells_values
 from kg_embed.reading.tables.mapping import Edges, Mapping, Relation, TableMapping, label
 from kg_embed.reading.tables.table import Link, Matches, Table
 
@@ -88,15 +88,12 @@ class _Converter:
 
     def _add_values(self, cells: Cells, rows: np.ndarray) -> np.ndarray:
         """The node of the value in each of these rows."""
-        codes = cells.codes[rows]
-        if len(rows) < cells.filled:
-            used, codes = np.unique(codes, return_inverse=True)
-            cells = Cells(cells.texts.take(used), codes, cells.type)
+        cells = cells.take(rows)
         ids, literal = literal_ids(cells), np.ones(len(cells.texts), bool)
         if cells.type == "text":
             literal = ~np.asarray(pc.is_in(cells.texts, self.entity_texts))
             ids = pc.if_else(literal, ids, cells.texts)
-        return self.assembly.add_nodes(ids, cells.texts, literal)[codes]
+        return self.assembly.add_nodes(ids, cells.texts, literal)[cells.codes]
 
     def _add_edges(self, table: Table, edges: Edges) -> None:
         heads, tails = (self._ends(table, link) for link in (edges.head, edges.tail))
@@ -161,7 +158,8 @@ def _entity_texts(tables: dict[str, Table], mapping: Mapping) -> pa.Array:
             if relation.link or relation.type != "text" or column in (*mapped.name, mapped.description):
                 continue
             cells = tables[name].values(column)[1]
-            if len(cells.texts) <= _REPEATED * cells.filled and cells.mean_length <= _LONGEST_ENTITY:
+            repeats = len(cells.texts) <= _REPEATED * cells.filled
+            if repeats and cells.mean_length <= _LONGEST_ENTITY and not spells_values(cells):
                 found.append(cells.texts)
     texts = pa.chunked_array(found, TEXT).unique()
     # A text that could be taken for the id of a literal, a blank node, a kind or a row stays a literal.

@@ -84,6 +84,13 @@ def test_ragged_rows_and_mixed_types_are_counted_and_lose_nothing(folder, tails)
     assert "age holds numbers, except for 1 cell kept as text, as 'old'" in summary.describe()
 
 
+@pytest.mark.parametrize(("amount", "rows"), [("$7.50", 2), ("$9", 3)])
+def test_a_last_row_of_totals_is_left_out_only_if_it_adds_up(folder, amount, rows):
+    graph, mapping = read_tables(folder(firms=f"name,sales / Shell,$3 / Esso,$4.50 / Total,{amount}"))
+    assert mapping.table("firms").rows == rows and "last row" in mapping.table("firms").notes[0]
+    assert ("Total" in graph.nodes["name"].to_pylist()) == (rows == 3)
+
+
 def test_null_is_no_fact_and_na_is_one_only_among_text(folder, tails):
     graph, _ = read_tables(folder(t=r"id,country,size / 1,NA,NA / 2,NULL,3 / 3,FI,\N"))
     assert [tails(graph, f"t/{key}", "t.country") for key in (1, 2, 3)] == [['"NA"'], [], ['"FI"']]
