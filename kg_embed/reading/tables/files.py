@@ -61,8 +61,8 @@ def _table_of_grids(name: str, grids: Iterable[Grid]) -> Table:
         header, size = list(grid.header or ()), len(grid.lines)
         width = max((at + 1 for at, cell in enumerate(header) if cell), default=0)
         chunks += [[pa.nulls(rows, TEXT)] for _ in range(max(width, len(grid.columns)) - len(chunks))]
-        for at, column in enumerate(chunks):
-            column.append(_as_text(grid.columns[at]) if at < len(grid.columns) else pa.nulls(size, TEXT))
+        for at, parts in enumerate(chunks):
+            parts.append(_as_text(grid.columns[at]) if at < len(grid.columns) else pa.nulls(size, TEXT))
         if len(grid.columns) > width:
             too_long += [f"{grid.unit} {line}" for line in grid.lines[grid.filled()[width:].any(axis=0)]]
         rows += size

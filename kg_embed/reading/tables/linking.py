@@ -167,7 +167,7 @@ def _is_subtype(source: _Column, target: _Column) -> bool:
         return False
     low, high = int(source.numbers.min()), int(source.numbers.max())
     density = np.count_nonzero((target.numbers >= low) & (target.numbers <= high)) / (high - low + 1)
-    return target.is_main and density < 0.5 and density ** len(source.numbers) < _BY_CHANCE
+    return bool(target.is_main and density < 0.5 and density ** len(source.numbers) < _BY_CHANCE)
 
 
 def _name_evidence(source: _Column, target: _Column) -> Evidence:
@@ -221,7 +221,7 @@ def _points(column: _Column) -> bool:
 
 
 def _mostly_equal(cells: Cells, other: Cells) -> bool:
-    return np.count_nonzero(positions_in(cells, other)[cells.codes] == other.codes) > 0.8 * len(cells.codes)
+    return bool((positions_in(cells, other)[cells.codes] == other.codes).mean() > 0.8)
 
 
 def _is_hierarchy(pointers: Cells, keys: Cells) -> bool:

@@ -129,7 +129,7 @@ def _identify_rows(table: Table, tables: dict[str, Table], mapped: TableMapping,
         pointed_at = (link for other in tables.values() for link in other.links if link.target == table.name)
         composite = (link.target_columns for link in pointed_at if len(link.columns) > 1)
         usable = (key for key in composite if set(key) <= set(table.columns) and table.is_key(key))
-        mapped.key = next(usable, None) or infer_key(table)
+        mapped.key = next(usable, ()) or infer_key(table)
         mapped.key_is_inferred = bool(mapped.key)
     taken = {link.columns[0] for link in table.links if len(link.columns) == 1} | set(table.lists)
     mapped.name = naming.name_columns(table, mapped.key, taken) if given.name is None else kept(given.name)
