@@ -67,7 +67,9 @@ def embed_kb(
         with store.write(kb) as transaction:
             old = transaction.entries.get("graph")
             refreshed = old is not None and refresh.is_refresh(old["info"], sources, summary)
-            same = _same_graph(transaction, graph, overwrite, refreshed) if old else None
+            # A new mapping may take names and aliases away, so the stored ones must not be kept.
+            remapped = old is not None and refreshed and refresh.has_new_mapping(old["info"], summary)
+            same = _same_graph(transaction, graph, overwrite, refreshed) if old and not remapped else None
             part = transaction.new_part("graph")
             part.info["input_hashes"] = summary.input_hashes
             refresh.remember(part.info, sources, summary)
