@@ -73,7 +73,9 @@ def embed_kb(
             part = transaction.new_part("graph")
             part.info["input_hashes"] = summary.input_hashes
             refresh.remember(part.info, sources, summary)
-            if same:  # Its facts keep their numbering, and its nodes their names.
+            # Refreshed tables say all that there is to say, unless the last run also had a file of names.
+            if same and not (refreshed and same.info["input_hashes"].keys() <= summary.input_hashes.keys()):
+                # The facts keep their numbering, and the nodes their names.
                 graph = relabelled(Graph.load(same), graph, has_names_file=read.names is not None)
                 valid, unseen = _held_out(graph, settings, read)
                 Removals(same).save(part)

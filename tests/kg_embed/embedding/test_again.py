@@ -92,3 +92,16 @@ def test_cuda_is_refused_only_where_the_missing_kernel_is_needed(gpu):
     assert device.choose_device("cuda").type == "cuda"
     with pytest.raises(KgqaError, match="does not compile"):
         device.choose_device("cuda", needs_kernel=True)
+
+
+def test_refreshed_tables_keep_the_ranker_and_replace_their_own_names(grid, tmp_path):
+    table, kb, quick = tmp_path / "films.csv", tmp_path / "kb", replace(grid.settings, epochs=1)
+    rows = "id,title,director,year\n1,Alien,Scott,1979\n2,Jaws,Spielberg,1975\n3,Heat,Mann,1995\n"
+    table.write_text(rows)
+    embed_kb(table, kb, settings=quick)
+    with store.write(kb) as transaction:
+        transaction.new_part("ranker").put_array("weights", np.ones(3))
+    for changed in (rows.replace("Heat", "Thief"), rows + "4,Up,Docter,2009\n"):
+        table.write_text(changed)
+        assert embed_kb(table, kb, settings=quick).refreshed
+        assert "ranker" in store.Snapshot.open(kb).parts and not len(open_vectors(kb)[0].aliases)
