@@ -272,7 +272,7 @@ def evaluate_questions(
     """Measure on a file of fact questions, of relation pools, or of labelled sentences."""
     from kgqa.evaluation import reports
 
-    return reports.evaluate(opened, facts, relations, sentences, encoding).to_dict()  # type: ignore[arg-type]
+    return reports.evaluate(opened, facts, relations, sentences, encoding).to_dict()
 
 
 def _train(start: Service, options: TrainOptions, out: Path, progress: Progress) -> TrainReport | None:

@@ -12,7 +12,7 @@ from kgqa import datasets as files
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.answering.sentences import SentenceRanker
-from kgqa.api import Ranker
+from kgqa.answering.service import Service
 from kgqa.datasets import FactQuestion, RelationPool, SentenceQuestion
 from kgqa.evaluation import metrics
 from kgqa.ranker.path_scorer import FactScorer
@@ -109,7 +109,7 @@ def _fact_report(outcomes: list[tuple[bool, float, float, bool]]) -> FactReport:
 
 
 def evaluate(
-    ranker: Ranker, facts: Path | None, relations: Path | None, sentences: Path | None, encoding: str | None = None
+    ranker: Service, facts: Path | None, relations: Path | None, sentences: Path | None, encoding: str | None = None
 ) -> FactReport | SentenceReport:
     """A file of fact questions, of relation pools, or of labelled sentences."""
     if facts and relations:

@@ -20,7 +20,7 @@ def tiny_config(tmp_path_factory):
     from transformers import BertConfig, BertForSequenceClassification, BertModel
 
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    text = " ".join(path.read_text(encoding="utf-8") for path in sorted(EXAMPLE_GRAPH.parent.iterdir()))
+    text = " ".join(path.read_text(encoding="utf-8") for path in sorted(EXAMPLE_GRAPH.parent.glob("*.*")))
     words = [*special, *dict.fromkeys(fold(text + " reverse"))]
     tokenizer = Tokenizer(models.WordPiece({word: at for at, word in enumerate(words)}, unk_token="[UNK]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
