@@ -1,0 +1,123 @@
+"""Spider (Yu et al. 2018) and its synonym questions (Gan et al. 2021), with each SQL query turned into a tree.
+
+A tree is kept only if it gives SQLite's rows. For training, each database is read a second time as if it were a folder
+of CSV files: with no declared keys, and with its columns spelled another way.
+"""
+
+import gzip
+import json
+import random
+import sqlite3
+import tarfile
+from collections import defaultdict
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import pyarrow as pa
+from written.graphs import carelessly
+
+from candidates.proposing.meanings import nodes_of
+from candidates.query import tree
+from candidates.query.limits import BadQuery, OverBudget
+from candidates.query.run import run
+from kg_embed.graph import Graph
+from kg_embed.graph.typed import TypedGraph
+from kg_embed.reading.tables import Mapping, map_tables
+from kg_embed.reading.tables.sqlite import read_sqlite
+from kgqa.evaluation.rows import row_set
+from kgqa.training.parsing.examples import Labelled
+from labelled import Job
+from labelled.sql import Translator
+from labelled.sql_joins import Unsupported
+
+
+class Conversion(NamedTuple):
+    """`verdict` is "exact", "ties" where SQL's LIMIT cuts between equal rows, or else why there is no query."""
+
+    query: tree.Query | None
+    verdict: str
+    gold: set
+
+
+def jobs(data: Path, split: str) -> list[Job]:
+    styles = (False, True) if split == "train" else (False,)
+    return [partial(_labelled, *database, loose) for database in databases(data, split) for loose in styles]
+
+
+def databases(data: Path, split: str) -> list[tuple[bytes, list[dict]]]:
+    """Each SQLite file of a split, with its questions."""
+    cases = defaultdict(list)
+    with gzip.open(data / "spider" / f"{split}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        for case in map(json.loads, lines):
+            cases[f"{case['db']}.sqlite"].append(case)
+    with tarfile.open(data / "spider" / "databases.tar.xz") as archive:
+        return [(archive.extractfile(file).read(), cases[file.name]) for file in archive if file.name in cases]
+
+
+def convert_all(database: bytes, cases: list[dict], loose: bool = False) -> tuple[TypedGraph, list[Conversion]]:
+    with TemporaryDirectory() as folder:
+        (path := Path(folder) / "database.sqlite").write_bytes(database)
+        tables = read_sqlite(path, (), [])
+        if loose:
+            tables = [replace(table, key=(), links=[], declares_links=False) for table in tables]
+        graph, mapping = map_tables(tables)
+        typed = TypedGraph.of(_respelled(graph, mapping, random.Random(cases[0]["db"])) if loose else graph)
+        with closing(sqlite3.connect(path)) as connection:
+            connection.text_factory = lambda raw: raw.decode(errors="replace")
+            return typed, [_convert(case, typed, mapping, connection) for case in cases]
+
+
+def _labelled(database: bytes, cases: list[dict], loose: bool) -> tuple[TypedGraph, list[Labelled]]:
+    typed, conversions = convert_all(database, cases, loose)
+    rng = random.Random(cases[0]["db"])
+    return typed, [
+        Labelled(carelessly(text, rng) if loose else text, conversion.query)
+        for case, conversion in zip(cases, conversions, strict=True)
+        for text in dict.fromkeys(filter(None, (case["question"], case.get("synonym_question"))))
+        if conversion.query
+    ]
+
+
+def _convert(case: dict, typed: TypedGraph, mapping: Mapping, connection: sqlite3.Connection) -> Conversion:
+    try:
+        gold = row_set(connection.execute(case["sql"]))
+    except sqlite3.Error:
+        return Conversion(None, "SQL that SQLite refuses", set())
+    try:
+        trees = list(Translator(typed, mapping, case["question"]).trees(case["sql"]))
+    except Unsupported as cause:
+        return Conversion(None, str(cause), gold)
+    for query in trees:
+        with suppress(BadQuery, OverBudget):
+            if verdict := agreement(query, typed, gold):
+                return Conversion(query, verdict, gold)
+    return Conversion(None, "other rows" if trees else "no tree", gold)
+
+
+def agreement(query: tree.Query, typed: TypedGraph, gold: set) -> str | None:
+    """SQL shows a row of nulls where a set has nothing, and that is no disagreement."""
+    rows = row_set(run(query, typed).rows)
+    if rows == gold:
+        return "exact"
+    if rows == {row for row in gold if any(row)}:
+        return "but for nulls"
+    return "ties" if gold and rows > gold and any(isinstance(node, tree.Top) for node in nodes_of(query)) else None
+
+
+def _respelled(graph: Graph, mapping: Mapping, rng: random.Random) -> Graph:
+    """Columns gain or lose their table's word, and some long words are cut short."""
+    names = dict(zip(graph.relations["id"].to_pylist(), graph.relations["name"].to_pylist(), strict=True))
+    for table in mapping.tables.values():
+        for relation in (relation for relation in table.relations.values() if relation.id in names):
+            words = relation.wording.split()
+            own = [word for word in words if word not in table.kind.split()]
+            if not relation.link and own and rng.random() < 0.5:
+                words = own if own != words else [table.kind.split()[-1], *words]
+            words = [word[: rng.choice((3, 4))] if len(word) > 6 and rng.random() < 0.12 else word for word in words]
+            names[relation.id] = " ".join(words)
+    column = graph.relations.schema.get_field_index("name")
+    return replace(graph, relations=graph.relations.set_column(column, "name", pa.array(names.values(), pa.string())))
