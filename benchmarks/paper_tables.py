@@ -21,7 +21,6 @@ from kgqa.training import data, validation
 from kgqa.training.examples import FactSet, SentenceSet
 from kgqa.training.loop import Schedule, Source, fit
 from kgqa.training.objective import Objective
-from kgqa.training.train import PAPER_RATE
 
 MODELS = {"MTQA-net": (), "MVA-MTQA-net": VIEWS} | {
     f"without {left_out} view": tuple(view for view in VIEWS if view != left_out) for left_out in VIEWS
@@ -113,7 +112,7 @@ if __name__ == "__main__":
     parser.add_argument("--sets", nargs="+", choices=list(METRICS), default=["trecqa", "webqsp"])
     parser.add_argument("--epochs", type=float, default=30)
     parser.add_argument("--width", type=float, default=1, help="of every layer, relative to the paper's")
-    parser.add_argument("--rate", type=float, default=PAPER_RATE)
+    parser.add_argument("--rate", type=float, default=PAPER.preset.learning_rate)
     parser.add_argument("--dropout", type=float, default=PAPER.dropout)
     parser.add_argument("--sample", type=int, default=100_000, help="the most test questions of a set")
     parser.add_argument("--seed", type=int, default=0)

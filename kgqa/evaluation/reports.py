@@ -80,7 +80,7 @@ def evaluate_pools(scorer: FactScorer, pools: list[RelationPool]) -> FactReport:
     def outcome(example: FactExample) -> tuple[bool, float, float, bool]:
         fits = scorer.fits(example.question, example.paths, steps)
         order = sorted(range(len(fits)), key=lambda at: (-fits[at], -at))  # The gold paths come first, and lose ties.
-        order = order if scorer.config.encoder == "lstm" else order[:SHORTLIST]
+        order = order[:SHORTLIST] if scorer.config.preset.shortlists_paths else order
         pairs = [(example.question, 0, example.paths[at], fits[at]) for at in order]
         logits = np.array([pair.logit for pair in scorer.score(pairs, steps, blank, no_topic)])
         right = max(zip(logits, order, strict=True))[1] < example.gold

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from kgqa.ranker.backbone import Backbone
+from kgqa.ranker.presets import DEFAULT_PRESET, PAPER_PRESET, Preset
 
 Task = Literal["facts", "sentences"]
 TASKS: tuple[Task, ...] = ("facts", "sentences")
@@ -20,9 +21,9 @@ class RankerConfig:
     fact_adapter: int = 80
     sentence_adapter: int = 32
     word_vectors: tuple[int, int] | None = None  # The shape of the ranker's own table, if it has one.
-    embedding_dim: int = 64  # Of E_W.
-    word_dim: int = 96  # Of H_W.
-    knowledge_dim: int = 48  # Of E_K.
+    embedding_dim: int = 64  # Of the word embeddings, the paper's E_W.
+    word_dim: int = 96  # Of the encoded words, H_W.
+    knowledge_dim: int = 48  # Of the knowledge embeddings, E_K.
     filters: int = 24  # For each of the two widths.
     shared_dim: int = 48  # In each direction.
     hidden_dim: int = 96
@@ -34,10 +35,14 @@ class RankerConfig:
     # the first of these, if the sentence has no more than the second's share of the question's words.
     second_opinion_below: float = NO_PAIR
     second_opinion_overlap: float = 1.0
-    graph_vote: float = 0.0  # What a sentence's logit gains by naming what the graph is sure is the answer.
-    features: dict[str, tuple[float, float]] = field(default_factory=dict)  # Column: mean and spread.
+    graph_vote: float = 0.0  # Where facts are asked for, what a sentence's logit gains by naming the graph's answer.
+    features: dict[str, tuple[float, float]] = field(default_factory=dict)  # Each column's mean and spread.
     labelled_facts: bool = False  # Whether `train` has given it labelled fact questions.
     calibration: dict[str, tuple[float, float]] = field(default_factory=lambda: dict.fromkeys(TASKS, (1.0, 0.0)))
+
+    @property
+    def preset(self) -> Preset:
+        return PAPER_PRESET if self.encoder == "lstm" else DEFAULT_PRESET
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "RankerConfig":

@@ -41,7 +41,7 @@ def export(ranker: StoredRanker, part: str, folder: Path) -> None:
     (folder / "tokenizer.json").write_text(ranker.tokenizer_json(), encoding="utf-8")
     if part == "facts":
         sequence["knowledge"] = torch.zeros(1, 3, network.knowledge_width)
-    _write(getattr(network, part), sequence, axes, folder / "encoder.onnx", quantise=config.encoder == "transformer")
+    _write(getattr(network, part), sequence, axes, folder / "encoder.onnx", quantise=config.preset.pretrained)
 
     inputs = {
         "tokens": torch.zeros(9, config.embedding_dim + config.word_dim),

@@ -9,7 +9,7 @@ import numpy as np
 from candidates.paths.search import path_score
 from candidates.paths.walker import Path
 from kg_embed.storage.parts import NewPart
-from kgqa.ranker.inputs import fact_layout, pad_paths
+from kgqa.ranker.fact_inputs import STEP_ROWS, FactPairs, fact_inputs, number_steps, pad_paths
 from kgqa.ranker.runtime import Exported, Scored, in_parallel
 from kgqa.ranker.stored import StoredRanker
 
@@ -48,7 +48,7 @@ class FactScorer(Exported):
 
     def read(self, text: str, knowledge: np.ndarray | None = None) -> Encoded:
         sequence = self.tokens.sequence(text)
-        knowledge = np.zeros((3, self.knowledge_width)) if knowledge is None else knowledge
+        knowledge = np.zeros((STEP_ROWS, self.knowledge_width)) if knowledge is None else knowledge
         tokens, salience, queries, vector = self.encode(sequence, knowledge=knowledge[None].astype(np.float32))
         return Encoded(np.array(sequence.ids), tokens, salience, queries[0], vector[0])
 
@@ -81,28 +81,19 @@ class FactScorer(Exported):
         topics: tuple[np.ndarray, np.ndarray],
     ) -> list[Scored]:
         """Each pair is a masked question, its topic's row in the `topics` table, a path and its first-stage score."""
-        texts, rows, paths, fits = zip(*pairs, strict=True)
-        questions = {text: self.question(text) for text in texts}
-        used = sorted({step for path in paths for step in path})
-        number = {key: at for at, key in enumerate([*questions, *used])}
-        slices = [slice(*steps.starts[step : step + 2]) for step in used]
-        pieces = [question.ids for question in questions.values()] + [steps.ids[piece] for piece in slices]
-        ids = np.concatenate(pieces)
-        layout = fact_layout(
-            np.cumsum([0, *map(len, pieces)]),
-            ids == self.tokens.mask,
-            np.array([number[text] for text in texts]),
-            pad_paths([tuple(number[step] for step in path) for path in paths]),
-            np.array(rows),
-            len(topics[0]) + 3 * (np.arange(len(number)) - len(questions)),
+        texts, topic_rows, paths, first_scores = zip(*pairs, strict=True)
+        places = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+        questions = [self.question(text) for text in places]
+        used_steps, numbered_paths = number_steps(pad_paths(list(paths)))
+        step_rows = [slice(*steps.starts[step : step + 2]) for step in used_steps.tolist()]
+        asked = np.array([places[text] for text in texts])
+        inputs = fact_inputs(
+            FactPairs(asked, np.array(topic_rows), numbered_paths, np.array(first_scores, np.float32)),
+            [question.ids for question in questions],
+            [steps.ids[rows] for rows in step_rows],
+            np.concatenate([question.tokens for question in questions] + [steps.tokens[rows] for rows in step_rows]),
+            topics,
+            step_knowledge[used_steps],
+            self.tokens.mask,
         )
-        tokens = [question.tokens for question in questions.values()] + [steps.tokens[piece] for piece in slices]
-        return self.run_head(
-            layout,
-            ids=ids,
-            tokens=np.concatenate(tokens),
-            knowledge=np.concatenate([topics[0], *step_knowledge[used]], dtype=np.float32),
-            rarity=np.pad(topics[1], (0, 3 * len(used))),
-            score=np.array(fits, np.float32),
-            similarity=np.zeros(len(pairs), np.float32),
-        )
+        return self.run_head(**inputs)

@@ -11,6 +11,7 @@ from candidates.generation.generator import GeneratedQuestion, Generator
 from candidates.generation.phrases import Phrases, relation_phrases
 from candidates.linking.linker import Link
 from candidates.paths.supervision import label_paths
+from kg_embed.graph.steps import is_backward, opposite, relation_of
 from kg_embed.graph.words import relation_words
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
@@ -24,7 +25,7 @@ from kgqa.training.examples import FactExample, FactSet, SentenceExample, Senten
 def graph_phrases(index: Index) -> Callable[[int], Phrases]:
     language = english.English(index.embedder.tokens.tokenizer.get_vocab())
     both_ways = cache(lambda relation: relation_phrases(index.relation_words(relation), language))
-    return lambda step: both_ways(step >> 1)[step & 1]
+    return lambda step: both_ways(relation_of(step))[is_backward(step)]
 
 
 def graph_kinds(index: Index) -> Callable[[int], list[str]]:
@@ -37,9 +38,10 @@ def graph_kinds(index: Index) -> Callable[[int], list[str]]:
 
     @cache
     def kinds(step: int) -> list[str]:
-        nodes = index.walker.sources[step ^ 1, ::4]
+        nodes = index.walker.sources[opposite(step), ::4]
         steps = np.concatenate([index.walker.steps_of(nodes[at : at + 1]) for at in range(len(nodes))])
-        owned = [relation(number) for number in (steps[steps & 1 == 0] >> 1)[:: 1 + len(steps) // 40].tolist()]
+        outgoing = relation_of(steps[is_backward(steps) == 0])
+        owned = [relation(number) for number in outgoing[:: 1 + len(steps) // 40].tolist()]
         names = embed.many(map(index.graph.text, nodes.tolist())).mean(axis=0)
         scores = unit(looks - centre) @ unit(names - centre) + (0.5 * meanings @ np.mean(owned, axis=0) if owned else 0)
         best = nouns[scores.argmax()]

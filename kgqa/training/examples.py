@@ -8,7 +8,7 @@ import numpy as np
 
 from candidates.paths.walker import Path
 from kg_embed.graph.words import fold
-from kgqa.ranker.inputs import Mention
+from kgqa.ranker.sentence_inputs import Mention
 
 
 @dataclass(frozen=True, slots=True)

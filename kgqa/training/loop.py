@@ -57,7 +57,7 @@ def fit(
     optimiser, rates = _optimiser(objective, named, schedule)
     rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
     state = _from_leader(load_file(checkpoint) if checkpoint and not rank and checkpoint.exists() else {})
-    done, best_score, stale = state["progress"].tolist() if state else (0, -math.inf, 0)
+    done, best_score, checks_without_gain = state["progress"].tolist() if state else (0, -math.inf, 0)
     best = _section(state, "best/")
     if state:
         log.info("Resuming from step %d of %d.", done, len(plan))
@@ -72,32 +72,30 @@ def fit(
 
     stops = {math.ceil(len(plan) * check / schedule.checks) for check in range(1, schedule.checks + 1)}
     for step in range(int(done), len(plan)):
-        if stale >= schedule.patience:
+        if checks_without_gain >= schedule.patience:
             break
         source, picks = plan[step]
         random = np.random.default_rng([schedule.seed, step, rank])
         torch.manual_seed(random.integers(1 << 60))
-        ramp = (
-            1
-            if objective.paper
-            else min((step + 1) / (0.06 * len(plan) + 1), (len(plan) - step) / (0.7 * len(plan)), 1)
-        )
+        ramp = _ramp(step, len(plan)) if objective.preset.warms_up_and_decays else 1
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * ramp
         model.train()
         mine = picks[rank::workers] if len(picks) >= workers else picks
         (source.weight * model(source.data, [source.data.examples[at] for at in mine], random)).backward()
-        if not objective.paper:
-            torch.nn.utils.clip_grad_norm_(named.values(), 2.0)
+        if objective.preset.largest_gradient:
+            torch.nn.utils.clip_grad_norm_(named.values(), objective.preset.largest_gradient)
         optimiser.step()
         optimiser.zero_grad()
         progress("Training the ranker", step + 1, len(plan))
         if step + 1 in stops:
             now = {name: parameter.detach().cpu().clone() for name, parameter in named.items()}
             score = _from_leader(measure())
-            best, best_score, stale = (now, score, 0) if score >= best_score else (best, best_score, stale + 1)
+            checks_without_gain += 1
+            if score >= best_score:
+                best, best_score, checks_without_gain = now, score, 0
             if checkpoint and not rank:
-                state = {"progress": torch.tensor([step + 1, best_score, stale], dtype=torch.float64)}
+                state = {"progress": torch.tensor([step + 1, best_score, checks_without_gain], dtype=torch.float64)}
                 state |= {f"now/{k}": v for k, v in now.items()} | {f"best/{k}": v.clone() for k, v in best.items()}
                 state |= {f"adam/{n}/{k}": v.cpu() for n, p in named.items() for k, v in optimiser.state[p].items()}
                 with replacing(checkpoint) as path:
@@ -120,17 +118,26 @@ def _plan(sources: list[Source], seed: int) -> list[tuple[Source, np.ndarray]]:
 
 
 def _optimiser(objective: Objective, named: Weights, schedule: Schedule) -> tuple[torch.optim.Optimizer, list[float]]:
-    """Also each group's peak rate. Groups are runs of `named`, so the optimiser numbers parameters in its order."""
+    """The optimiser, and the peak learning rate of each of its groups.
+
+    A group holds neighbours in `named`, so that the optimiser numbers the parameters in the order of `named`.
+    """
 
     def rate(name: str) -> float:
         if name.endswith((".columns", ".backbones")):  # A handful of weights that may have far to go.
             return 20.0
         return schedule.sentence_rate if ".sentences.words.bert." in name else 1.0
 
-    runs = [(key, [named[name] for name in names]) for key, names in groupby(named, rate)]
+    runs = [(factor, [named[name] for name in names]) for factor, names in groupby(named, rate)]
     groups = [{"params": parameters} for _, parameters in runs]
-    kind, decay = (torch.optim.Adam, 1e-4) if objective.paper else (torch.optim.AdamW, 0.01)
-    return kind(groups, weight_decay=decay, fused=True), [schedule.learning_rate * key for key, _ in runs]
+    kind = getattr(torch.optim, objective.preset.optimiser)
+    optimiser = kind(groups, weight_decay=objective.preset.weight_decay, fused=True)
+    return optimiser, [schedule.learning_rate * factor for factor, _ in runs]
+
+
+def _ramp(step: int, steps: int) -> float:
+    """The share of the peak learning rate. It rises over the first 6% of the steps, and falls over the last 70%."""
+    return min((step + 1) / (0.06 * steps + 1), (steps - step) / (0.7 * steps), 1)
 
 
 def _section(state: Weights, prefix: str) -> Weights:

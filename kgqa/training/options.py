@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from kgqa.ranker.config import Task
+from kgqa.ranker.presets import PRESETS, PresetName
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class TrainOptions:
     relations: Path | str | None = None  # Makes `facts` relation pools.
     features: Sequence[str] = ()  # Numeric columns of `sentences`.
     encoding: str | None = None
-    preset: Literal["default", "paper"] = "default"
+    preset: PresetName = "default"
     word_vectors: Path | str | None = None
     task: Task | None = None  # Train this task alone.
     without_views: Sequence[str] = ()
@@ -27,6 +27,11 @@ class TrainOptions:
     generated: int = 6000
     device: str = "auto"
     seed: int = 0
+
+    @property
+    def from_scratch(self) -> bool:
+        """Whether a new network is trained, instead of the ranker in use."""
+        return not PRESETS[self.preset].pretrained
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from kgqa import datasets as files
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.answering.sentences import graph_votes
+from kgqa.ranker.presets import PRESETS
 from kgqa.ranker.runtime import TextEmbedder, in_parallel
 from kgqa.ranker.stored import StoredRanker
 from kgqa.training import data
@@ -82,8 +83,8 @@ def _task(name: str, examples: FactSet | SentenceSet, given: int, options: Train
             f"{name}: {len(examples.examples)} of {given} questions can be learned from, and at least 2 different ones "
             "are needed. Each needs a right and a wrong sentence, or a name and an answer that the graph connects."
         )
-    if options.preset == "paper":
-        epochs, batch = 10.0, 128 // CANDIDATES
+    if fixed := PRESETS[options.preset].epochs_and_batch_pairs:
+        epochs, batch = fixed[0], fixed[1] // CANDIDATES
     elif isinstance(train, FactSet):
         epochs, batch = 1.0 if name == GENERATED else float(np.clip(6000 / len(train.examples), 1, 5)), 16
     else:
@@ -94,7 +95,7 @@ def _task(name: str, examples: FactSet | SentenceSet, given: int, options: Train
 
 
 def _with_votes(dev: SentenceSet, answerer: FactAnswerer) -> SentenceSet:
-    """The network does not learn from the graph's votes, so only dev needs them."""
+    """The graph's votes serve only to fit their weight for `with_facts`, which is done on dev."""
 
     def voted(example: SentenceExample) -> SentenceExample:
         return replace(example, votes=np.array(graph_votes(answerer, example.question, example.answers), np.float32))

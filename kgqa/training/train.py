@@ -37,7 +37,6 @@ from kgqa.training.tasks import (
 )
 from kgqa.training.word_vectors import read_word_vectors
 
-LEARNING_RATE, GENERATED_RATE, PAPER_RATE = 5e-4, 2e-4, 5e-4
 _CPU_STEPS = 64
 _GENERATED_BLEND = 0.5  # Generated questions are narrower than real ones, which full training would partly forget.
 
@@ -54,11 +53,11 @@ def train(
     with join(device if device.type == "cuda" else None) as workers, torch.random.fork_rng(), ExitStack() as stack:
         torch.manual_seed(options.seed)
         start = StoredRanker.open(SHIPPED) if options.fresh else start
-        if options.preset == "default" and not options.features:
+        if not options.from_scratch and not options.features:
             options = replace(options, features=list(start.config.features))
         network = _network(options, start)
         tasks = read_tasks(options, index, start, network.knowledge_width)
-        if tasks[0].name == GENERATED and start.config.labelled_facts and options.preset == "default":
+        if tasks[0].name == GENERATED and start.config.labelled_facts and not options.from_scratch:
             raise KgqaError(
                 "This ranker has learned from labelled questions, and generated ones could undo that. "
                 "Give --facts, or --fresh to start again from the shipped weights."
@@ -72,16 +71,17 @@ def train(
         before = _measure_rival(rival, tasks, options, device)
         objective = Objective(network.to(device), _CPU_STEPS if device.type == "cpu" else 2048, CANDIDATES)
         _prepare(network, tasks, options)
-        rate = PAPER_RATE if objective.paper else GENERATED_RATE if tasks[0].name == GENERATED else LEARNING_RATE
+        preset = network.config.preset
+        rate = preset.generated_learning_rate if tasks[0].name == GENERATED else preset.learning_rate
         checks = int(np.clip(max(source.epochs for source in sources), 3, 20))
         checkpoint = _checkpoint(options, start, tasks)
-        blend = _GENERATED_BLEND if tasks[0].name == GENERATED and options.preset == "default" else 0.0
-        schedule = Schedule(rate, checks, patience=3 if objective.paper else 2, seed=options.seed, blend=blend)
+        blend = _GENERATED_BLEND if tasks[0].name == GENERATED and not options.from_scratch else 0.0
+        schedule = Schedule(rate, checks, patience=preset.patience, seed=options.seed, blend=blend)
         fit(objective, sources, schedule, lambda: _mean(_measure(objective, tasks)), checkpoint, progress)
         if not transaction:
             return None
         after = _finish(objective, tasks)
-        installed = _mean(after) >= _mean(before) or (not in_use and objective.paper)
+        installed = _mean(after) >= _mean(before) or (not in_use and not preset.pretrained)
         if installed or not held:
             (network.stored() if installed else rival).save(transaction)
     checkpoint.unlink(missing_ok=True)
@@ -126,12 +126,11 @@ def _mean(measured: Measured) -> float:
 def _network(options: TrainOptions, start: StoredRanker) -> Network:
     if unknown := set(options.without_views) - set(VIEWS):
         raise KgqaError(f"There is no view called {min(unknown)}. The views are {', '.join(VIEWS)}.")
-    paper = options.preset == "paper"
-    config = replace(PAPER, fact_backbone=start.config.fact_backbone) if paper else start.config
+    config = replace(PAPER, fact_backbone=start.config.fact_backbone) if options.from_scratch else start.config
     config = replace(config, views=tuple(view for view in config.views if view not in options.without_views))
     if options.sentences and options.task != "facts" and list(options.features) != list(config.features):
         config = replace(config, features=dict.fromkeys(options.features, (0.0, 1.0)))
-    if not paper:
+    if not options.from_scratch:
         if options.word_vectors:
             raise KgqaError("--word-vectors goes with --preset paper.")
         return Network.load(start, config)
@@ -144,7 +143,7 @@ def _network(options: TrainOptions, start: StoredRanker) -> Network:
 def _prepare(network: Network, tasks: list[LabelledTask], options: TrainOptions) -> None:
     """Settle what stays frozen, and the columns' scales."""
     sentences = [task for task in tasks if isinstance(task.dev, SentenceSet)]
-    if options.preset == "default" and len(sentences) in (0, len(tasks)):
+    if not options.from_scratch and len(sentences) in (0, len(tasks)):
         network.shared.requires_grad_(False)  # The other task, which is not being trained, relies on them.
     if sentences:
         values = np.arcsinh(np.concatenate([e.features for task in sentences for e in task.source.data.examples]))
@@ -154,7 +153,7 @@ def _prepare(network: Network, tasks: list[LabelledTask], options: TrainOptions)
 
 def _finish(objective: Objective, tasks: list[LabelledTask]) -> Measured:
     """Refit the opinions on sentences, and the similarity matrix if that helps. Then calibrate on real questions."""
-    if not objective.paper and (dev := [task.dev for task in tasks if isinstance(task.dev, SentenceSet)]):
+    if objective.preset.pretrained and (dev := [task.dev for task in tasks if isinstance(task.dev, SentenceSet)]):
         weigh_opinions(objective, dev)
     network, measured = objective.network, _measure(objective, tasks)
     if samples := list(filter(None, (with_sample(task, 600 // len(tasks)) for task in tasks))):

@@ -1,4 +1,4 @@
-"""Measuring a network on dev examples, and what is fitted with it frozen."""
+"""Measuring a network on dev examples, and fitting the few numbers that are set after training."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from torch.nn import functional as F
 
 from kgqa.evaluation.metrics import ranking_metrics
 from kgqa.training.examples import FactSet, SentenceSet
-from kgqa.training.objective import ABSENT, Objective, Output, each_above_the_wrong, ranking_loss
+from kgqa.training.objective import Objective
+from kgqa.training.scores import ABSENT, Output, each_above_the_wrong, ranking_loss
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,17 @@ class Predictions:
     def joined(cls, parts: list["Predictions"]) -> "Predictions":
         return cls([row for part in parts for row in part.logits], [row for part in parts for row in part.labels])
 
+    def plus(self, weight: float, signal: list[np.ndarray]) -> "Predictions":
+        return Predictions([row + weight * added for row, added in zip(self.logits, signal, strict=True)], self.labels)
+
 
 def outputs(objective: Objective, data: FactSet | SentenceSet) -> Iterator[Output]:
     on_gpu = next(objective.parameters()).is_cuda
-    shortlisted = isinstance(data, FactSet) and not objective.paper  # Otherwise every candidate is scored.
-    size = (32 if shortlisted else 2) * (8 if on_gpu else 1)
-    objective.eval().forget(data)
+    shortlisted = (
+        isinstance(data, FactSet) and objective.preset.shortlists_paths
+    )  # Otherwise every candidate is scored.
+    size = (32 if shortlisted else 2) * (8 if on_gpu else 1)  # Without a shortlist, every candidate is scored.
+    objective.eval().facts.forget(data)
     for at in range(0, len(data.examples), size):
         with torch.no_grad():
             output = objective.score(data, data.examples[at : at + size])
@@ -74,7 +80,10 @@ def calibrate(predictions: Predictions, listwise: bool, prior: tuple[float, floa
 
 
 def fit_weight(predictions: Predictions, signal: list[np.ndarray], spread: float) -> float:
-    """The weight with which a signal, added to the logits, best picks the right answers. `spread` is its prior's."""
+    """The weight with which a signal, added to the logits, best picks the right answers.
+
+    With few questions it stays near 0, within about `spread`.
+    """
     logits, gold, added = _padded(predictions.logits, ABSENT), _padded(predictions.labels), _padded(signal)
     values = torch.zeros(2, requires_grad=True)
 

@@ -45,7 +45,7 @@ class Head(nn.Module):
     def __init__(self, config: RankerConfig, knowledge_width: int, columns: int, trust: float) -> None:
         """`trust` is the first weight of the backbone's own score, from which training starts."""
         super().__init__()
-        self.config, self.pretrained = config, config.encoder == "transformer"
+        self.config, self.pretrained = config, config.preset.pretrained
         self.embed_knowledge = nn.Linear(knowledge_width, config.knowledge_dim, bias=False)
         self.knowledge = KnowledgeEncoder(config)
         self.dropout = nn.Dropout(config.dropout)

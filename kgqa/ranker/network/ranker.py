@@ -28,7 +28,7 @@ class Network(nn.Module):
         self.vocabulary = vocabulary
         self.tokens = Tokens(StoredRanker(config, b"", vocabulary).tokenizer_json())
         words: list[TransformerWords] | list[LstmWords]
-        if config.encoder == "transformer":
+        if config.preset.pretrained:
             config = replace(config, sentence_backbone=config.sentence_backbone.verified())
             words = [
                 TransformerWords(Bert(config.fact_backbone, config.fact_adapter, config.dropout), config),
@@ -50,7 +50,7 @@ class Network(nn.Module):
                 "sentences": Head(config, self.knowledge_width, len(config.features), trust=0.5),
             }
         )
-        if config.encoder == "lstm":
+        if not config.preset.pretrained:
             for module in (*words, self.shared, self.heads):
                 for parameter in module.parameters():
                     nn.init.uniform_(parameter, -0.1, 0.1)

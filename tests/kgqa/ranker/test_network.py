@@ -18,7 +18,8 @@ from kgqa.ranker.path_scorer import FactScorer
 from kgqa.ranker.runtime import TextEmbedder
 from kgqa.training.data import sentence_set
 from kgqa.training.examples import FactExample, FactSet, SentenceExample, SentenceSet
-from kgqa.training.objective import ABSENT, Objective
+from kgqa.training.objective import Objective
+from kgqa.training.scores import ABSENT
 from kgqa.training.validation import outputs, predict
 
 KNOWLEDGE = np.pad(np.random.default_rng(0).normal(size=(2, 32)), ((1, 0), (0, 0))).astype(np.float32)
