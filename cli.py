@@ -6,7 +6,7 @@ import typer
 
 from kgqa import KgqaError
 from kgqa.interfaces import terminal
-from kgqa.interfaces.commands import asking, building, exploring, learning
+from kgqa.interfaces.commands import asking, building, exploring, learning, querying
 
 app = typer.Typer(
     help="Turn a file of triples into something that answers questions.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (building, asking, exploring, learning):
+for commands in (building, asking, querying, exploring, learning):
     app.add_typer(commands.app)
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
+from kg_embed.graph.typed import TypedGraph
 from kg_embed.settings import Recipe
 from kg_embed.storage.output import Output
 from kg_embed.storage.sheets import write_table
@@ -18,17 +19,23 @@ from kg_embed.storage.store import Snapshot
 from kg_embed.vectors import Vectors, open_vectors
 
 _FACT_FORMATS = {".tsv": "tsv", ".txt": "tsv", "": "tsv", ".parquet": "parquet", ".csv": "csv", ".xlsx": "xlsx"}
+_FACT_FORMATS[".nt"] = "ntriples"
 _VECTOR_FORMATS = {".parquet": "parquet", ".txt": "word2vec", ".vec": "word2vec"}
 FORMATS = tuple(dict.fromkeys([*_FACT_FORMATS.values(), *_VECTOR_FORMATS.values(), "pykeen"]))
 _SLAB = 1 << 15
 
 
 def export(
-    kb: Path | Snapshot, out: Path, format: str | None = None, vectors: str | None = None, overwrite: bool = False
+    kb: Path | Snapshot,
+    out: Path,
+    format: str | None = None,
+    vectors: str | None = None,
+    overwrite: bool = False,
+    typed: TypedGraph | None = None,
 ) -> None:
     """Write the facts, the `vectors` of "entities" or "relations", or a pykeen folder.
 
-    Without a `format`, the extension of `out` picks one.
+    Without a `format`, the extension of `out` picks one. `typed` saves working out values and kinds for N-Triples.
     """
     if format and format not in FORMATS:
         raise KgqaError(f"Unknown format {format!r}. Choose one of {', '.join(FORMATS)}.")
@@ -48,6 +55,10 @@ def export(
             _write_pykeen(graph, stored, path)
         elif format == "word2vec":
             _write_word2vec(graph, stored, vectors or "entities", path)
+        elif format == "ntriples":
+            from kg_embed.export_ntriples import export_ntriples
+
+            export_ntriples(typed or TypedGraph.of(graph), path)
         elif vectors:
             _write_parquet(graph, stored, vectors, path)
         else:

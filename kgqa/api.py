@@ -32,6 +32,7 @@ from kgqa.results import Answer, Guess, Result
 from kgqa.training.options import TrainOptions, TrainReport
 
 if TYPE_CHECKING:
+    from candidates.query.tree import Query
     from kg_embed.embed import EmbedSummary
     from kg_embed.graph.description import SchemaDescription
     from kgqa.answering.guess import Guesser
@@ -133,6 +134,33 @@ class KnowledgeBase(Service):
 
         return describe_schema(self.require_index().typed)
 
+    def query(self, query: Any, top: int | None = None) -> Result:
+        """Run a query tree, given as JSON text or as parsed JSON. docs/queries.md describes it."""
+        from kgqa.answering.reporting import report
+
+        limits.check_top(top)
+        return report("", self._read_query(query), self.require_index().typed, top=top)
+
+    def rows(self, query: Any) -> list[list[Any]]:
+        """Every row of a query, however many, without evidence."""
+        from candidates.query.run import run
+
+        return run(self._read_query(query), self.require_index().typed).rows
+
+    def describe(self, name: str, top: int | None = None) -> Result:
+        """The facts about an entity, given by name or id. `top` is how many to list for each relation."""
+        from kgqa.answering.exploring import by_names, describe
+
+        limits.check_top(top)
+        return by_names(describe, [name], self.require_index().typed, top)
+
+    def connect(self, first: str, second: str, top: int | None = None) -> Result:
+        """The shortest chains of facts between two entities, given by name or id."""
+        from kgqa.answering.exploring import by_names, connect
+
+        limits.check_top(top)
+        return by_names(connect, [first, second], self.require_index().typed, top)
+
     def info(self) -> Info:
         return describe_kb(self.folder)
 
@@ -142,7 +170,7 @@ class KnowledgeBase(Service):
         """Write the facts, or the `vectors` of "entities" or "relations". By default the extension picks the format."""
         from kg_embed.export import export
 
-        export(self.snapshot, Path(out), format, vectors, overwrite)
+        export(self.snapshot, Path(out), format, vectors, overwrite, self.index.typed if self.index else None)
 
     def update(self, add: Any = (), remove: Any = (), read: ReadOptions = _READ) -> ChangeSummary:
         from kg_embed.update import update_kb
@@ -177,6 +205,12 @@ class KnowledgeBase(Service):
         from kgqa.answering.guess import Guesser
 
         return Guesser(self.require_index())
+
+    def _read_query(self, query: Any) -> "Query":
+        from candidates.query.json_form import from_json
+
+        is_json = isinstance(query, str) and query.lstrip().startswith(("{", "[", '"'))
+        return from_json(parse_json(query) if is_json else query, self.require_index().typed)
 
     def _open(self, folder: Path, ranker: Path | None) -> None:
         snapshot = store.Snapshot.open(folder)
@@ -244,6 +278,19 @@ def gather_questions(
     from kgqa import datasets
 
     return datasets.gather_questions(text, questions, answers, encoding)
+
+
+def read_json_text(path: Path, encoding: str | None = None) -> str:
+    from kg_embed.reading.source import Source
+
+    return Source(path, encoding).json_text(verbatim=True)
+
+
+def parse_json(text: str) -> Any:
+    """JSON that holds a query. Unlike `json.loads`, this refuses a repeated key, which would lose a condition."""
+    from candidates.query import json_form
+
+    return json_form.parse_json(text)
 
 
 def write_candidates(kb: KnowledgeBase, questions: "list[Question]", output: Output) -> None:

@@ -76,6 +76,12 @@ class Result:
         rows = [{"question": self.question, "status": self.status, **vars(answer)} for answer in self.answers]
         return pandas.DataFrame(rows, columns=["question", "status", *Answer.__dataclass_fields__])
 
+    def to_table(self) -> "pandas.DataFrame":
+        """`rows`, under `columns`."""
+        import pandas
+
+        return pandas.DataFrame(self.rows, columns=self.columns)
+
 
 @dataclass(frozen=True)
 class Guess:

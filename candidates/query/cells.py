@@ -1,11 +1,15 @@
 """What a node of the tree evaluates to, for all the members in hand at once."""
 
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from candidates.query.arrays import spans
 from candidates.query.limits import Meter
+
+# None where a plan's shape says so. The planner has checked that, so the code that runs a plan need not.
+MaybeNone: TypeAlias = Any
 
 
 @dataclass(slots=True, eq=False)
@@ -17,9 +21,9 @@ class Cells:
     """
 
     owners: np.ndarray
-    nodes: np.ndarray | None = None
-    numbers: np.ndarray | None = None  # Only where there are no nodes.
-    members: "Cells | None" = None  # For groups. The owners of the members are positions in these cells.
+    nodes: np.ndarray | MaybeNone = None
+    numbers: np.ndarray | MaybeNone = None  # Only where there are no nodes.
+    members: "Cells | MaybeNone" = None  # For groups. The owners of the members are positions in these cells.
 
     def __len__(self) -> int:
         return len(self.owners)

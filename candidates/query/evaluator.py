@@ -24,8 +24,23 @@ _SMALL = 2_000  # A set of this size is cheaper to test member by member than to
 class Evaluator:
     def __init__(self, access: Access, meter: Meter) -> None:
         self.access, self.meter = access, meter
-        self.left_out = 0  # Values that were needed as numbers or dates, and are not.
         self._fixed: dict[Plan, Cells] = {}
+        self._starts: dict[Plan, np.ndarray] = {}  # For each Follow, the nodes that it last started from.
+        self._unfit_facts: dict[int, np.ndarray] = {}  # For each step, packed sources and targets.
+        self._most_unfit = 0  # In one reading of values that did not come straight from a Follow.
+
+    @property
+    def left_out(self) -> int:
+        """How many values were needed as numbers or dates, and are not. A fact that was read twice counts once."""
+        return max(self._most_unfit, sum(map(len, self._unfit_facts.values())))
+
+    def _leave_out(self, plan: Plan, unfit: np.ndarray) -> None:
+        if (start := self._starts.get(plan)) is None or plan.node.transitive:
+            self._most_unfit = max(self._most_unfit, len(unfit))
+            return
+        which, targets = self.access.follow(start, plan.number, self.meter)
+        facts = pack(start[which], targets)[among(targets, distinct(unfit))]
+        self._unfit_facts[plan.number] = distinct(np.concatenate([facts, self._unfit_facts.get(plan.number, facts)]))
 
     def cells(self, plan: Plan, hand: Cells = NO_MEMBER) -> Cells:
         """A set or a value. If it does not depend on the member in hand, it has the one owner 0."""
@@ -51,8 +66,8 @@ class Evaluator:
         owners, numbers = cells.owners, cells.numbers
         if numbers is None:
             numbers = self.access.numbers(plan.shape.relations, cells.nodes)
-            if unfit := int(np.count_nonzero(missing := np.isnan(numbers))):
-                self.left_out += unfit
+            if np.count_nonzero(missing := np.isnan(numbers)):
+                self._leave_out(plan, cells.nodes[missing])
                 positions = positions[~missing]
                 owners, numbers = owners[positions], numbers[positions]
         if basis and basis != plan.shape.type and plan.shape.type in ("date", "month"):
@@ -82,7 +97,12 @@ class Evaluator:
         return hand.members
 
     def _follow(self, plan: Plan, hand: Cells) -> Cells:
-        return self.step(self.cells(plan.parts[0], hand), plan.number, plan.node.transitive)
+        return self.step(self._start(plan, hand), plan.number, plan.node.transitive)
+
+    def _start(self, follow: Plan, hand: Cells) -> Cells:
+        start = self.cells(follow.parts[0], hand)
+        self._starts[follow] = start.nodes
+        return start
 
     def step(self, start: Cells, step: int, transitive: bool = False) -> Cells:
         """Where a step leads from each owner's nodes."""
@@ -220,7 +240,7 @@ class Evaluator:
 
     def last_facts(self, follow: Plan, hand: Cells) -> tuple[Cells, np.ndarray]:
         """The target of each fact of a Follow's step, with repeats, and the source of each."""
-        start = self.cells(follow.parts[0], hand)
+        start = self._start(follow, hand)
         facts = self.step(Cells(np.arange(len(start)), start.nodes), follow.number, follow.node.transitive)
         return Cells(start.owners[facts.owners], facts.nodes), start.nodes[facts.owners]
 

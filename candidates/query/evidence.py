@@ -6,7 +6,7 @@ import numpy as np
 
 from candidates.query import measures, tree
 from candidates.query.arrays import among, distinct, numbered, pack, place_in_run, run_starts, unpack
-from candidates.query.cells import NO_MEMBER, Cells, in_hand
+from candidates.query.cells import NO_MEMBER, Cells, MaybeNone, in_hand
 from candidates.query.evaluator import Evaluator
 from candidates.query.plan import MIRRORED, SETS, Plan
 from candidates.query.tables import NULL, Column, Layout
@@ -23,9 +23,9 @@ class Scope(NamedTuple):
     """The members in hand. If they are groups, `groups` is the Group's plan, and `outer` is what was in hand for it."""
 
     hand: Cells
-    groups: Plan | None = None
-    outer: "Scope | None" = None
-    outer_owners: np.ndarray | None = None  # For each group in hand, its owner in `outer`.
+    groups: Plan | MaybeNone = None
+    outer: "Scope | MaybeNone" = None
+    outer_owners: np.ndarray | MaybeNone = None  # For each group in hand, its owner in `outer`.
 
 
 _TOP = Scope(NO_MEMBER)

@@ -3,30 +3,54 @@
 from collections.abc import Iterable
 
 from candidates.query.limits import BadQuery
+from kg_embed.graph.graph import Graph
+from kg_embed.graph.steps import is_backward
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import fold, last_words, singular
 
 _SUGGESTED = 5
+_MOST_NAMESAKES = 1_000
 _LONGEST = 100  # Characters of a name that are compared or quoted.
 
 
 def find_entity(typed: TypedGraph, text: str) -> int:
-    """The node with this id, or the only one with this name. A literal that repeats an entity's name does not count."""
-    graph = typed.graph
-    nodes = typed.named(text)
-    nodes = [node for node in nodes[:1_000] if not graph.nodes["literal"][node].as_py()] or nodes
-    if len(nodes) > 1 and len(exact := [node for node in nodes if graph.name(node) == text]) == 1:
-        return exact[0]
+    """The node with this id, or the only one with this name."""
+    nodes = namesakes(typed, text)
     if len(nodes) > 1:
-        choices = [f"{graph.id(node)!r}{_kind_of(typed, node)}" for node in nodes[:_SUGGESTED]]
-        raise BadQuery(f"Several things are called {text[:_LONGEST]!r}. Give the id of one: {', '.join(choices)}.")
-    if not nodes:
+        raise BadQuery(f"Several things are called {text[:_LONGEST]!r}. Give the id of one: {choices(typed, nodes)}.")
+    return nodes[0]
+
+
+def namesakes(typed: TypedGraph, text: str) -> list[int]:
+    """The nodes that a name may mean, the best connected first. There is at least one.
+
+    Entities win over literals, the exact spelling over another case, and a node that has facts of its own over one
+    that is only pointed to, such as the same person's page on another site.
+    """
+    graph = typed.graph
+    if text.encode(errors="replace").decode() != text:
+        raise BadQuery("The name is not valid Unicode text.")
+    if not (nodes := typed.named(text)[:_MOST_NAMESAKES]):
         words = fold(text[:_LONGEST])
         key = "".join(words)
         keys = [key, *typed.names.near_misses(key), *sorted(words, key=len, reverse=True)]
         names = dict.fromkeys(graph.text(node) for _, found in typed.names.find(keys) for node, _ in found[:3])
         raise BadQuery(f"The graph has nothing called {text[:_LONGEST]!r}.{_suggestion(list(names))}")
-    return nodes[0]
+    if len(nodes) > 1:
+        nodes = [node for node in nodes if not graph.nodes["literal"][node].as_py()] or nodes
+        nodes = [node for node in nodes if graph.name(node) == text] or nodes
+        nodes = [node for node in nodes if not _is_only_pointed_to(graph, node)] or nodes
+    return nodes
+
+
+def _is_only_pointed_to(graph: Graph, node: int) -> bool:
+    steps = graph.steps[graph.offsets[node] : graph.offsets[node + 1]]
+    return len(steps) == 1 and bool(is_backward(steps[0]))
+
+
+def choices(typed: TypedGraph, nodes: list[int]) -> str:
+    """The first few ids, each with its kind."""
+    return ", ".join(f"{typed.graph.id(node)!r}{_kind_of(typed, node)}" for node in nodes[:_SUGGESTED])
 
 
 def _kind_of(typed: TypedGraph, node: int) -> str:
@@ -59,8 +83,8 @@ def _choose(what: str, text: str, ids: list[str], spellings: list[list[str]]) ->
             if len(found) == 1:
                 return found[0]
             if found:
-                choices = ", ".join(map(repr, found[: 2 * _SUGGESTED]))
-                raise BadQuery(f"Several {what}s are called {text!r}. Give the id of one: {choices}.")
+                listed = ", ".join(map(repr, found[: 2 * _SUGGESTED]))
+                raise BadQuery(f"Several {what}s are called {text!r}. Give the id of one: {listed}.")
     by_name = {name: id for names in (ids, *spellings) for name, id in zip(names, ids, strict=True)}
     close = list(dict.fromkeys(by_name[name] for name in nearest(text, by_name)))
     hint = _suggestion(close) or f" Some of its {what}s are {', '.join(map(repr, ids[:_SUGGESTED]))}." * bool(ids)

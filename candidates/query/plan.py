@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from candidates.query import dates, tree
 from candidates.query.access import Access
+from candidates.query.cells import MaybeNone
 from candidates.query.limits import BadQuery
 from kg_embed.graph.steps import step_along
 
@@ -23,10 +24,10 @@ _WANTED = {SETS: "a set", OPERANDS: "a set or a value", CONDITIONS: "a condition
 class Shape(NamedTuple):
     """What a node of the tree gives."""
 
-    type: str | None = None  # number, boolean, date, month, year or text. None is for things that have only a name.
+    type: str | MaybeNone = None  # number, boolean, date, month, year or text. None is for things with only a name.
     relations: tuple[int, ...] = ()  # The relations that say how to read its nodes as values.
     has_nodes: bool = True  # False for what is worked out, such as a count.
-    members: "Shape | None" = None  # For groups, the shape of their members.
+    members: "Shape | MaybeNone" = None  # For groups, the shape of their members.
 
 
 THINGS = Shape()
@@ -41,7 +42,7 @@ class Plan:
     parts: tuple["Plan", ...] = ()  # The plans of its children, in the order of its fields.
     per_member: bool = False  # Whether it depends on the member in hand.
     number: Any = None  # An Entity's node, an All's kind, a Follow's step, or the value of a Constant or a Date.
-    basis: str | None = None  # For Compare and Arithmetic, the type that both sides are read as.
+    basis: str | MaybeNone = None  # For Compare and Arithmetic, the type that both sides are read as.
 
 
 def make_plan(query: tree.Query, access: Access) -> Plan:

@@ -95,9 +95,7 @@ class Layout:
         """With no order given: the best first for Top, values from the lowest, and the best connected things first."""
         evaluator, plan, cells = self.evaluator, self.members.plan, self.members.cells
         if isinstance(plan.node, tree.Top):
-            left_out = evaluator.left_out
             keys = evaluator.best_values(plan.parts[1], cells, not plan.node.lowest)
-            evaluator.left_out = left_out  # They were counted when the members were chosen.
         elif cells.nodes is None:
             keys = self.hand.owners
         elif plan.shape.type:

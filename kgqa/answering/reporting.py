@@ -1,6 +1,7 @@
 """Runs a query, and reports it as a Result: rows, answers with their evidence, and the query in three forms."""
 
 import json
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from candidates.query import tree
 from candidates.query.access import access_to
 from candidates.query.english import to_english
+from candidates.query.evidence import Fact
 from candidates.query.json_form import to_json
 from candidates.query.limits import Budget
 from candidates.query.run import Outcome, run
 from candidates.query.sparql import NoSparql, to_sparql
 from kg_embed.graph.typed import TypedGraph
-from kg_embed.graph.words import last_words
 from kgqa.answering.limits import MAX_LISTED
 from kgqa.results import Answer, Result, Triple
 
@@ -52,39 +53,49 @@ def report(
     )
 
 
+class FactNames:
+    """The ids and names in some lists of facts, and those of some other nodes, looked up in one go."""
+
+    def __init__(self, typed: TypedGraph, evidence: Iterable[Iterable[Fact]], others: Iterable[int] = ()) -> None:
+        facts = [fact for facts in evidence for fact in facts]
+        nodes = {*others, *(fact[0] for fact in facts), *(fact[2] for fact in facts)}
+        access, numbers = access_to(typed), np.fromiter(nodes, np.int32, len(nodes))
+        self.ids = dict(zip(nodes, access.ids(numbers), strict=True))
+        self.texts = dict(zip(nodes, access.texts(numbers), strict=True))
+        relations = {fact[1] for fact in facts}
+        self._relation_ids = {relation: typed.graph.relations["id"][relation].as_py() for relation in relations}
+        self.words = {relation: typed.relation_words(relation).rpartition(": ")[2] for relation in relations}
+
+    def of(self, facts: Collection[Fact]) -> tuple[list[Triple], list[Triple]]:
+        """The facts by id, and by name."""
+        ids, texts = self.ids, self.texts
+        return (
+            [(ids[head], self._relation_ids[relation], ids[tail]) for head, relation, tail in facts],
+            [(texts[head], self.words[relation], texts[tail]) for head, relation, tail in facts],
+        )
+
+
 def _answers(outcome: Outcome, typed: TypedGraph, score: float) -> list[Answer]:
     """One answer for each distinct thing or value in the first column. If that is empty, the next column stands in."""
-    rows = outcome.rows
+    rows, query = outcome.rows, outcome.query
     column = next((at for at in range(len(outcome.columns)) if any(row[at] is not None for row in rows)), 0)
-    facts_by_answer: dict[tuple[int | None, Any], dict[tuple[int, int, int], None]] = {}
+    facts_by_answer: dict[tuple[int | None, Any], dict[Fact, None]] = {}
     for at, (node, row) in enumerate(zip(outcome.nodes_in(column), rows, strict=True)):
         if row[column] is not None:
             facts = facts_by_answer.setdefault((node, row[column]), {})
             if len(facts) < _MOST_FACTS:
                 facts.update(dict.fromkeys(outcome.evidence(at)))
 
-    all_facts = {fact for facts in facts_by_answer.values() for fact in facts}
-    nodes = {node for node, _ in facts_by_answer if node is not None}
-    nodes.update([fact[0] for fact in all_facts], [fact[2] for fact in all_facts])
-    access, numbers = access_to(typed), np.fromiter(nodes, np.int32, len(nodes))
-    ids, texts = (dict(zip(nodes, column, strict=True)) for column in (access.ids(numbers), access.texts(numbers)))
-    relations = {fact[1] for fact in all_facts}
-    relation_ids = {relation: typed.graph.relations["id"][relation].as_py() for relation in relations}
-    words = {relation: " ".join(last_words(typed.relation_words(relation))) for relation in relations}
-
-    query = outcome.query
+    names = FactNames(typed, facts_by_answer.values(), (node for node, _ in facts_by_answer if node is not None))
     shown = query.columns[column] if isinstance(query, tree.Table | tree.Row) else query
     answers = []
     for (node, value), facts in facts_by_answer.items():
-        by_id: list[Triple] = [(ids[head], relation_ids[relation], ids[tail]) for head, relation, tail in facts]
-        by_name: list[Triple] = [(texts[head], words[relation], texts[tail]) for head, relation, tail in facts]
+        kind: Any
         if node is not None and not isinstance(shown, tree.Aggregate):
-            answers.append(Answer("fact", ids[node], texts[node], score, True, False, by_id, by_name))
+            kind, id, text = "fact", names.ids[node], names.texts[node]
         elif isinstance(value, bool):
-            answers.append(
-                Answer("boolean", json.dumps(value), "yes" if value else "no", score, True, False, by_id, by_name)
-            )
+            kind, id, text = "boolean", json.dumps(value), "yes" if value else "no"
         else:
-            kind: Any = "count" if isinstance(shown, tree.Count) else "value"
-            answers.append(Answer(kind, str(value), str(value), score, True, False, by_id, by_name))
+            kind, id, text = "count" if isinstance(shown, tree.Count) else "value", str(value), str(value)
+        answers.append(Answer(kind, id, text, score, True, False, *names.of(facts)))
     return answers

@@ -8,21 +8,38 @@ from kgqa.results import Answer, Attention, Guess, Result
 if TYPE_CHECKING:
     from kgqa.api import TrainReport
 
+_COUNTED_AT_A_GLANCE = 5
 _SHADES = " ▁▂▃▄▅▆▇█"
 
 
-def print_result(result: Result, as_json: bool, explain: bool) -> None:
+def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
     if as_json:
         print_json(result.to_dict())
         return
-    print(plain(f"{result.question}  [{result.status}]"))
+    if result.question:
+        print(plain(f"{result.question}  [{result.status}]"))
+    is_unsure = result.status == "unsure"
     if result.reason:
         print(plain(result.reason))
-    if result.answers:
-        rows = [("*" * answer.selected, answer.score, answer.text, _evidence(answer)) for answer in result.answers]
-        print_table(["", "score", "answer", "evidence"], rows)
-    if result.cut:
+    if result.understood:
+        print(plain(f"{'Closest reading' if is_unsure else 'Understood as'}: {result.understood}"))
+    if result.unused:
+        print(plain(f"Words not used: {', '.join(result.unused)}"))
+    if is_unsure and result.answers:
+        print("What follows is a guess, not an answer.")
+    is_table = bool(result.answers) and len(result.columns or ()) > 1
+    if is_table:
+        _print_rows(result)
+    elif result.answers:
+        _print_answers(result)
+    listed = len(result.rows or ())
+    if result.total and (result.total > listed or (listed > _COUNTED_AT_A_GLANCE and result.answers)):
+        print(f"{listed:,} of {result.total:,} rows. --top lists more." if result.cut else f"{listed:,} rows.")
+    elif result.cut:
         print("There are more answers than are listed. --top lists more.")
+    if result.left_out:
+        values = "1 value was" if result.left_out == 1 else f"{result.left_out:,} values were"
+        print(f"{values} left out for not being a number or a date.")
     if explain and result.explanation:
         _print_attention("Attention over the question", result.explanation.question)
         _print_attention("Attention over the first answer", result.explanation.answer)
@@ -62,6 +79,30 @@ def print_training(report: "TrainReport", as_json: bool) -> None:
     print_table(["data", "dev metric", "train", "dev", "left out", "before", "after"], rows)
     kept = "The new ranker was worse on dev, so {} keeps the earlier one."
     print_text(("The new ranker is in {}." if report.installed else kept).format(report.folder))
+
+
+def _print_answers(result: Result) -> None:
+    """A question's answers have scores and runners-up. Those of a query are exact."""
+    if not result.question:
+        heading = result.columns[0] if result.columns else "answer"
+        print_table([heading, "evidence"], [(answer.text, _evidence(answer)) for answer in result.answers])
+        return
+    mark, heading = ("?", "guess") if result.status == "unsure" else ("*", "answer")
+    rows = [(mark * answer.selected, answer.score, answer.text, _evidence(answer)) for answer in result.answers]
+    print_table(["", "score", heading, "evidence"], rows)
+
+
+def _print_rows(result: Result) -> None:
+    print_table(result.columns or [], [list(map(_as_written, row)) for row in result.rows or ()])
+    if result.query is not None and (first := result.answers[0]).evidence:
+        print(plain(f"Evidence for {first.text}: {_evidence(first)}"))
+
+
+def _as_written(cell: Any) -> str:
+    """A year gets no comma, and a price keeps its digits."""
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    return "" if cell is None else str(cell)
 
 
 def _evidence(answer: Answer) -> str:

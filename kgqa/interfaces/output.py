@@ -1,9 +1,10 @@
 """Files that commands write beside their printed results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from kgqa.api import TABLE_FORMATS, Output, write_table
+from kgqa.api import TABLE_FORMATS, KnowledgeBase, Output, Ranker, write_table
 from kgqa.interfaces.web.page import render_page
 from kgqa.results import Result
 
@@ -15,13 +16,35 @@ def table_file(path: Path, overwrite: bool, inputs: Sequence[Path | None] = ()) 
     return output
 
 
+def with_every_row(result: Result, opened: KnowledgeBase | Ranker) -> Result:
+    """A file should hold the whole table, though a result lists only its first rows."""
+    if result.cut and result.query is not None and isinstance(opened, KnowledgeBase):
+        return replace(result, rows=opened.rows(result.query), cut=False)
+    return result
+
+
+def write_result(result: Result, output: Output) -> None:
+    """One result as its own table. A guess is written as `write_results` does, so that its status goes with it."""
+    if result.columns and result.rows is not None and result.status != "unsure":
+        write_table(output, result.columns, result.rows)
+    else:
+        write_results([result], output)
+
+
 def write_results(results: list[Result], output: Output) -> None:
-    """A row for each answer. A question with no answer keeps one row, so that none goes missing."""
-    rows: list[list[object]] = []
+    """A line for each row, or each answer where there are no rows. A question with neither keeps one line."""
+    width = max((len(result.columns or ()) for result in results), default=1)
+    lines: list[list[object]] = []
     for result in results:
-        cells = [[answer.text, answer.score, answer.selected, answer.predicted] for answer in result.answers]
-        rows += [[result.question, result.status, *row] for row in cells or [[None] * 4]]
-    write_table(output, ["question", "status", "answer", "score", "selected", "predicted"], rows)
+        if result.rows and result.answers:
+            best = result.answers[0]
+            found = [[row[0], best.score, True, best.predicted, result.understood, *row[1:]] for row in result.rows]
+        else:
+            found = [[one.text, one.score, one.selected, one.predicted, None] for one in result.answers]
+        lines += [[result.question, result.status, *row] for row in found or [[None] * 4 + [result.understood]]]
+    columns = ["question", "status", "answer", "score", "selected", "predicted", "understood"]
+    columns += [f"column {number}" for number in range(2, width + 1)]
+    write_table(output, columns, (line + [None] * (len(columns) - len(line)) for line in lines))
 
 
 def write_html(results: list[Result], output: Output) -> None:

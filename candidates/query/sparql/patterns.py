@@ -43,7 +43,7 @@ def block(opening: str, lines: Lines | tuple[str, ...], closing: str = "}") -> L
 
 
 def subquery(selected: list[str], lines: Lines, group_by: tuple[str, ...] = (), ending: str = "") -> Lines:
-    ending = " ".join(filter(None, ["}", group_by and f"GROUP BY {' '.join(group_by)}", ending, "}"]))
+    ending = " ".join(filter(None, ["}", f"GROUP BY {' '.join(group_by)}" if group_by else "", ending, "}"]))
     return block(f"{{ SELECT {' '.join(selected)} WHERE {{", lines, ending)
 
 

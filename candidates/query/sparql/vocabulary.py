@@ -101,7 +101,7 @@ class Vocabulary:
     @cached_property
     def labels(self) -> list[tuple[str, str | None]]:
         """The properties and languages that give nodes their names, the surest first. None is for any language."""
-        graph, shares = self.typed.graph, {}
+        graph, shares = self.typed.graph, dict[tuple[str, str | None], float]()
         if not (self.terms.is_rdf and graph.is_literal().any()):
             return [(RDFS_LABEL, None)]
         for relation, id in enumerate(graph.relations["id"].to_pylist()):

@@ -11,6 +11,7 @@ from kgqa.interfaces.commands.options import (
     Example,
     Json,
     Kb,
+    Out,
     Overwrite,
     Questions,
     Ranker,
@@ -31,9 +32,7 @@ def rank(
     top: Annotated[int | None, Option(min=1, help="List at most this many answers.")] = None,
     explain: Annotated[bool, Option("--explain", help="Show each view's attention over the words.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the explained results as a page.")] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write the results as .csv, .tsv, .xlsx or .parquet.")
-    ] = None,
+    out: Out = None,
     overwrite: Overwrite = False,
     kb: Kb = None,
     example: Example = False,
@@ -58,7 +57,11 @@ def rank(
     if page:
         output.write_html(results, page)
     if table:
-        output.write_results(results, table)
+        results = results if top else [output.with_every_row(result, opened) for result in results]
+        if questions:
+            output.write_results(results, table)
+        else:
+            output.write_result(results[0], table)
 
 
 @app.command()

@@ -162,7 +162,7 @@ def verify(
 def export(
     out: Annotated[Path, Option(help="The file to write. For pykeen, a folder.")],
     format: Annotated[
-        str | None, Option(help="tsv, parquet, csv, xlsx, word2vec or pykeen. By default, the extension picks it.")
+        str | None, Option(help="tsv, parquet, csv, xlsx, ntriples, word2vec or pykeen. By default, by extension.")
     ] = None,
     vectors: Annotated[str | None, Option(help="Write the vectors of `entities` or `relations`, not facts.")] = None,
     overwrite: Overwrite = False,

@@ -30,6 +30,7 @@ Relation = Annotated[
 MappingFile = Annotated[Path | None, Option(metavar="FILE", help="Your corrections to how tables are read, as TOML.")]
 Encoding = Annotated[str | None, Option(help="The text files' encoding, if it is not detected.")]
 Language = Annotated[str, Option(help="The language of the RDF labels to prefer.")]
+Out = Annotated[Path | None, Option(metavar="FILE", help="Also write the rows as .csv, .tsv, .xlsx or .parquet.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]
 
 

@@ -15,7 +15,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, Field, model_validator
 
-from kgqa.api import KgqaError, KnowledgeBase, Matches, Ranker
+from kgqa.api import KgqaError, KnowledgeBase, Matches, Ranker, parse_json
 from kgqa.interfaces.web.guard import Access, Guard
 from kgqa.interfaces.web.jobs import Jobs, is_large
 from kgqa.interfaces.web.page import render_page
@@ -48,6 +48,22 @@ class Rank(Ask):
     sentences: list[str] = Field(max_length=MAX_DOCUMENTS)
     features: list[list[float]] | None = None
     with_facts: bool = False
+
+
+class Query(BaseModel):
+    query: Any = Field(description="A query tree, as in a result's `query`.")
+    top: Top | None = None
+
+
+class Describe(Body):
+    name: str
+    top: Top | None = None
+
+
+class Connect(Body):
+    first: str
+    second: str
+    top: Top | None = None
 
 
 class Predict(Body):
@@ -153,6 +169,24 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
             return served.ranker().rank(body.question, body.sentences, body.top, **options).to_dict()
 
         return await jobs.reply(request, work, is_large(body.sentences))
+
+    @app.post("/query", response_model=Result)
+    async def query(body: Query, request: Request) -> JSONResponse:
+        """Run a query tree."""
+        text = (await request.body()).decode("utf-8-sig", "surrogateescape")
+        return await jobs.reply(
+            request, lambda: served.kb().query(parse_json(text)["query"], body.top).to_dict(), large=True
+        )
+
+    @app.post("/describe", response_model=Result)
+    async def describe(body: Describe, request: Request) -> JSONResponse:
+        """The facts about one entity."""
+        return await jobs.reply(request, lambda: served.kb().describe(**body.model_dump()).to_dict())
+
+    @app.post("/connect", response_model=Result)
+    async def connect(body: Connect, request: Request) -> JSONResponse:
+        """The shortest chains of facts between two entities."""
+        return await jobs.reply(request, lambda: served.kb().connect(**body.model_dump()).to_dict(), large=True)
 
     @app.post("/predict", response_model=Matches)
     async def predict(body: Predict, request: Request) -> JSONResponse:

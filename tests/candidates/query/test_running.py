@@ -1,0 +1,89 @@
+"""Queries over a small shop, whose results were worked out on paper."""
+
+import pytest
+
+from candidates.query.json_form import from_json, parse_json
+from candidates.query.limits import BadQuery, Budget, OverBudget
+from candidates.query.run import run
+from kgqa.answering.reporting import report
+
+PRODUCTS, PRICE, LAUNCHED = {"all": "products"}, {"follow": "price"}, {"follow": "launched"}
+PRICES = PRICE | {"of": PRODUCTS}
+OF_OAK_MILL = {"follow": "maker", "inverse": True, "of": "Oak Mill"}
+BY_CATEGORY = {"group": PRODUCTS, "by": {"follow": "category"}}
+
+
+@pytest.mark.parametrize(
+    ("query", "rows", "left_out"),
+    [
+        ({"count": PRODUCTS}, [[5]], 0),
+        ({"sum": PRICES}, [[54]], 1),
+        ({"row": [{"min": PRICES}, {"mean": PRICES}]}, [[6, 13.5]], 1),
+        ({"top": PRODUCTS, "by": PRICE, "lowest": True}, [["glue"], ["nails"]], 1),
+        ({"keep": PRODUCTS, "where": {">": [PRICE, {"mean": PRICES}]}}, [["birch board"]], 1),
+        ({"keep": PRODUCTS, "where": {">": [LAUNCHED, "2020-03"]}}, [["glue"], ["nails"]], 0),
+        ({"keep": PRODUCTS, "where": {"=": [{"follow": "code"}, 7]}}, [], 0),
+        ({"keep": PRODUCTS, "where": {"=": [{"follow": "code"}, "007"]}}, [["saw"]], 0),
+        ({"keep": OF_OAK_MILL, "where": {"contains": "BOARD"}}, [["birch board"], ["pine board"]], 0),
+        ({"except": [PRODUCTS, OF_OAK_MILL]}, [["nails"], ["saw"]], 0),
+        ({"follow": "located in", "of": "York", "transitive": True}, [["England"], ["Yorkshire"]], 0),
+        ({"-": [LAUNCHED | {"of": "nails"}, LAUNCHED | {"of": "glue"}]}, [[74]], 0),
+        ({"exists": {"and": [{"all": "tool"}, OF_OAK_MILL]}}, [[False]], 0),
+        (
+            {"table": BY_CATEGORY, "columns": ["$each", {"sum": PRICE | {"of": "$members"}}]},
+            [["metal", 6], ["supplies", 12], ["timber", 42]],
+            1,
+        ),
+    ],
+)
+def test_rows_and_what_was_left_out(shop, query, rows, left_out):
+    result = report("", from_json(query, shop), shop)
+    assert (sorted(result.rows), result.left_out) == (rows, left_out)
+    assert result.status == ("answered" if rows else "no_answer")
+
+
+def test_a_table_is_ordered_cut_read_out_and_backed_by_facts(shop):
+    timber = {"keep": OF_OAK_MILL, "where": {"=": [{"follow": "category"}, "timber"]}}
+    table = {"table": timber, "columns": ["$each", PRICE], "order": [{"by": PRICE, "descending": True}]}
+    result = report("", from_json(table, shop), shop, top=1)
+    assert (result.columns, result.rows, result.total, result.cut) == (
+        ["product", "price"],
+        [["birch board", 30]],
+        2,
+        True,
+    )
+    assert "whose category is timber, with their price" in result.understood
+    assert {fact[1:] for fact in result.answers[0].evidence} == {
+        ("maker", "Oak Mill"),
+        ("category", "timber"),
+        ("price", "$30"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"cont": "glue"}', "At query: .* nearest are .*count"),
+        ('{"count": {"follow": "makr", "of": "glue"}}', "At query.count: .* nearest is 'maker'"),
+        ('{"and": ["glue", {"all": "prodcut"}]}', r"At query.and\[1\]: .* 'product'"),
+        ('{"follow": "price", "of": "Oak Mil"}', "At query.of: .* 'Oak Mill'"),
+        ('{"count": {"count": "glue"}}', '"count" needs a set'),
+        ('{"follow": "price"}', "can only stand inside"),
+        ('{"top": "glue", "by": 1, "n": "2"}', '"n" must be a whole number'),
+        ('{"keep": "glue", "where": 1, "where": 2}', "twice"),
+        ('{"date": "2021-02-30"}', "2021-02-30"),
+        ('{"count": ', "not valid JSON"),
+        ('{"count":' * 40 + '"glue"' + "}" * 40, "32 deep"),
+        ("[" * 100_000, "32 deep"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_bad_query_is_told_where_and_what_is_nearest(shop, text, message):
+    with pytest.raises(BadQuery, match=message):
+        from_json(parse_json(text), shop)
+
+
+@pytest.mark.parametrize("budget", [Budget(size=3), Budget(seconds=-1)])
+def test_a_query_past_its_budget_is_refused_and_not_cut(shop, budget):
+    with pytest.raises(OverBudget, match="limit"):
+        run(from_json({"count": PRICES}, shop), shop, budget=budget)
