@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from kg_embed.errors import KgqaError
 from kg_embed.reading.columns import Column, Layout, plain
+from kg_embed.reading.formats.grid import is_nested
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.summary import fact_line, quoted
 from kg_embed.reading.table import OpenTable
@@ -26,6 +27,14 @@ _SURELY_RELATION = "relation(ship)?(type)?|predicate|verb"  # The others are als
 _TRUTH = "label|class|truth|(is)?(true|valid|correct)"
 _FALSE = r"(0|-1)(\.0*)?|false|no"
 _KEY_COLUMN = r"(?i:(\w+[ _])?(id|name|title))|[a-z]+(Id|ID|Name)"
+_USUAL_COLUMN = (
+    "address|age|album|amount|area|artist|author|brand|capital|category|city|class|code|color|colour|company|"
+    "continent|cost|count|country|county|currency|customer|date|day|department|description|director|district|email|"
+    "employee|event|film|gender|genre|group|id|item|job|language|level|location|manager|model|month|movie|name|notes|"
+    "number|owner|person|phone|place|player|population|position|price|product|project|quantity|rank|rating|region|"
+    "role|salary|school|score|size|species|state|status|supplier|team|time|title|total|town|type|unit|url|user|value|"
+    "weight|year"
+)
 
 
 def _ends(head: str, tail: str) -> Layout:
@@ -136,7 +145,8 @@ class Roles:
         says_relation = [at for at, name in enumerate(header) if re.fullmatch(_SURELY_RELATION, plain(name))]
         if len(cells) == 3 and says_relation == [usual["relation"]]:
             return FactColumns(table, usual)
-        looks_like_facts = len(cells) == 3 and _is_worded(cells[1]) and _is_relation(*cells)
+        is_triple = len(cells) == 3 and not any(map(is_nested, table.first.columns[:2]))
+        looks_like_facts = is_triple and _is_worded(cells[1]) and _is_relation(*cells)
         if says_relation or looks_like_facts or self.relation:
             cause = f"{quoted(header)} may be a header, but it does not say which columns are the head and the tail"
             raise _refusal(table, cause, usual)
@@ -150,10 +160,16 @@ def named_roles(header: Sequence[str]) -> dict[str, int]:
     pairs = [*_PAIRS, _FROM_TO] if plain(header[0]) == "from" else _PAIRS
     for layout in pairs:
         named = layout.named(header)
-        # `entity, value` says too little unless the relation is named too.
-        if named.keys() >= (set(ROLES) if layout is _PAIRS[-1] else {"head", "tail"}):
+        if named.keys() >= {"head", "tail"} and (layout is not _PAIRS[-1] or _names_attribute(header, named)):
             return named
     return {}
+
+
+def _names_attribute(header: Sequence[str], named: dict[str, int]) -> bool:
+    """`subject` and `value` are usual columns of rows too, and so is `type`. Among others, they say too little."""
+    if "relation" not in named:
+        return False
+    return sum(map(bool, header)) == 3 or plain(header[named["relation"]]) not in ("label", "type", "kind")
 
 
 def _is_relation(heads: Sequence[str], middles: Sequence[str], tails: Sequence[str]) -> bool:
@@ -180,6 +196,8 @@ def _may_be_header(columns: list[tuple[str, ...]]) -> bool:
     first, below = [cells[0] for cells in columns], [cells[1:] for cells in columns]
     if not below[0] or any(cell in cells for cell, cells in zip(first, below, strict=True)):
         return False
+    if _is_run_of_years(first[1:]) or _has_usual_words(first):
+        return True
     # The tails of facts are of all sorts, so in three columns one unusual tail says little.
     is_triple = len(columns) == 3
     if any(re.search(r"\d|://" if is_triple else f"^{_NUMBER}$|://", cell) for cell in first):
@@ -193,6 +211,17 @@ def _may_be_header(columns: list[tuple[str, ...]]) -> bool:
         if (at == 1 or not is_triple) and len(cells) >= 5 and min(Counter(cells).values()) > 1:
             return True
     return False
+
+
+def _is_run_of_years(cells: Sequence[str]) -> bool:
+    years = [int(cell) for cell in cells if re.fullmatch(r"(19|20)\d\d", cell)]
+    return len(years) >= 3 and years == list(range(years[0], years[0] + len(years)))
+
+
+def _has_usual_words(row: Sequence[str]) -> bool:
+    """Whether a row is worded as headers are. A fact's relation and tail may be too, as in `Paris, type, city`."""
+    usual = [bool(re.fullmatch(_USUAL_COLUMN, cell.lower())) for cell in row]
+    return sum(usual) >= 2 and (all(usual[:2]) or any(usual[3:]))
 
 
 def _says_relation(columns: list[tuple[str, ...]]) -> bool:

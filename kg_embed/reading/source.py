@@ -82,6 +82,8 @@ class Source:
         if binary := _by_magic(magic, _BINARY_FORMATS):
             return binary
         extension = re.sub(r"\.(gz|bz2|zst|zstd)$", "", self.name.lower()).rpartition(".")[2]
+        if extension == "sql":
+            raise self.error("this is a script of SQL. Load it into a database, and give that: its file or its URL.")
         named = _EXTENSIONS.get(extension, "delimited")
         if named not in ("delimited", "jsonl", "rdfxml"):
             return named

@@ -88,10 +88,12 @@ def open_tables(source: Source, is_header: HeaderTest, width: int, of_rows: bool
         raise source.error(f"this looks like {source.format}, but it must be a table.")
     if source.format == "xlsx":
         tables = {name: [grid] for name, grid in read_sheets(source, plain_amounts=of_rows).items()}
+    elif source.format == "jsonl" and of_rows:
+        tables = dict(records.json_tables(source))
     elif source.format in ("parquet", "jsonl"):
         tables = {"": (records.read_parquet if source.format == "parquet" else records.read_json)(source)}
     else:
-        tables = {"": read_delimited(source, width, is_header)}
+        tables = {"": read_delimited(source, width, is_header, mend=of_rows)}
     opened = {
         sheet: open_grids(source.name, source.notes, grids, is_header, width, of_rows)
         for sheet, grids in tables.items()
@@ -102,7 +104,7 @@ def open_tables(source: Source, is_header: HeaderTest, width: int, of_rows: bool
 
 
 def headed_tables(source: Source) -> dict[str, Iterator[Grid]]:
-    """Each table's rows, with the first row as `Grid.header`. The keys are the sheets' names, or else ""."""
+    """Each table's rows, with their `Grid.header`. The keys are the sheets' names, or else ""."""
 
     def grids(table: OpenTable) -> Iterator[Grid]:
         short: list[int] = []
@@ -113,7 +115,24 @@ def headed_tables(source: Source) -> dict[str, Iterator[Grid]]:
         if short:
             source.notes.append(f"{count(len(short), 'row')} with fewer cells than the header, as in line {short[0]}")
 
-    return {table.sheet: grids(table.headed()) for table in open_tables(source, lambda _: False, 2, of_rows=True)}
+    def headed(table: OpenTable) -> OpenTable:
+        if table.header is not None or not _starts_with_data(table.top(1000)):
+            return table.headed()
+        source.notes.append(f"{table.first.unit} {table.line} is no header, so the columns are called by their numbers")
+        return replace(table, header=[f"column {at + 1}" for at in range(table.width)])
+
+    return {table.sheet: grids(headed(table)) for table in open_tables(source, lambda _: False, 2, of_rows=True)}
+
+
+def _starts_with_data(rows: list[list[str]]) -> bool:
+    """Whether the first row begins with a number, or has several cells that come again under it.
+
+    A header may count up, from 0 as programs do or from a year.
+    """
+    first, below = rows[0], [row for row in rows[1:] if row != rows[0]]
+    counts_up = re.fullmatch(r"0|(19|20)\d\d", first[0]) and first[1:2] == [str(int(first[0]) + 1)]
+    is_numbered = bool(re.fullmatch(r"-?\d[\d.:/ -]*", first[0])) and not counts_up
+    return is_numbered or sum(bool(cell) and any(row[at] == cell for row in below) for at, cell in enumerate(first)) > 1
 
 
 def open_grids(

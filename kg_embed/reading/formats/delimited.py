@@ -15,8 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from kg_embed.errors import KgqaError
 from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid
 from kg_embed.reading.source import MAX_LINE, Source
+from kg_embed.reading.summary import count
 
 _NAMES = {"\t": "tab", "|": "bar", ";": "semicolon", ",": "comma", " ": "space"}
 _BY_FORMAT = {"tsv": "\t", "psv": "|", "csv": ","}
@@ -57,9 +59,28 @@ def find_delimiter(source: Source, text: str, width: int, is_header: Callable[[l
     return max("\t|;,", key=lambda delimiter: sum(delimiter in line for line in lines))
 
 
-def read_delimited(source: Source, width: int, is_header: Callable[[list[str]], bool]) -> Iterator[Grid]:
+def is_text_table(source: Source) -> bool:
+    """Whether the text is a table rather than prose: nearly all its first lines have as many cells as the first."""
+    try:
+        with source.open_text() as text:
+            lines = [line for line in text.read(1 << 16).splitlines()[:_SAMPLE_LINES] if line.strip()]
+    except KgqaError:
+        return False
+    for delimiter in "\t|;,":
+        sizes = [len(row) for row in csv.reader(lines, delimiter=delimiter)]
+        is_even = len(sizes) > 1 and sizes[0] > 1 and sizes.count(sizes[0]) >= 0.9 * len(sizes)
+        if is_even and f"{delimiter} " not in lines[0]:
+            return True
+    return False
+
+
+def read_delimited(
+    source: Source, width: int, is_header: Callable[[list[str]], bool], mend: bool = False
+) -> Iterator[Grid]:
+    """With `mend`, a row that is too long is put right where an unquoted comma plainly made it so."""
     blocks = _read_ahead(source.blocks())
     delimiter, quoted = "", None
+    mended: list[int] = []
     for line, text in blocks:
         if not delimiter:
             delimiter = find_delimiter(source, text, width, is_header)
@@ -68,9 +89,21 @@ def read_delimited(source: Source, width: int, is_header: Callable[[list[str]], 
         if has_quotes and quoted is None:
             quoted = _uses_quoting(text, delimiter)
         if has_quotes and quoted:
-            yield from _parse_quoted(source, line, text, blocks, delimiter)
+            rows, lines = _parse_quoted(source, line, text, blocks, delimiter)
+        elif grid := _parse_regular(line, text, delimiter):
+            yield grid
+            continue
         else:
-            yield from _parse_plain(source, line, text, delimiter)
+            rows = list(
+                csv.reader(io.StringIO(text), delimiter=delimiter, quoting=csv.QUOTE_NONE, skipinitialspace=True)
+            )
+            lines = list(range(line, line + len(rows)))
+        if mend and delimiter == ",":
+            mended += _mend_commas(rows, lines, line, text)
+        yield from _grids(source, rows, lines, delimiter)
+    if mended:
+        amount = f"{count(len(mended), 'row')} with more cells than the header, as in line {mended[0]}"
+        source.notes.append(f"{amount}, fitted once a comma before a space was read as text")
 
 
 def _read_ahead(blocks: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -101,7 +134,8 @@ def _uses_quoting(text: str, delimiter: str) -> bool | None:
     return needed or sum('"' in line for line in lines) > 0.9 * len(lines)
 
 
-def _parse_plain(source: Source, line: int, text: str, delimiter: str) -> Iterator[Grid]:
+def _parse_regular(line: int, text: str, delimiter: str) -> Grid | None:
+    """None if the lines differ in their numbers of cells."""
     data = text.encode()
     names = [str(n) for n in range(min(text.count(delimiter, 0, text.find("\n")) + 1, MAX_COLUMNS))]
     try:
@@ -112,19 +146,17 @@ def _parse_plain(source: Source, line: int, text: str, delimiter: str) -> Iterat
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
-        rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, quoting=csv.QUOTE_NONE, skipinitialspace=True))
-        yield from _grids(source, rows, list(range(line, line + len(rows))), delimiter)
-    else:
-        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        if not text.isascii() or any(space in text for space in _ASCII_SPACES.replace(delimiter, "")):
-            columns = list(map(pc.utf8_trim_whitespace, columns))
-        yield Grid(columns, np.arange(line, line + len(table)))
+        return None
+    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    if not text.isascii() or any(space in text for space in _ASCII_SPACES.replace(delimiter, "")):
+        columns = list(map(pc.utf8_trim_whitespace, columns))
+    return Grid(columns, np.arange(line, line + len(table)))
 
 
 def _parse_quoted(
     source: Source, first: int, text: str, blocks: Iterator[tuple[int, str]], delimiter: str
-) -> Iterator[Grid]:
-    """Parse `text`, and further blocks for as long as a quoted cell runs on into them."""
+) -> tuple[list[list[str]], list[int]]:
+    """The rows of `text` and their lines. Further blocks are parsed for as long as a quoted cell runs on into them."""
     available = 0
     mark = re.escape(delimiter)
     # A whole quoted cell, with the spaces after it that a strict parser would refuse.
@@ -150,7 +182,25 @@ def _parse_quoted(
             "a cell opens with a quote, but does not end with one. Quote the whole cell and double the quotes in it."
         )
         raise source.error(cause, line) from error
-    yield from _grids(source, rows, numbers, delimiter)
+    return rows, numbers
+
+
+def _mend_commas(rows: list[list[str]], lines: list[int], first: int, text: str) -> list[int]:
+    """Rejoin `24, place Kléber` in the rows where that gives the usual number of cells. Returns their lines."""
+    sizes = Counter(len(row) for row in rows if len(row) > 1)
+    if len(sizes) < 2:
+        return []
+    usual, written, mended = max(sorted(sizes), key=sizes.__getitem__), text.split("\n"), []
+    for row, line in zip(rows, lines, strict=True):
+        if len(row) <= usual or line - first >= len(written):
+            continue
+        parts, cells = next(csv.reader([written[line - first]])), list[str]()
+        for part in parts:
+            cells.append(f"{cells.pop()},{part}" if cells and re.match(r' +[^ "]', part) else part)
+        if len(parts) == len(row) and len(cells) == usual:
+            row[:] = cells
+            mended.append(line)
+    return mended
 
 
 def _grids(source: Source, rows: list[list[str]], lines: list[int], delimiter: str) -> Iterator[Grid]:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,38 @@ def json_records(source: Source, numbers_as_text: bool = True) -> Iterator[tuple
 
 def read_json(source: Source) -> Iterator[Grid]:
     """Objects, whose keys are the header, or arrays."""
+    return _json_grids(source, json_records(source))
+
+
+def json_tables(source: Source) -> Iterator[tuple[str, Iterator[Grid]]]:
+    """The file's records, or else each list of objects in its one object, by name. An inner object gives columns."""
     records = json_records(source)
+    start = list(islice(records, 2))
+    line, whole = start[0] if len(start) == 1 and isinstance(start[0][1], dict) else (1, {})
+    lists = {key: items for key, items in whole.items() if _is_list_of_objects(items)}
+    if not lists:
+        yield "", _json_grids(source, ((line, _flat(record)) for line, record in chain(start, records)))
+    elif others := [key for key in whole if key not in lists]:
+        source.notes.append(f"left out what is no list of objects: {', '.join(others[:8])}")
+    for key, items in lists.items():
+        yield key, _json_grids(source, ((line, _flat(item)) for item in items))
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _flat(record: Any) -> Any:
+    """`{"address": {"city": "Oslo"}}` is `{"address.city": "Oslo"}`."""
+    if not isinstance(record, dict) or not any(isinstance(value, dict) for value in record.values()):
+        return record
+    flat = {}
+    for key, value in record.items():
+        flat |= {f"{key}.{name}": v for name, v in _flat(value).items()} if isinstance(value, dict) else {key: value}
+    return flat
+
+
+def _json_grids(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[Grid]:
     keys: dict[str, None] = {}
     spellings: dict[str, str] = {}  # Keys that differ only in case are one column.
     kind = None

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from bisect import bisect_right
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -16,6 +17,7 @@ from kg_embed.reading.summary import count
 MAX_SPARSE_AREA = 5_000_000
 _LEAST_FILLED = 1 / 20
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]* )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_BARE_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _CODE = r"[A-Z]*[0# ()./+-]*00[0# ()./+-]*"  # A number format that pads or groups a code: 00000, or (000) 000-0000.
 _AMOUNT = r"(?P<before>[^0#?]*)(?P<whole>[#,0]*[#0])(\.(?P<decimals>0*)#*)?(?P<after>[^0#?,]*)"
 
@@ -26,21 +28,29 @@ def read_sheets(source: Source, plain_amounts: bool = False) -> dict[str, Grid]:
 
     with source.open_bytes() as file:
         data = file.read()
-    sheets = {}
+    sheets, merges = {}, {}
     try:
-        if data.startswith(b"PK"):
-            _check_areas(source, zipfile.ZipFile(io.BytesIO(data)))
+        names = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(b"PK") else None
+        if names is not None:
+            if not {"[Content_Types].xml", "mimetype", "content.xml", "xl/workbook.xml"} & set(names):
+                raise source.error("this is a zip archive. Unpack it, and give the folder or its files.")
+            _check_sheets(source, zipfile.ZipFile(io.BytesIO(data)))
+        has_merges = names is None or "content.xml" not in names  # Calamine gives none for .ods.
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in book.sheets_metadata:
             if about.visible != SheetVisibleEnum.Visible:
                 source.notes.append(f"left out the hidden sheet {about.name!r}")
-            elif rows := _filled_rows(source, book.get_sheet_by_name(about.name, load_merged_cells=False)):
-                sheets[about.name] = rows
+                continue
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
+            if rows := _filled_rows(source, sheet):
+                sheets[about.name], merges[about.name] = rows, sheet.merged_cell_ranges if has_merges else []
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise source.error(f"it is damaged, or is not a spreadsheet ({error}).") from error
     for name, cell in _formatted_cells(source, data, list(sheets), plain_amounts):
         if text := shown(cell.value, cell.number_format, plain_amounts):
             sheets[name][cell.row][cell.column - 1] = text
+    for name, rows in sheets.items():
+        _fill_merged(rows, merges[name])
     return {
         name: Grid.of_rows(list(rows.values()), list(rows), f"sheet {name!r}, row") for name, rows in sheets.items()
     }
@@ -56,14 +66,25 @@ def _filled_rows(source: Source, sheet: Any) -> dict[int, list[str]]:
     return {number: list(map(as_text, row)) for number, row in rows if row.count("") < len(row)}
 
 
-def _check_areas(source: Source, archive: zipfile.ZipFile) -> None:
-    """Refuse a sheet that a stray cell makes vast, before it is loaded."""
+def _fill_merged(rows: dict[int, list[str]], merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A cell that is merged down over several rows belongs to each. The file has it in the first alone."""
+    numbers = list(rows)
+    for (top, column), (bottom, _) in merges:
+        if column < len(first := rows.get(top + 1, [])):
+            for number in numbers[bisect_right(numbers, top + 1) : bisect_right(numbers, bottom + 1)]:
+                rows[number][column] = first[column]
+
+
+def _check_sheets(source: Source, archive: zipfile.ZipFile) -> None:
+    """Refuse a sheet that a stray cell makes vast, before it is loaded, and note formulas that have no result."""
+    uncomputed: list[bytes] = []
     for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
         filled, height, last_column = 0, 0, b""
         with archive.open(name) as file:
             rest = b""
             while block := file.read(BLOCK):
                 whole, _, rest = (rest + block).rpartition(b"row>")
+                uncomputed += _BARE_FORMULA.findall(whole) if b"</f>" in whole else []
                 if cells := _FILLED_CELL.findall(whole):
                     filled, height = filled + len(cells), max(height, int(cells[-1][1]))
                     last_column = max(last_column, *{column for column, _ in cells}, key=_column_number)
@@ -72,6 +93,9 @@ def _check_areas(source: Source, archive: zipfile.ZipFile) -> None:
                 f"a sheet reaches to {last_column.decode()}{height} with only {count(filled, 'filled cell')}, past the "
                 f"limit of {MAX_SPARSE_AREA:,} cells for a sparse one. Delete the stray cell: Ctrl+End goes there."
             )
+    if uncomputed:
+        amount = f"{count(len(uncomputed), 'formula')} with no saved result, as in {uncomputed[0].decode()}"
+        source.notes.append(f"left out {amount} (open the workbook and save it to compute them)")
 
 
 def _column_number(letters: bytes) -> int:

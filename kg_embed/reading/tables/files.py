@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg_embed.errors import KgqaError
 from kg_embed.graph.inference.cells import Form, read_cell
 from kg_embed.reading.formats import records
 from kg_embed.reading.formats.grid import Grid, is_nested
@@ -22,6 +23,8 @@ _NULL = r"NULL|\\N"  # As databases write it in a dump.
 _NO_NUMBER = r"(?i:#?n/?a|nan|nat|null|none)"  # Missing among numbers or dates. Among texts, NA may be Namibia.
 _TOTAL = r"(?i)(grand )?(totals?|totale|totaal|sum|summe|gesamt):?"
 _UNNAMED_SHEET = r"(?i)(sheet|tabelle|feuil|hoja|foglio|blad)? ?\d*"
+_WRAPPERS = ("data", "results", "records", "rows")  # Names of a lone sheet or JSON list that say less than the file's.
+_PART_FILE = r"(part[-_.]\d.*|data_\d+|\d+_\d+|[\da-f]{32}(-\d+)?)\.parquet"
 
 
 def table_name(source: Source) -> str:
@@ -31,19 +34,55 @@ def table_name(source: Source) -> str:
 def read_file(source: Source) -> list[Table]:
     name = table_name(source)
     if source.format == "parquet":
-        return [_read_parquet(name, source)]
+        batches = list(records.parquet_batches(source))
+        return [_table_of_arrow(name, pa.Table.from_batches(batches)) if batches else Table(name, {})]
     parts = headed_tables(source)
     tables = []
     for part, grids in parts.items():
-        unnamed = re.fullmatch(_UNNAMED_SHEET, part)
+        unnamed = re.fullmatch(_UNNAMED_SHEET, part) or (len(parts) == 1 and part.lower() in _WRAPPERS)
         tables.append(_table_of_grids(part if not unnamed else name if len(parts) == 1 else f"{name} {part}", grids))
     return tables
 
 
-def _read_parquet(name: str, source: Source) -> Table:
-    if not (batches := list(records.parquet_batches(source))):
-        return Table(name, {})
-    data, table = pa.Table.from_batches(batches), Table(name, {})
+def parquet_parts(folder: Path) -> list[Path]:
+    """The files of one table as Spark and pandas write it, in parts or by partition. Empty for any other folder."""
+    if all(map(_is_part, _listed(folder))):
+        return [file for path in _listed(folder) for file in _files_in(path) if file.suffix == ".parquet"]
+    return []
+
+
+def read_parts(folder: Path, parts: list[Path]) -> Table:
+    import pyarrow.dataset
+
+    try:
+        dataset = pyarrow.dataset.dataset(list(map(str, parts)), partitioning="hive", partition_base_dir=str(folder))
+        schemas = [dataset.schema, *(fragment.physical_schema for fragment in dataset.get_fragments())]
+        data = dataset.replace_schema(pa.unify_schemas(schemas, promote_options="permissive")).to_table()
+    except (pa.ArrowException, OSError) as error:
+        raise KgqaError(f"{folder}: its Parquet files cannot be read as one table ({error}).") from error
+    return _table_of_arrow(folder_name(folder), data)
+
+
+def folder_name(folder: Path) -> str:
+    return folder.resolve().name.removesuffix(".parquet")
+
+
+def _listed(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if not path.name.startswith((".", "_")))
+
+
+def _files_in(path: Path) -> list[Path]:
+    return [file for inner in _listed(path) for file in _files_in(inner)] if path.is_dir() else [path]
+
+
+def _is_part(path: Path) -> bool:
+    return "=" in path.name if path.is_dir() else bool(re.fullmatch(_PART_FILE, path.name))
+
+
+def _table_of_arrow(name: str, data: pa.Table) -> Table:
+    while any(map(pa.types.is_struct, data.schema.types)):
+        data = data.flatten()
+    table = Table(name, {})
     for column, values in zip(column_names(data.column_names), data.columns, strict=True):
         if values.type in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(values.type):
             table.notes.append(f"left out the blobs in {column}")
@@ -74,8 +113,18 @@ def _table_of_grids(name: str, grids: Iterable[Grid]) -> Table:
             table.columns[column] = cells
     if too_long:
         table.notes.append(f"{count(len(too_long), 'row')} with more cells than the header, as in {too_long[0]}")
+    if header and not header[0] and "column 1" in table.columns and len(table.columns) > 1:
+        _drop_row_numbers(table)
     _drop_totals(table)
     return table
+
+
+def _drop_row_numbers(table: Table) -> None:
+    """pandas and R write the rows' numbers in a first column with no name."""
+    texts = table.columns["column 1"].by_row()
+    if any(texts.equals(pa.array(np.arange(len(texts)) + start).cast(TEXT)) for start in (0, 1)):
+        del table.columns["column 1"]
+        table.notes.append("left out the first column, which has no name and only numbers the rows")
 
 
 def _drop_totals(table: Table) -> None:

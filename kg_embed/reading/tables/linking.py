@@ -152,8 +152,9 @@ def _evidence(source: _Column, target: _Column, contained: float) -> Evidence:
     return _value_evidence(source, target) if contained >= 0.95 and target.is_main else Evidence.NONE
 
 
-def _standing(column: _Column) -> tuple[int, int, int]:
-    return column.ownership, len(column.cells.texts), -len(column.kind)
+def _standing(column: _Column) -> tuple[int, int, int, bool]:
+    has_names = name_columns(column.table, (), ()) not in ((), (column.name,))
+    return column.ownership, len(column.cells.texts), -len(column.kind), has_names
 
 
 def _extends(source: _Column, target: _Column) -> bool:
@@ -190,6 +191,8 @@ def _name_evidence(source: _Column, target: _Column) -> Evidence:
         return Evidence.ENDING
     if stem[-len(target.kind) :] == target.kind or (source.is_called_id and stands_for(stem, target.kind)):
         return Evidence.ENDING if source.is_called_id or is_text else Evidence.HINT
+    if source.table is target.table and source.is_called_id and stem[-1] == target.kind[-1]:
+        return Evidence.HINT
     alike = any(stands_for((word,), (other,)) for word in stem if len(word) > 2 for other in target.kind)
     may_point = is_text or _points(source) or (source.is_called_id and target.kind[-1] in stem)
     return Evidence.HINT if alike and may_point and source.table is not target.table else Evidence.NONE

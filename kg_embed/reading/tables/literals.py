@@ -44,10 +44,17 @@ def typed(cells: Cells, wanted: str | None = None) -> Cells:
             continue
         fits = _fits(cells, type)
         declared = wanted or (type == cells.type and cells.share(fits) > 0.5)
-        if declared or (cells.share(fits) >= _MOST and not (type == "number" and _are_doubtful(cells))):
+        if declared or (_are_enough(cells, fits) and not (type == "number" and _are_doubtful(cells))):
             spelled = pc.if_else(fits, _one_spelling(cells.texts, type, fits), cells.texts)
             return replace(cells if spelled.equals(cells.texts) else cells.respelled(spelled), type=type)
     return replace(cells, type="text")
+
+
+def mixed_in(cells: Cells) -> np.ndarray | None:
+    """Which texts of a column of text are numbers, if those are a good part of it and the others hold no digits."""
+    numbers = _fits(cells, "number")
+    is_mixed = cells.share(numbers) >= 1 - _MOST and not numbers.all() and _rest_are_words(cells, numbers)
+    return numbers if is_mixed else None
 
 
 def spells_values(cells: Cells) -> bool:
@@ -74,6 +81,15 @@ def literal_ids(cells: Cells) -> pa.Array:
 
 def _fits(cells: Cells, type: str) -> np.ndarray:
     return cells.matching("|".join(_DATATYPES[type].values()))
+
+
+def _are_enough(cells: Cells, fits: np.ndarray) -> bool:
+    """A word such as "unknown" is plainly a stray, whereas `12b` may show that the numbers beside it are codes."""
+    return cells.share(fits) >= _MOST or (cells.share(fits) > 0.5 and _rest_are_words(cells, fits))
+
+
+def _rest_are_words(cells: Cells, fits: np.ndarray) -> bool:
+    return bool(cells.matching(r"\D*")[~fits].all())
 
 
 def _are_doubtful(cells: Cells) -> bool:

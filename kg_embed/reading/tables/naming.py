@@ -37,12 +37,13 @@ def name_columns(table: Table, key: tuple[str, ...], linked: Collection[str]) ->
     choices = [called("(full |display |common )?name"), person if len(person) == 2 else ()]
     choices += [called(word) for word in _NAME_WORDS[1:]] + [called("")]
     choices.append(called("(company|business|organi[sz]ation|legal|official|primary|english) ?(name|title)"))
+    choices += [called("long name"), called("short name"), called("user ?name|login|handle")]
     # Any other name, such as `manager_name`, is something else's, unless it comes first and tells the rows apart.
     first = next(iter(table.columns), "")
     if first in usable and own[first].endswith(("name", "title")) and usable[first].is_unique:
         choices.append((first,))
-    if len(key) == 1 and key[0] in usable and not usable[key[0]].share(usable[key[0]].matching(r".*\d.*")) > 0.5:
-        choices.append(key)
+    codes = [called("identifier|slug"), key if len(key) == 1 else ()]
+    choices += [code for code in codes if code and code[0] in usable and _are_words(usable[code[0]])]
     return next((c for c in choices if len(c) == 2 or (c and _is_mostly_distinct(usable[c[0]], 0.3))), ())
 
 
@@ -122,6 +123,10 @@ def _without_kind(column: str, table: str) -> list[str]:
     while parts and parts[0] not in _NAME_WORDS and any(word.startswith(singular(parts[0])) for word in kind):
         del parts[0]
     return parts
+
+
+def _are_words(cells: Cells) -> bool:
+    return cells.share(cells.matching(r".*\d.*")) <= 0.5
 
 
 def _is_mostly_distinct(cells: Cells, share: float) -> bool:

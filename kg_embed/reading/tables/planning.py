@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables import lists, naming
+from kg_embed.reading.tables.cells import Cells
 from kg_embed.reading.tables.composite import infer_composite_links
 from kg_embed.reading.tables.declared import settle_links
 from kg_embed.reading.tables.keys import infer_key
 from kg_embed.reading.tables.linking import infer_links
-from kg_embed.reading.tables.literals import strays, typed
+from kg_embed.reading.tables.literals import mixed_in, strays, typed
 from kg_embed.reading.tables.mapping import Edges, Mapping, Relation, TableMapping, label
 from kg_embed.reading.tables.mapping_file import Corrections, TableCorrections
 from kg_embed.reading.tables.table import Link, Table
@@ -60,13 +63,25 @@ def _settle_cells(table: Table, given: TableCorrections) -> None:
             table.lists[column] = separator, rows, cells
         else:
             cells = table.columns[column] = typed(cells, given.types.get(column, "text" if is_name else None))
-        if column in given.leave_out:
-            continue
-        if (odd := strays(cells)).any():
-            amount, example = count(int(cells.counts[odd].sum()), "cell"), cells.texts[odd.argmax()].as_py()
-            table.notes.append(f"{column} holds {cells.type}s, except for {amount} kept as text, as {example[:40]!r}")
-        elif not separator and cells.type == "text" and (mark := lists.likely_separator(cells)):
-            table.notes.append(f"{column} may hold lists: to split it at {mark!r}, put it under `lists` in a mapping")
+        is_settled = bool(separator or is_name or column in given.types)
+        if column not in given.leave_out and (note := _note_on(cells, is_settled)):
+            table.notes.append(f"{column} {note}")
+
+
+def _note_on(cells: Cells, is_settled: bool) -> str | None:
+    """What is odd about a column. `is_settled` says that its text needs no second look."""
+
+    def some(chosen: np.ndarray, noun: str) -> str:
+        example = cells.texts[chosen.argmax()].as_py()[:40]
+        return f"{count(int(cells.counts[chosen].sum()), noun)} kept as text, as {example!r}"
+
+    if (odd := strays(cells)).any():
+        return f"holds {cells.type}s, except for {some(odd, 'cell')}"
+    if is_settled or cells.type != "text":
+        return None
+    if mark := lists.likely_separator(cells):
+        return f"may hold lists: to split it at {mark!r}, put it under `lists` in a mapping"
+    return None if (numbers := mixed_in(cells)) is None else f"holds words, and {some(numbers, 'number')}"
 
 
 def _plan_table(table: Table, tables: dict[str, Table], corrections: Corrections) -> TableMapping:

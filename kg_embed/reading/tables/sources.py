@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from kg_embed.errors import KgqaError
+from kg_embed.reading.formats.delimited import is_text_table
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.source import Source
-from kg_embed.reading.tables.files import read_file, table_name
+from kg_embed.reading.summary import count
+from kg_embed.reading.tables.files import folder_name, parquet_parts, read_file, read_parts, table_name
 from kg_embed.reading.tables.frames import is_frame, read_frame
 from kg_embed.reading.tables.sqlite import is_sqlite, read_sqlite
 from kg_embed.reading.tables.table import Table
 from kg_embed.reading.tables.url import is_url, read_url, shown_url
 
 _TABLE_FILE = r"(?i).+\.(csv|tsv|psv|jsonl|ndjson|json|parquet|xlsx|xlsm|xls|ods)(\.(gz|bz2|zst|zstd))?"
+_TEXT_FILE = r"(?i).+\.(txt|tab|dat)(\.(gz|bz2|zst|zstd))?"  # A table, as in a transit feed, or else prose.
 _LONE_FRAME = "rows"  # The name of the table, where a DataFrame comes without one.
 
 
@@ -65,7 +68,9 @@ class Loaded:
 
     def _add_path(self, path: Path) -> None:
         notes: list[str] = []
-        if path.is_dir():
+        if path.is_dir() and (parts := parquet_parts(path)):
+            self._add_parts(path, parts)
+        elif path.is_dir():
             self._add_folder(path)
         elif is_sqlite(path):
             self._keep(str(path), read_sqlite(path, self.leave_out, notes), notes)
@@ -78,16 +83,27 @@ class Loaded:
             paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
         except OSError as error:
             raise KgqaError(f"{folder}: it cannot be read: {error.strerror}.") from error
-        wanted = [
-            path for path in paths if path.is_file() and (re.fullmatch(_TABLE_FILE, path.name) or is_sqlite(path))
-        ]
-        if not wanted:
+        if not (wanted := [path for path in paths if self._holds_tables(path)]):
             raise KgqaError(f"{folder}: this folder has no CSV, TSV, JSON, Parquet, Excel or SQLite files.")
         if others := [path.name for path in paths if path not in wanted]:
             more = f" and {len(others) - 5:,} more" if len(others) > 5 else ""
             self.notes.append(f"{folder}: left out what is no table: {', '.join(others[:5])}{more}.")
         for path in wanted:
             self._add_path(path)
+
+    def _holds_tables(self, path: Path) -> bool:
+        if not path.is_file():
+            return path.is_dir() and bool(parquet_parts(path))
+        if re.fullmatch(_TEXT_FILE, path.name):
+            return is_text_table(Source(path, self.options.encoding))
+        return bool(re.fullmatch(_TABLE_FILE, path.name)) or is_sqlite(path)
+
+    def _add_parts(self, folder: Path, parts: list[Path]) -> None:
+        if (name := folder_name(folder)) in self.leave_out:
+            self._keep(str(folder), [Table(name, {})])
+            return
+        self.hashes |= {str(part): Source(part).sha256 for part in parts}
+        self._keep(str(folder), [read_parts(folder, parts)], [f"one table in {count(len(parts), 'part')}"])
 
     def _add_file(self, source: Source) -> None:
         if (name := table_name(source)) in self.leave_out:

@@ -35,7 +35,7 @@ def worded(graph):
         ("".join(f"u{n % 9}\ti{n % 40}\t{n % 5}\n" for n in range(300)), "With --relation NAME"),
         ("source,target\nAna,Ben\n", "With --relation NAME, the first fact is Ana —NAME→ Ben"),
         ("Ana,Ben,knows\nBen,Cy,knows\n", "unclear which columns"),
-        ("Country,Capital,Currency\nPeru,Lima,Sol\nChile,Santiago,Peso\n", "--format rows"),
+        ("Nation,Seat,Money\nPeru,Lima,Sol\nChile,Santiago,Peso\n", "--format rows"),
     ],
     ids=lambda value: value[:24],
 )

@@ -58,6 +58,16 @@ def test_a_table_that_extends_another_points_at_it_and_not_the_reverse(folder):
     assert links(source) == {"profiles.user_id": "users"}
 
 
+def test_of_two_tables_with_the_same_keys_the_one_with_names_is_the_target(folder):
+    source = folder(films="ref,title / t1,Alien / t2,Heat", scores="ref,votes / t1,9 / t2,7")
+    assert links(source) == {"scores.ref": "films"}
+
+
+def test_an_id_that_ends_with_its_own_tables_last_word_points_at_that_table(folder):
+    source = folder(bug_reports="id,copy_of_report_id / 1, / 2,1 / 3,2")
+    assert links(source) == {"bug_reports.copy_of_report_id": "bug_reports"}
+
+
 def test_columns_that_two_tables_share_make_one_composite_link(folder):
     source = folder(rooms="house,room,seats / A,1,9 / A,2,9 / B,1,5", talks="id,house,room / 1,A,2 / 2,B,1 / 3,A,2")
     mapping = read_tables(source)[1]
@@ -80,6 +90,8 @@ def test_two_foreign_keys_make_a_key_and_equal_rows_have_none(folder):
         ("countries", "code,country / FI,Finland / LV,Latvia", ("country",)),
         ("films", "Film,Director,Year / Alien,Ridley Scott,1979 / Heat,Michael Mann,1995", ("Film",)),
         ("films", "title,year / 1917,2019 / 300,2006", ("title",)),
+        ("moves", "id,identifier,power / 1,pound,40 / 2,karate-chop,50", ("identifier",)),
+        ("parts", "id,identifier / 1,X17 / 2,X18", ()),
         ("orders", "id,status / 1,open / 2,sent", ()),
         ("orders", "id,customer_id,ship_name / 1,1,Alder Foods / 2,2,Bon Bread", ()),
     ],
