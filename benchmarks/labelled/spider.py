@@ -7,17 +7,20 @@ of CSV files: with no declared keys, and with its columns spelled another way.
 import gzip
 import json
 import random
+import re
 import sqlite3
 import tarfile
 from collections import defaultdict
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
+from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+from dateutil import parser as dates
 from written.graphs import carelessly
 
 from candidates.proposing.meanings import nodes_of
@@ -36,11 +39,11 @@ from labelled.sql_joins import Unsupported
 
 
 class Conversion(NamedTuple):
-    """`verdict` is "exact", "ties" where SQL's LIMIT cuts between equal rows, or else why there is no query."""
+    """`verdict` is how the query agrees with the `gold` rows, or else why there is no query."""
 
     query: tree.Query | None
     verdict: str
-    gold: set
+    gold: list
 
 
 def jobs(data: Path, split: str) -> list[Job]:
@@ -84,9 +87,9 @@ def _labelled(database: bytes, cases: list[dict], loose: bool) -> tuple[TypedGra
 
 def _convert(case: dict, typed: TypedGraph, mapping: Mapping, connection: sqlite3.Connection) -> Conversion:
     try:
-        gold = row_set(connection.execute(case["sql"]))
+        gold = connection.execute(case["sql"]).fetchall()
     except sqlite3.Error:
-        return Conversion(None, "SQL that SQLite refuses", set())
+        return Conversion(None, "SQL that SQLite refuses", [])
     try:
         trees = list(Translator(typed, mapping, case["question"]).trees(case["sql"]))
     except Unsupported as cause:
@@ -98,14 +101,28 @@ def _convert(case: dict, typed: TypedGraph, mapping: Mapping, connection: sqlite
     return Conversion(None, "other rows" if trees else "no tree", gold)
 
 
-def agreement(query: tree.Query, typed: TypedGraph, gold: set) -> str | None:
-    """SQL shows a row of nulls where a set has nothing, and that is no disagreement."""
-    rows = row_set(run(query, typed).rows)
-    if rows == gold:
+def agreement(query: tree.Query, typed: TypedGraph, gold: list) -> str | None:
+    """Either "exact", or the way in which a right query's rows still differ from SQLite's. None for a wrong query."""
+    rows = run(query, typed).rows
+    if row_set(rows) == row_set(gold):
         return "exact"
-    if rows == {row for row in gold if any(row)}:
-        return "but for nulls"
-    return "ties" if gold and rows > gold and any(isinstance(node, tree.Top) for node in nodes_of(query)) else None
+    found, wanted = (row_set(map(_one_spelling, row) for row in side) for side in (rows, gold))
+    if found == wanted:
+        return "dates are spelled another way"
+    if found == {row for row in wanted if any(row)}:
+        return "SQL adds a row of nulls"
+    has_top = any(isinstance(node, tree.Top) for node in nodes_of(query))
+    return "SQL's limit cuts a tie" if wanted and found > wanted and has_top else None
+
+
+@cache
+def _one_spelling(cell: Any) -> Any:
+    """A date without its time. The order of day and month is left open, since only the whole column settles it."""
+    if isinstance(cell, str) and re.search(r"\d[-/. ]\w+[-/., ]+\d|[a-zA-Z]{3} \d{4}|\d{4}-\d\d", cell):
+        with suppress(ValueError, OverflowError):
+            day = dates.parse(cell, default=datetime(2000, 1, 1), ignoretz=True)
+            return f"{day.year} {sorted((day.month, day.day))}"
+    return cell
 
 
 def _respelled(graph: Graph, mapping: Mapping, rng: random.Random) -> Graph:

@@ -17,7 +17,7 @@ import sqlglot
 from dateutil import parser as dates
 from sqlglot import exp
 
-from candidates.proposing.meanings import rewritten
+from candidates.proposing.meanings import nodes_of, rewritten
 from candidates.query import tree
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import fold
@@ -43,7 +43,9 @@ class Translator:
         except sqlglot.ParseError as error:
             raise Unsupported("SQL that does not parse") from error
         found = list(self.statement(statement))
-        yield from dict.fromkeys([*(rewritten(query, self._unnamed) for query in found), *found])
+        for query in dict.fromkeys([*(rewritten(query, self._unnamed) for query in found), *found]):
+            if not any(isinstance(node, tree.Group) and node.by == _EACH for node in nodes_of(query)):
+                yield query
 
     def statement(self, e: exp.Expression) -> Iterator[Any]:
         e = e.unnest()
@@ -94,7 +96,7 @@ class _Select:
         for condition in joins.conditions:
             if not (places := self._places_in(condition)):
                 raise Unsupported("a condition on no column")
-            self.conditions[self._finest(places)[0]].append(condition)
+            self.conditions[self._finest(places, between=True)[0]].append(condition)
         self._places_in(*self.shown, *self.order, self.having)
         self.scope: tuple[Place, Any] | None = None  # The place of the rows that figures are about, and those rows.
         self.key: Field | None = None  # The column that the groups are by, unless they are by a row.
@@ -146,8 +148,12 @@ class _Select:
                         route = self._route(key.place, members)
                         self.scope = members, self._walk(_EACH, key.place, route)
                         yield self._listed(self._kept(self._rows(key.place, route[0].to), key.place), key.place)
-                    path = self._path(members, key.place)
-                    groups = tree.Group(self._rows(members), path if as_row else tree.Follow(path, key.relation))
+                    route = self._route(members, key.place)
+                    if all(hop.is_to_one for hop in route):
+                        rows, path = self._rows(members), self._path(members, key.place)
+                    else:
+                        rows, path = self._rows(members, route[0].to), self._walk(_EACH, members, route)
+                    groups = tree.Group(rows, path if as_row else tree.Follow(path, key.relation))
                     self.scope = members, tree.Members()
                     yield self._listed(self._kept(groups, key.place), key.place)
 
@@ -175,14 +181,15 @@ class _Select:
         return list(dict.fromkeys(([] if counts_rows else self._finest(named)) + self._finest(others)))
 
     def _finest(self, places: list[Place], between: bool = False) -> list[Place]:
-        """First those from which each of the others is one row. `between` adds the places on the way between them."""
+        """Those from which the fewest others are several rows. `between` adds the places on the way between them."""
         if between:
             places = places + [hop.to for place in places for hop in self._route(places[0], place)]
 
         def branchings(start: Place) -> int:
             return len({hop.to for end in places for hop in self._route(start, end) if not hop.is_to_one})
 
-        return sorted(dict.fromkeys(places), key=branchings)
+        fewest = min(map(branchings, places), default=0)
+        return [place for place in dict.fromkeys(places) if branchings(place) == fewest]
 
     def _places_in(self, *parts: Any) -> list[Place]:
         fields = (
@@ -302,9 +309,7 @@ class _Select:
                 and e.find_ancestor(exp.Where, exp.Select).key == "where"
             ):
                 return tree.Follow(self._path(at, field.place), field.relation)
-            if field != self.key:
-                raise Unsupported("a column that the groups are not by")
-            return _EACH
+            return _EACH if field == self.key else self._beside_extreme(field)
         if isinstance(e, exp.AggFunc):
             return self._figure(e)
         if type(e) in _ARITHMETIC:
@@ -312,6 +317,15 @@ class _Select:
         if isinstance(e, exp.Literal | exp.Neg) or (isinstance(e, exp.Column) and e.this.args.get("quoted")):
             return self._literal(e.sql() if isinstance(e, exp.Neg) else e.name, like)
         raise Unsupported(f"the expression {e.key}")
+
+    def _beside_extreme(self, field: Field) -> tree.Set:
+        """A column that the groups are not by. SQLite takes it from the row that has the group's lone extreme."""
+        if len(self.figures) != 1 or not isinstance(self.figures[0], exp.Min | exp.Max):
+            raise Unsupported("a column that the groups are not by")
+        (place, members), measured = self.scope, self.joins.field(self.figures[0].this)
+        by = tree.Follow(self._path(place, measured.place), measured.relation)
+        top = tree.Top(members, by, 1, isinstance(self.figures[0], exp.Min))
+        return tree.Follow(self._path(place, field.place, top), field.relation)
 
     def _figure(self, e: exp.AggFunc) -> tree.Value:
         if self.scope is None:

@@ -119,7 +119,7 @@ def _numbers(text: str) -> _Found:
 
 
 def _spelled_numbers(words: Words) -> Iterator[Quantity]:
-    """The longest run of words from each position that is one number."""
+    """The longest run of words from each position that is one number. "Fifth" is 5, but "first" is seldom 1."""
     at = 0
     while at < len(words):
         span, value = Span(at, at + 1), _COUNTING_WORDS.get(words.keys[at])
@@ -127,7 +127,7 @@ def _spelled_numbers(words: Words) -> Iterator[Quantity]:
         for end in range(at + 1, min(at + _LONGEST_SPELLED, len(words)) + 1):
             if not words.keys[at].isalpha() or after_digits:
                 break
-            if (digits := _digits(" ".join(words.keys[at:end]))).isdecimal():
+            if (digits := re.sub(r"(?<=\d)(?:nd|rd|th)$", "", _digits(" ".join(words.keys[at:end])))).isdecimal():
                 span, value = Span(at, end), int(digits)
             elif end == at + 1:
                 break

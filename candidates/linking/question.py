@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from candidates.linking.variations import Variation, varied_keys
 from kg_embed.graph.names import MAX_NAME_WORDS, Spelling
 from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.graph.typed import TypedGraph
-from kg_embed.graph.words import STOP_WORDS
+from kg_embed.graph.words import STOP_WORDS, fold
 
 MAX_LINKS = 16
 _NAMESAKES = 6  # The most links from one span.
@@ -69,9 +70,9 @@ class QuestionLinker:
         keys = [(words.key(span), span, Variation.NONE) for span in spans]
         for span in spans:
             ends = words.keys[span.first], words.keys[span.end - 1]
-            if len(span) <= _LONGEST_VARIED and STOP_WORDS.isdisjoint(ends):
+            if len(span) <= _LONGEST_VARIED and (STOP_WORDS.isdisjoint(ends) or words.wording(span).isupper()):
                 keys += [(key, span, variation) for key, variation in varied_keys(words, span)]
-        hits = self._look_up(words, keys)
+        hits = [self._grown(words, hit) for hit in self._look_up(words, keys)]
         spans.sort(key=lambda span: (totals[span.first] - totals[span.end], len(span)))
         hits += self._look_up(words, self._typo_keys(words, spans, hits))
 
@@ -96,12 +97,26 @@ class QuestionLinker:
         if hit.spelling > Spelling.SHORTENED:
             return hit.variation == Variation.NUMBER and hit.spelling == Spelling.LAST_WORD
         if hit.variation == Variation.CODE:
-            return self.graph.text(hit.node).isupper()
+            return (text := self.graph.text(hit.node)).isupper() or (len(hit.span) > 1 and "." in text)
         if hit.variation == Variation.NUMBER and words.is_capitalised(hit.span.end - 1):
             # "Aliens" is another name than "Alien", but "Westerns" are of the category "Western".
             is_own_word = words.keys[hit.span.end - 1] in self.vocabulary
             return not is_own_word or all(map(is_backward, self._steps(hit.node)))
         return True
+
+    def _grown(self, words: Words, hit: _Hit) -> _Hit:
+        """A name's first or last word, with the words beside it that the name has too, as in "Oak Mill" Timber."""
+        if hit.spelling not in (Spelling.FIRST_WORD, Spelling.LAST_WORD) or len(hit.span) > 1:
+            return hit
+        name, at = fold(self.graph.text(hit.node)), hit.span.first
+        if hit.spelling == Spelling.FIRST_WORD:
+            shared = commonprefix([name, words.keys[at:]])
+        else:
+            shared = commonprefix([name[::-1], words.keys[at::-1]])
+        count = max((n for n, word in enumerate(shared, 1) if word not in STOP_WORDS), default=1)
+        return hit._replace(
+            span=Span(at, at + count) if hit.spelling == Spelling.FIRST_WORD else Span(at + 1 - count, at + 1)
+        )
 
     def _typo_keys(self, words: Words, spans: list[Span], hits: list[_Hit]) -> list[tuple[str, Span, Variation]]:
         """Near spellings of the spans that hold a word which is neither in the vocabulary nor part of a name."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import product
 
 from candidates.linking.spans import Span, Words
 
@@ -10,13 +11,13 @@ class Variation(IntEnum):
     NONE = 0
     NUMBER = 1  # The singular for the plural, or the reverse.
     DERIVED = 2  # "German" for Germany, "Germany" for German, or "cancel" for cancelled.
-    CODE = 3  # "female" for F, or "New York" for NY.
+    CODE = 3  # "female" for F, "New York" for NY, or "computer science" for Comp. Sci.
     TYPO = 4
 
 
 _PEOPLE_ENDINGS = ("ian", "ean", "an", "n", "ese", "nese", "ish", "i", "ic")
 _PLACE_ENDINGS = ("", "a", "e", "o", "y", "ia", "ey", "en", "um", "land")
-_WORD_ENDINGS = ("", "e", "ed", "led", "ing", "al", "er")
+_WORD_ENDINGS = ("", "e", "ed", "led", "ing", "al", "er", "ion", "ation", "ure", "ment", "ful")
 # Peoples whose names are not their country's with another ending.
 _PEOPLES = {
     "american": ("unitedstates", "unitedstatesofamerica", "usa", "us"),
@@ -37,6 +38,15 @@ _PEOPLES = {
     "thai": ("thailand",),
     "welsh": ("wales",),
 }
+_STATE_CODES = dict(
+    pair.split(":")
+    for pair in """alabama:al alaska:ak arizona:az arkansas:ar california:ca colorado:co connecticut:ct delaware:de
+    florida:fl georgia:ga hawaii:hi idaho:id illinois:il indiana:in iowa:ia kansas:ks kentucky:ky louisiana:la maine:me
+    maryland:md massachusetts:ma michigan:mi minnesota:mn mississippi:ms missouri:mo montana:mt nebraska:ne nevada:nv
+    newhampshire:nh newjersey:nj newmexico:nm newyork:ny northcarolina:nc northdakota:nd ohio:oh oklahoma:ok oregon:or
+    pennsylvania:pa rhodeisland:ri southcarolina:sc southdakota:sd tennessee:tn texas:tx utah:ut vermont:vt virginia:va
+    washington:wa westvirginia:wv wisconsin:wi wyoming:wy""".split()  # noqa: SIM905
+)
 _SEXES = (
     {"female", "females", "woman", "women", "girl", "girls", "lady", "ladies"},
     {"male", "males", "man", "men", "boy", "boys"},
@@ -60,7 +70,14 @@ def varied_keys(words: Words, span: Span) -> Iterator[tuple[str, Variation]]:
         ):
             derived = _swap_endings(key.removesuffix("s"), endings, others) | _swap_endings(key, endings, others)
             yield from ((other, Variation.DERIVED) for other in sorted(derived - {key}))
-        yield from ((key[:length], Variation.CODE) for length in (1, 3))
+        yield from ((key[:length], Variation.CODE) for length in (1, 3, 4) if length < len(key))
+    if key in _STATE_CODES:
+        yield _STATE_CODES[key], Variation.CODE
+    if words.wording(span).isupper():
+        yield from ((state, Variation.DERIVED) for state, code in _STATE_CODES.items() if code == key)
+    if 1 < len(span) <= 3 and key.isalpha():
+        clipped = product(*({word, word[:3], word[:4]} for word in words.keys[span.first : span.end]))
+        yield from ((other, Variation.CODE) for other in sorted(set(map("".join, clipped)) - {key}))
     if 1 < len(span) <= 4 and all(word[0].isupper() for word in words.typed[span.first : span.end]):
         yield "".join(word[:1] for word in words.keys[span.first : span.end]), Variation.CODE
 

@@ -118,7 +118,7 @@ class Grammar:
     def _fitting_steps(self, sort: Sort, link: int | None) -> np.ndarray:
         outline, fits = self.outline, np.zeros(self.size, np.uint8)
         present = frozenset() if link is None else self.context.links[link].steps
-        loose = outline.is_loose(sort)
+        loose, columns = outline.is_loose(sort), self._columns_of(sort)
         for item, relation in zip(self.context.relation_items, self.context.relations, strict=True):
             for inverse in (False, True):
                 step = step_along(relation, inverse)
@@ -129,7 +129,14 @@ class Grammar:
                     fits[pointer(item, inverse)] = Fit.FITS
                 elif loose and outline.is_loose(source):
                     fits[pointer(item, inverse)] = Fit.UNLIKELY
+                elif source.value == sort.value and inverse and outline.relation_name(relation).stems in columns:
+                    fits[pointer(item, inverse)] = Fit.UNLIKELY  # Two tables that share a column, but no key.
         return fits
+
+    def _columns_of(self, sort: Sort) -> set[frozenset[str]]:
+        """The names of the relations whose values these are."""
+        own = (r for r in self.context.relations if sort.value and sort.bits >> self.outline.kind_count + r & 1)
+        return {self.outline.relation_name(relation).stems for relation in own}
 
     def _starts(self, operand: Operand, member: Operand | None) -> list[int]:
         names, purpose = self._links + self._words, operand.purpose
@@ -175,7 +182,9 @@ class Grammar:
             whole = [] if isinstance(operand.node, tree.Entity) or operand.link is not None else [Op.END, Op.EXISTS]
             return [*whole, Op.SHOW, *[Op.SUMMARY] * (not operand.members)] if is_set else [Op.END]
         if purpose in _JOINS:
-            return [Op.END] * self.outline.may_meet(state.open[-2].sort, operand.sort)
+            owner = state.open[-2].sort
+            lists_both = purpose == Op.OR and len(state.open) == 2 and not (owner.value or value)
+            return [Op.END] * (lists_both or self.outline.may_meet(owner, operand.sort))
         if purpose == Op.WHERE:
             comparisons = list(actions.COMPARISONS) if value in _QUANTITIES else [Op.EQUAL, Op.UNEQUAL]
             return [*comparisons, *(actions.TEXT_MATCHES if is_set else ())]

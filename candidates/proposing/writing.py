@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from itertools import compress
 from typing import Any, NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -188,8 +189,28 @@ class _Writer:
             with suppress(Inexpressible):  # A name links to the thing that bears it.
                 return self.all_of(part.start, member, self.outline.target(step))
         start = self.all_of(part.start, member, self.outline.source(step))
+        if part.inverse and not part.transitive and (bearers := self.bearers(start.program, step)):
+            return _Written(bearers, self.outline.target(step))
         program = (*start.program, self.step_pointer(step), *[Op.REPEAT] * part.transitive)
         return _Written(program, self.outline.target(step))
+
+    def bearers(self, program: Program, step: int) -> Program | None:
+        """For one code or a choice of codes, the things that bear them, if the same words link to those things."""
+        context, swapped = self.context, []
+        for action in program:
+            if action in (Op.OR, Op.END):
+                swapped.append(action)
+                continue
+            if action < OPS or (item := pointed(action)[0]) not in context.link_items:
+                return None
+            code = context.links[item - context.link_items.start]
+            sources, targets = self.typed.pairs(step)
+            owners = tuple(targets[slice(*sources.searchsorted([code.nodes[0], code.nodes[0] + 1]))].tolist())
+            same = (link.span == code.span and link.nodes == owners and link.is_whole for link in context.links)
+            if (found := next(compress(context.link_items, same), None)) is None or not code.is_category:
+                return None
+            swapped.append(pointer(found))
+        return tuple(swapped)
 
     def stage(self, part: Any, member: _Written) -> Program:
         match part:
