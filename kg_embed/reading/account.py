@@ -20,6 +20,7 @@ class Account:
     batches: list[FactBatch] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     hashes: dict[str, str] = field(default_factory=dict)
+    mapping: str | None = None  # As `ReadSummary.mapping`.
 
     def record(self, name: str, digest: str, notes: Iterable[str]) -> None:
         self.notes.append(f"{name}: {'; '.join(dict.fromkeys(notes))}.")

@@ -34,13 +34,11 @@ def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, R
     a networkx graph, a PyKEEN TriplesFactory.
     """
     account, of_rows = read_inputs(sources, options)
-    mapping = None
     if of_rows:
         graph, summary = tables.read_table_graph(of_rows, options)
         check_sizes("The tables", graph.nodes["id"])
         if not account.batches and options.names is None and options.descriptions is None:
             return graph, replace(summary, first_facts=_worded(graph, _first_stored(graph)))
-        mapping = summary.mapping
         _merge(account, graph, summary)
     if not account.batches:
         raise KgqaError("No graph was given.")
@@ -63,7 +61,7 @@ def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, R
         notes=(*account.notes, *_bare_codes(graph)),
         input_hashes=account.hashes,
         first_facts=_worded(graph, first),
-        mapping=mapping,
+        mapping=account.mapping,
     )
 
 
@@ -126,6 +124,7 @@ def _merge(account: Account, graph: Graph, summary: ReadSummary) -> None:
     account.add("The tables", [FactBatch.of_graph(graph)])
     account.notes += summary.notes
     account.hashes |= summary.input_hashes
+    account.mapping = summary.mapping
 
 
 def _first_read(batches: list[FactBatch]) -> list[tuple[str, ...]]:

@@ -19,8 +19,11 @@ from kg_embed.reading.formats.pykeen import from_pykeen
 from kg_embed.reading.options import NETWORKS, RDF, TABULAR, ReadOptions
 from kg_embed.reading.property_graphs import element_tables, llama_index, networks
 from kg_embed.reading.property_graphs.graph import PropertyGraph
+from kg_embed.reading.property_graphs.properties import PropertyTables
 from kg_embed.reading.source import Source
 from kg_embed.reading.table import OpenTable, open_grids, open_tables
+from kg_embed.reading.tables.files import table_name
+from kg_embed.reading.tables.mapping_file import Corrections, write_mapping
 
 _COLUMNS = [Column(role) for role in ROLES]
 # In a folder that GraphRAG or LlamaIndex wrote, the graph is in these files, beside others that hold no facts.
@@ -35,7 +38,7 @@ def read_inputs(
     `known_relations` are those of the graph that the facts are meant for. None: they are a graph of their own.
     """
     items = list(sources) if isinstance(sources, list | tuple | Iterator) else [sources]
-    if options.mapping is not None or options.write_mapping is not None or (options.format or "").lower() == "rows":
+    if (options.format or "").lower() == "rows":
         return Account(), items
     reader = _Reader(options, known_relations or (), is_alone=len(items) == 1 and known_relations is None)
     for item in items:
@@ -61,7 +64,8 @@ class _Reader:
         self.of_rows: list[Any] = []
         # Nodes and edges come in separate files, so tables wait here until all have been seen.
         self.opened: list[tuple[Any, str, list[OpenTable]]] = []
-        self.network = PropertyGraph(options.relation)
+        self.corrections = Corrections.read(options.mapping)
+        self.network = PropertyGraph(options.relation, PropertyTables(self.corrections))
 
     def read(self, item: Any) -> None:
         if tables.is_database(item):
@@ -81,11 +85,22 @@ class _Reader:
         with_nodes = element_tables.has_node_list([table for *_, opened in self.opened for table in opened])
         while self.opened:
             self._read_tables(*self.opened.pop(0), with_nodes)
+        uses_mapping = self.options.mapping is not None or self.options.write_mapping is not None
+        if uses_mapping and bool(self.network.names) == bool(self.of_rows):
+            raise KgqaError(
+                "A mapping is either for tables of rows or for a property graph, but these inputs hold "
+                + ("both." if self.of_rows else "facts. If each row under a header is an entity, give --format rows.")
+            )
         if self.network.names:
-            name = ", ".join(self.network.names)
-            amount = self.account.add(name, self.network.batches())
-            self.account.notes.append(f"The property graph: {'; '.join([amount, *dict.fromkeys(self.network.notes)])}.")
+            self._add_network()
         return self.account
+
+    def _add_network(self) -> None:
+        amount = self.account.add(", ".join(self.network.names), self.network.batches())
+        self.account.notes.append(f"The property graph: {'; '.join([amount, *dict.fromkeys(self.network.notes)])}.")
+        self.account.mapping = self.corrections.as_toml()
+        if self.options.write_mapping is not None:
+            self.account.notes.append(write_mapping(self.network.tables.settings(), self.options))
 
     def _add(self, name: str, batches: list[FactBatch], notes: list[str]) -> None:
         self.account.record(name, digest_of(batches), [self.account.add(name, batches), *notes])
@@ -163,7 +178,9 @@ class _Reader:
                     return []
         with_nodes = element_tables.has_node_list(list(starts.values()))
         elements = [path for path, table in starts.items() if element_tables.reader_for(table, with_nodes)]
-        if of_facts and not starts:  # They may be a benchmark's splits, which must not be merged unasked.
+        if (
+            of_facts and not starts and self.options.mapping is None
+        ):  # They may be a benchmark's splits, which must not be merged unasked.
             raise KgqaError(
                 f"{folder} holds files of facts, such as {of_facts[0].name}. Name the files to read. If each row of "
                 "its tables is an entity, give --format rows."
@@ -181,7 +198,7 @@ class _Reader:
                 else:
                     table.notes.append(f"left out sheet {table.sheet!r}, which lists neither nodes nor edges")
             amount = self.network.amount()
-        elif found := self._fact_columns(opened):
+        elif not self._is_mapped(item) and (found := self._fact_columns(opened)):
             amount = self.account.add(name, (batch for columns in found for batch in self._batches(columns)))
         else:
             if isinstance(item, Source):
@@ -191,6 +208,13 @@ class _Reader:
             return self.account.record_file(item, amount)
         digest = self.network.digest() if any(readers) else digest_of(self.account.batches[start:])
         return self.account.record(name, digest, [amount, *opened[0].notes])
+
+    def _is_mapped(self, item: Any) -> bool:
+        """A mapping settles that a table holds rows, if it names the table or there is nothing else to be about."""
+        is_named = isinstance(item, Source) and table_name(item) in self.corrections.tables
+        return is_named or (
+            self.options.mapping is not None and not (self.opened or self.of_rows or self.network.names)
+        )
 
     def _fact_columns(self, opened: list[OpenTable]) -> list[FactColumns]:
         """Nothing if the tables hold rows. A workbook does if any sheet does and no header names the facts' columns."""

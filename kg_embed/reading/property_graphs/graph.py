@@ -4,14 +4,14 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.reading.formats.batch import RDF_TYPE, FactBatch
-from kg_embed.reading.property_graphs.properties import Properties, property_facts
+from kg_embed.reading.property_graphs.properties import EDGES, Properties, PropertyTables
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables.words import words
 
@@ -40,6 +40,7 @@ class Edges:
 @dataclass
 class PropertyGraph:
     default_relation: str | None = None  # For the edges that name none.
+    tables: PropertyTables = field(default_factory=PropertyTables)
     names: list[str] = field(default_factory=list)  # Of the inputs.
     notes: list[str] = field(default_factory=list)
     parts: list[Nodes | Edges] = field(default_factory=list)
@@ -80,8 +81,11 @@ class PropertyGraph:
         linked = pa.chunked_array([end for pair in ends for end in pair], pa.string()).unique()
         listed = pa.chunked_array(ids, pa.string()).unique()
         taken = pa.concat_arrays([linked, listed])
-        for part, (heads, tails) in zip(edges, ends, strict=True):
-            yield from self._edge_facts(part, heads, tails, taken)
+        edges = [replace(part, heads=heads, tails=tails) for part, (heads, tails) in zip(edges, ends, strict=True)]
+        for part in edges:
+            yield from _edge_facts(part)
+        if edges:
+            yield from self._edge_property_facts(edges, taken)
         if any(np.any(part.undirected) for part in edges):
             self.notes.append("each undirected edge is a fact in both directions")
         if nodes:
@@ -90,24 +94,29 @@ class PropertyGraph:
             self.notes.append(
                 f"no list of nodes has {count(len(unlisted), 'end')} of edges, as {unlisted[0].as_py()!r}"
             )
+        self.tables.check_all_were_used()
+        self.notes += self.tables.notes()
 
-    def _edge_facts(self, part: Edges, heads: pa.Array, tails: pa.Array, taken: pa.Array) -> Iterator[FactBatch]:
-        """An edge is one fact. Its properties belong to a nameless node beside it, which points at both its ends."""
-        yield FactBatch(heads, part.relations.dictionary_encode(), tails)
-        both = np.broadcast_to(part.undirected, len(heads)).copy()
-        if both.any():
-            yield FactBatch(tails.filter(both), part.relations.filter(both).dictionary_encode(), heads.filter(both))
-        has_some = part.properties.filled(len(heads))
+    def _edge_property_facts(self, parts: list[Edges], taken: pa.Array) -> Iterator[FactBatch]:
+        """An edge's properties belong to a nameless node beside it, which points at both its ends."""
+        properties = Properties.concat([(part.properties, len(part.heads)) for part in parts])
+        has_some = properties.filled(sum(len(part.heads) for part in parts))
         if not has_some.any():
             return
-        heads, relations, tails = (column.filter(has_some) for column in (heads, part.relations, tails))
-        properties = part.properties.filter(has_some)
-        ids = _edge_ids([heads, relations, tails, *properties.columns.values()])
+        columns = zip(*((part.heads, part.relations, part.tails) for part in parts), strict=True)
+        heads, relations, tails = (pa.concat_arrays(list(column)).filter(has_some) for column in columns)
+        properties = properties.filter(has_some)
+        left_out = self.tables.corrections.about(EDGES).leave_out
+        kept = {name: column for name, column in properties.columns.items() if name not in left_out}
+        ids = _edge_ids([heads, relations, tails, *kept.values()])
+        facts = self.tables.facts(EDGES, ids, properties, taken)
+        if not kept:
+            return
         for relation, end in (("subject", heads), ("object", tails)):
             yield FactBatch(ids, pa.repeat(_RDF + relation, len(ids)).dictionary_encode(), end)
         yield _kind_facts(ids, relations)
-        yield property_facts("edge", ids, properties, taken, self.notes, are_named=False)
-        self.notes.append(f"a nameless node beside each edge holds its {', '.join(properties.columns)}")
+        yield facts
+        self.notes.append(f"a nameless node beside each edge holds its {', '.join(kept)}")
 
     def _node_facts(self, parts: list[Nodes], ids: pa.Array, linked: pa.Array, taken: pa.Array) -> Iterator[FactBatch]:
         """The nodes of each first label are read as the rows of one table."""
@@ -120,7 +129,7 @@ class PropertyGraph:
         has_some = properties.filled(len(ids))
         for at, kind in enumerate(first_labels.dictionary.to_pylist()):
             if (chosen := (first_labels.indices.to_numpy() == at) & has_some).any():
-                yield property_facts(kind or "node", ids.filter(chosen), properties.filter(chosen), taken, self.notes)
+                yield self.tables.facts(kind or "node", ids.filter(chosen), properties.filter(chosen), taken)
         is_used = pc.or_(pc.is_in(ids, linked), pc.is_in(ids, owners))
         if len(bare := ids.filter(~np.asarray(is_used) & ~has_some)):
             amount = count(len(bare), "node")
@@ -134,6 +143,14 @@ def label_lists(cells: pa.Array, separators: str) -> pa.ListArray:
     lists = split.to_pylist() if split is not None else [[text] for text in encoded.dictionary.to_pylist()]
     kept = [[label.strip() for label in labels if label.strip()] for labels in lists]
     return pa.array(kept, pa.list_(pa.string())).take(encoded.indices)
+
+
+def _edge_facts(part: Edges) -> Iterator[FactBatch]:
+    yield FactBatch(part.heads, part.relations.dictionary_encode(), part.tails)
+    both = np.broadcast_to(part.undirected, len(part.heads)).copy()
+    if both.any():
+        relations = part.relations.filter(both).dictionary_encode()
+        yield FactBatch(part.tails.filter(both), relations, part.heads.filter(both))
 
 
 def _kind_facts(ids: pa.Array, kinds: pa.Array, names: pa.Table | None = None) -> FactBatch:

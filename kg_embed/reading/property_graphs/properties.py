@@ -1,8 +1,9 @@
 """The properties of nodes or edges, as facts. They are read as a table's columns are, by `tables`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +12,16 @@ import pyarrow.compute as pc
 from kg_embed.graph import Graph
 from kg_embed.reading.columns import plain
 from kg_embed.reading.formats.batch import RDF_TYPE, FactBatch
-from kg_embed.reading.tables.cells import Cells
+from kg_embed.reading.tables.cells import TEXT, Cells
 from kg_embed.reading.tables.mapping import Relation, TableMapping
-from kg_embed.reading.tables.mapping_file import Corrections
+from kg_embed.reading.tables.mapping_file import Corrections, TableCorrections, table_settings
 from kg_embed.reading.tables.planning import plan
-from kg_embed.reading.tables.rows import rows_to_graph
+from kg_embed.reading.tables.rows import row_names, rows_to_graph
 from kg_embed.reading.tables.table import Table
 from kg_embed.reading.tables.words import words
 
+EDGES = "(edges)"  # The name of the table of the edges' properties.
+_SETTINGS = ("name", "aliases", "description", "leave_out", "lists", "types", "wording")
 _NAME_PROPERTIES = ("name", "label", "title")  # Best first. Each node is called by the first that it has.
 
 
@@ -55,44 +58,69 @@ class Properties:
         return replace(self, columns={name: cells for name, cells in self.columns.items() if not is_unit(name, cells)})
 
 
-def property_facts(
-    kind: str, ids: pa.Array, properties: Properties, taken: pa.Array, notes: list[str], are_named: bool = True
-) -> FactBatch:
-    """`taken` holds the ids of the graph's nodes, which no property's value may become by chance."""
-    table = Table(
-        kind, {name: Cells.of(cells, properties.types.get(name)) for name, cells in properties.columns.items()}
-    )
-    tables = {kind: table}
-    mapping = plan(tables, Corrections())
-    mapped = mapping.tables[kind]
-    names = _adjust(mapped, table, are_named)
-    graph = rows_to_graph(tables, mapping)
-    notes += [f"of {kind}, {note}" for note in mapped.notes]
-    batch = FactBatch.of_graph(_with_own_ids(graph, kind, ids, names, taken))
-    keep = pc.not_equal(batch.relations.cast(pa.string()), RDF_TYPE)
-    relations = batch.relations.filter(keep).cast(pa.string()).dictionary_encode()
-    return replace(batch, heads=batch.heads.filter(keep), relations=relations, tails=batch.tails.filter(keep))
+@dataclass
+class PropertyTables:
+    """The nodes of each label are a table for the mapping, and the edges are one more."""
+
+    corrections: Corrections = field(default_factory=Corrections)
+    mapped: dict[str, TableMapping] = field(default_factory=dict)
+
+    def facts(self, kind: str, ids: pa.Array, properties: Properties, taken: pa.Array) -> FactBatch:
+        """`taken` holds the ids of the graph's nodes, which no property's value may become by chance."""
+        columns = {name: Cells.of(cells, properties.types.get(name)) for name, cells in properties.columns.items()}
+        tables = {kind: Table(kind, columns)}
+        own = self.corrections.given.get("tables", {}).get(kind, {})
+        for setting in own:
+            self.corrections.require(setting, _SETTINGS, "a setting for a property graph")
+        corrections = replace(self.corrections, given={"tables": {kind: own}})
+        mapping = plan(tables, corrections)
+        mapped = self.mapped[kind] = mapping.tables[kind]
+        names = _adjust(mapped, tables[kind], corrections.about(kind))
+        batch = FactBatch.of_graph(_with_own_ids(rows_to_graph(tables, mapping), kind, ids, names, taken))
+        keep = pc.not_equal(batch.relations.cast(pa.string()), RDF_TYPE)
+        relations = batch.relations.filter(keep).cast(pa.string()).dictionary_encode()
+        return replace(batch, heads=batch.heads.filter(keep), relations=relations, tails=batch.tails.filter(keep))
+
+    def check_all_were_used(self) -> None:
+        if self.corrections.leave_out:
+            raise self.corrections.error("a property graph's labels cannot be left out, only their properties.")
+        for kind in self.corrections.tables:
+            self.corrections.require(kind, self.mapped, "a label whose nodes have properties")
+
+    def notes(self) -> Iterator[str]:
+        for kind, mapped in self.mapped.items():
+            if mapped.name:
+                yield f"each {kind} is named by {' and '.join(mapped.name)}"
+            if mapped.left_out:
+                yield f"of {kind}, left out {', '.join(mapped.left_out)}"
+            yield from (f"of {kind}, {note}" for note in mapped.notes)
+
+    def settings(self) -> dict[str, Any]:
+        """The corrections that ask for exactly this mapping."""
+        tables = {kind: table_settings(mapped) for kind, mapped in self.mapped.items()}
+        return {"tables": {kind: {key: given[key] for key in _SETTINGS} for kind, given in tables.items()}}
 
 
-def _adjust(mapped: TableMapping, table: Table, are_named: bool) -> pa.Array:
+def _adjust(mapped: TableMapping, table: Table, given: TableCorrections) -> pa.Array:
     """Undo what does not apply to a property graph, which states its own ids and edges. Returns the rows' names."""
     mapped.key, mapped.links, mapped.edges = (), [], None
+    kept = [name for name in table.columns if name not in given.leave_out]
     mapped.relations = {
-        name: Relation(name, " ".join(words(name)), table.values(name)[1].type or "text") for name in table.columns
+        name: Relation(name, given.wording.get(name) or " ".join(words(name)), table.values(name)[1].type or "text")
+        for name in kept
     }
-    by_word = {plain(name): name for name in table.columns if name not in table.lists}
-    mapped.description = by_word.get("description", mapped.description)
-    none = pa.nulls(table.num_rows, pa.large_string())
-    if not are_named:
+    by_word = {plain(name): name for name in kept if name not in table.lists}
+    if given.description is None:
+        mapped.description = by_word.get("description", mapped.description)
+    usual = [by_word[word] for word in _NAME_PROPERTIES if word in by_word]
+    if table.name == EDGES:
         mapped.name = mapped.aliases = ()
-        return none
-    given = [table.columns[by_word[word]].by_row() for word in _NAME_PROPERTIES if word in by_word]
     # A row may be called by any column that tells it apart. A node has its id for that, so only real names count.
-    if mapped.name and all(re.search("name|title", plain(name)) for name in mapped.name):
-        parts = [table.columns[name].by_row().fill_null("") for name in mapped.name]
-        joined = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, pa.scalar(" ", none.type)))
-        given.insert(0, pc.if_else(pc.equal(joined, ""), None, joined))
-    return pc.coalesce(*given, none)
+    elif given.name is None and not (mapped.name and all(re.search("name|title", plain(c)) for c in mapped.name)):
+        mapped.name = tuple(usual[:1])
+    if not mapped.name:
+        return pa.nulls(table.num_rows, TEXT)
+    return pc.coalesce(row_names(table, mapped.name), *(table.columns[name].by_row() for name in usual))
 
 
 def _with_own_ids(graph: Graph, kind: str, ids: pa.Array, names: pa.Array, taken: pa.Array) -> Graph:

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from kg_embed.errors import KgqaError
+from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.source import Source
 from kg_embed.reading.tables.literals import TYPES
 from kg_embed.reading.tables.mapping import Mapping, TableMapping, label, spelled_as
+from kg_embed.storage.output import Output
 
 _INTRODUCTION = """\
 # How kgqa reads these tables. Correct what is wrong, and give the file to `kgqa embed-kb --mapping`.
@@ -128,13 +130,25 @@ def _are_texts(values: Any) -> bool:
     return isinstance(values, list) and all(isinstance(value, str) for value in values)
 
 
-def mapping_as_toml(mapping: Mapping) -> str:
-    """A file of the corrections that ask for exactly this mapping."""
-    tables = {name: _table_settings(mapped) for name, mapped in mapping.tables.items()}
-    return _INTRODUCTION + Corrections({"leave_out": list(mapping.left_out), "tables": tables}).as_toml()
+def mapping_settings(mapping: Mapping) -> dict[str, Any]:
+    """The corrections that ask for exactly this mapping."""
+    tables = {name: table_settings(mapped) for name, mapped in mapping.tables.items()}
+    return {"leave_out": list(mapping.left_out), "tables": tables}
 
 
-def _table_settings(mapped: TableMapping) -> dict[str, Any]:
+def write_mapping(settings: dict[str, Any], options: ReadOptions) -> str:
+    """Returns the summary's note. A file that differs may hold edits, so it is replaced only if they were just read."""
+    path, given = Path(options.write_mapping or "").expanduser(), options.mapping
+    text = (_INTRODUCTION + Corrections(settings).as_toml()).encode()
+    was_read = isinstance(given, str | Path) and Path(given).expanduser().resolve() == path.resolve()
+    with Output(path, overwrite=True).writing() as staging:
+        if path.is_file() and not was_read and path.read_bytes() not in (text, b""):
+            raise KgqaError(f"{path} exists already, and differs. To use it, give it to --mapping. Else delete it.")
+        staging.write_bytes(text)
+    return f"Wrote the mapping to {options.write_mapping}."
+
+
+def table_settings(mapped: TableMapping) -> dict[str, Any]:
     links: dict[str, str | bool] = dict.fromkeys(mapped.unlinked, False)
     links |= {label(link.columns): f"{link.target}.{label(link.target_columns)}" for link in mapped.links}
     settings: dict[str, Any] = {"leave_out": list(mapped.left_out), "links": links}

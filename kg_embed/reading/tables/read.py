@@ -11,12 +11,11 @@ from kg_embed.graph import Graph
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.summary import ReadSummary
 from kg_embed.reading.tables.mapping import Mapping
-from kg_embed.reading.tables.mapping_file import Corrections, mapping_as_toml
+from kg_embed.reading.tables.mapping_file import Corrections, mapping_settings, write_mapping
 from kg_embed.reading.tables.planning import plan
 from kg_embed.reading.tables.rows import rows_to_graph
 from kg_embed.reading.tables.sources import Loaded, is_database
 from kg_embed.reading.tables.table import Table
-from kg_embed.storage.output import Output
 
 
 def read_tables(source: Any, mapping: Path | str | dict[str, Any] | None = None) -> tuple[Graph, Mapping]:
@@ -40,8 +39,7 @@ def read_table_graph(sources: Any, options: ReadOptions) -> tuple[Graph, ReadSum
     if mapping.left_out:
         notes.append(f"Left out these tables, as the mapping says: {', '.join(mapping.left_out)}.")
     if options.write_mapping is not None:
-        _write_mapping(mapping, Path(options.write_mapping).expanduser(), options.mapping)
-        notes.append(f"Wrote the mapping to {options.write_mapping}.")
+        notes.append(write_mapping(mapping_settings(mapping), options))
     elif not corrections.given:
         notes.append("To correct any of this, add --write-mapping FILE, edit the file, and give it to --mapping.")
     literals = pc.sum(graph.nodes["literal"]).as_py()
@@ -80,13 +78,3 @@ def _load(sources: Any, options: ReadOptions, corrections: Corrections) -> Loade
 def _map(tables: dict[str, Table], corrections: Corrections) -> tuple[Graph, Mapping]:
     mapping = plan(tables, corrections)
     return rows_to_graph(tables, mapping), mapping
-
-
-def _write_mapping(mapping: Mapping, path: Path, read_from: Any) -> None:
-    """A file that says something else may hold the user's edits, so it is replaced only if they were just read."""
-    text = mapping_as_toml(mapping).encode()
-    was_read = isinstance(read_from, str | Path) and Path(read_from).expanduser().resolve() == path.resolve()
-    with Output(path, overwrite=True).writing() as staging:
-        if path.is_file() and not was_read and path.read_bytes() not in (text, b""):
-            raise KgqaError(f"{path} exists already, and differs. To use it, give it to --mapping. Else delete it.")
-        staging.write_bytes(text)

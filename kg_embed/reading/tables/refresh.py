@@ -9,7 +9,7 @@ from kg_embed.errors import KgqaError
 from kg_embed.reading.options import ReadOptions
 from kg_embed.reading.summary import ReadSummary
 from kg_embed.reading.tables.mapping_file import StoredMapping
-from kg_embed.reading.tables.sources import source_name
+from kg_embed.reading.tables.sources import UNKNOWN, source_name
 from kg_embed.storage import store
 
 _INFO = "tables"  # The entry in the graph part's info.
@@ -30,9 +30,7 @@ def carry_over(old_info: dict[str, Any], info: dict[str, Any]) -> None:
 def is_refresh(info: dict[str, Any], sources: Any, summary: ReadSummary) -> bool:
     """Whether the stored graph was read from these same tables, and holds nothing else."""
     stored = _stored(info, sources)
-    return (
-        summary.mapping is not None and stored is not None and not stored["updated"] and "stdin" not in _names(sources)
-    )
+    return summary.mapping is not None and stored is not None and not stored["updated"]
 
 
 def has_new_mapping(info: dict[str, Any], summary: ReadSummary) -> bool:
@@ -54,7 +52,8 @@ def with_stored_mapping(options: ReadOptions, sources: Any, kb: Path) -> ReadOpt
 
 def _stored(info: dict[str, Any], sources: Any) -> dict[str, Any] | None:
     stored = info.get(_INFO)
-    return stored if stored and stored["sources"] == _names(sources) else None
+    names = _names(sources)
+    return stored if stored and stored["sources"] == names and UNKNOWN not in names else None
 
 
 def _names(sources: Any) -> list[str]:

@@ -61,7 +61,7 @@ class _Converter:
         if not table.num_rows:
             return np.empty(0, np.int32)
         ids, by_key = _row_ids(table, mapped)
-        names = pc.coalesce(_row_names(table, mapped.name), by_key) if mapped.name else by_key
+        names = pc.coalesce(row_names(table, mapped.name), by_key) if mapped.name else by_key
         descriptions = table.columns[mapped.description].by_row() if mapped.description else None
         nodes = self.assembly.add_nodes(ids, names, descriptions=descriptions)
         for column in mapped.aliases:
@@ -144,7 +144,7 @@ def _escaped(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def _row_names(table: Table, columns: tuple[str, ...]) -> pa.Array:
+def row_names(table: Table, columns: tuple[str, ...]) -> pa.Array:
     """The filled cells of these columns with spaces between them, or null."""
     parts = (table.columns[column].by_row() for column in columns)
     return reduce(lambda left, right: pc.coalesce(joined(left, right, separator=" "), left, right), parts)

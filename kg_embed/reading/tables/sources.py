@@ -18,6 +18,7 @@ from kg_embed.reading.tables.sqlite import is_sqlite, read_sqlite
 from kg_embed.reading.tables.table import Table
 from kg_embed.reading.tables.url import is_url, read_url, shown_url
 
+UNKNOWN = "?"  # The name of a source that cannot be known again, such as stdin or a networkx graph.
 _TABLE_FILE = r"(?i).+\.(csv|tsv|psv|jsonl|ndjson|json|parquet|xlsx|xlsm|xls|ods)(\.(gz|bz2|zst|zstd))?"
 _TEXT_FILE = r"(?i).+\.(txt|tab|dat)(\.(gz|bz2|zst|zstd))?"  # A table, as in a transit feed, or else prose.
 _LONE_FRAME = "rows"  # The name of the table, where a DataFrame comes without one.
@@ -35,9 +36,10 @@ def source_name(source: Any) -> str:
     if is_url(source):
         return shown_url(source)
     if isinstance(source, str | os.PathLike):
-        return "stdin" if str(source) == "-" else str(Path(source).expanduser().resolve())
-    names = source.keys() if isinstance(source, dict) or is_frame(source) else ()
-    return f"{type(source).__name__} of {', '.join(sorted(map(str, names)))}"
+        return UNKNOWN if str(source) == "-" else str(Path(source).expanduser().resolve())
+    if isinstance(source, dict) or is_frame(source):
+        return f"{type(source).__name__} of {', '.join(sorted(map(str, source.keys())))}"
+    return UNKNOWN
 
 
 @dataclass

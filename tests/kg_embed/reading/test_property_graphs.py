@@ -176,3 +176,27 @@ def test_kgtk_labels_and_values(save):
 def test_a_broken_file_is_named(name, content, message, read):
     with pytest.raises(KgqaError, match=f"{name}.*{message}"):
         read(content, name)
+
+
+def test_a_mapping_is_written_and_corrected_as_for_tables(save, tmp_path, contents):
+    files = [save(text, f"{at}.csv") for at, text in enumerate(FILES["neo4j"])]
+    plain, _ = read_graph(files, ReadOptions(write_mapping=(path := tmp_path / "films.toml")))
+    assert worded(plain) == FILMS
+    assert contents(read_graph(files, ReadOptions(mapping=path))[0]) == contents(plain)
+    mapping = {"Person": {"leave_out": "born"}, "Movie": {"wording": {"title": "called"}}}
+    graph, _ = read_graph(files, ReadOptions(mapping={"tables": mapping | {"(edges)": {"leave_out": "role"}}}))
+    assert worded(graph) == {fact for fact in FILMS if fact[0] and fact[1] != "born"}
+    assert "called" in graph.relations["name"].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ({"person": {"name": "name"}}, "Did you mean 'Person'"),
+        ({"Person": {"leave_out": "birth"}}, "'birth' is not a column of Person"),
+        ({"Person": {"key": "name"}}, "'key' is not a setting for a property graph"),
+    ],
+)
+def test_a_mapping_that_does_not_fit_the_graph_is_refused(tables, message):
+    with pytest.raises(KgqaError, match=message):
+        read_graph(network(), ReadOptions(mapping={"tables": tables}))

@@ -1,7 +1,7 @@
 import pytest
 
 from kg_embed.errors import KgqaError
-from kg_embed.reading import ReadOptions
+from kg_embed.reading import ReadOptions, read_graph
 from kg_embed.reading.tables import read_table_graph, read_tables
 
 
@@ -93,3 +93,12 @@ def test_an_edited_mapping_is_not_written_over(club, tmp_path):
 def test_a_mistake_is_named(club, save, text, message):
     with pytest.raises(KgqaError, match=f"m.toml: .*{message}"):
         read_tables(club, save(text, "m.toml"))
+
+
+def test_asking_for_a_mapping_does_not_turn_facts_into_rows(save, tmp_path):
+    facts = save("head,relation,tail\nAna,keeps,Rex\n", "facts.csv")
+    with pytest.raises(KgqaError, match="these inputs hold facts"):
+        read_graph(facts, ReadOptions(write_mapping=tmp_path / "mapping.toml"))
+    pets = save("id,name,phone\n1,Rex,555\n", "pets.csv")
+    graph, _ = read_graph([facts, pets], ReadOptions(mapping={"tables": {"pets": {"leave_out": "phone"}}}))
+    assert graph.relations["id"].to_pylist()[1:] == ["keeps", "pets.id", "pets.name"]
