@@ -1,10 +1,12 @@
 """Write a seeded synthetic graph of FB5M's shape: graph.tsv, names.tsv and held-out.tsv.
 
-    python benchmarks/synthetic.py FOLDER [--scale 0.1]
+    python benchmarks/synthetic.py FOLDER [--scale 0.1] [--catalogue]
 
 The planted structure: an entity has a type and a cell of a 3-D lattice, shared with about 37 others. A relation leads
 from one type to another and shifts the cell, which is a translation. Within a cell a few entities get most of the
 edges. Some relations round the cell to a coarse grid, which makes hubs of every size.
+
+--catalogue also writes catalogue.tsv, which gives a million entities a kind, a price, a date and a department.
 """
 
 import argparse
@@ -18,7 +20,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 ENTITIES, RELATIONS, FACTS = 4_904_397, 7_523, 22_441_880
-HELD_OUT = 5_000
+HELD_OUT, PRODUCTS = 5_000, 1_000_000
 _words = str.split
 TYPES = _words(
     "person film album book city company team river school game song artist building species award event ship "
@@ -85,7 +87,19 @@ def make_names(count: int, rng: np.random.Generator) -> pa.Array:
     return pc.binary_join_element_wise(*parts, " ", null_handling="skip")
 
 
-def write(folder: Path, scale: float = 1.0, seed: int = 0) -> None:
+def make_catalogue(ids: pa.Array, rng: np.random.Generator) -> list[pa.Array]:
+    """The heads, relations and tails of four facts about each id."""
+    tails = {
+        "type": ["product"] * len(ids),
+        "price": [f"${cents / 100:.2f}" for cents in rng.integers(100, 100_000, len(ids)).tolist()],
+        "launched": (np.datetime64("1995-01-01") + rng.integers(11_000, size=len(ids))).astype(str).tolist(),
+        "department": [f"department {number}" for number in (1_000 * rng.random(len(ids)) ** 2).astype(int).tolist()],
+    }
+    columns = [ids] * len(tails), [pa.repeat(name, len(ids)) for name in tails], list(map(pa.array, tails.values()))
+    return list(map(pa.concat_arrays, columns))
+
+
+def write(folder: Path, scale: float = 1.0, seed: int = 0, catalogue: bool = False) -> None:
     graph = generate(scale, seed)
     digits = np.frombuffer(b"0123456789bcdfghjklmnpqrstvwxyz_", np.uint8)
     codes = digits[np.arange(graph.entities)[:, None] >> np.arange(20, -1, -5) & 31].view("S5").ravel()
@@ -100,6 +114,8 @@ def write(folder: Path, scale: float = 1.0, seed: int = 0) -> None:
     for name, facts in [("graph.tsv", graph.facts), ("held-out.tsv", graph.held_out)]:
         put(name, ids.take(facts[:, 0]), relations.take(facts[:, 1]), ids.take(facts[:, 2]))
     put("names.tsv", ids, make_names(graph.entities, np.random.default_rng(seed)))
+    if catalogue:
+        put("catalogue.tsv", *make_catalogue(ids[: round(PRODUCTS * scale)], np.random.default_rng(seed)))
     degrees = np.bincount(graph.facts[:, ::2].ravel())
     print(
         f"{np.count_nonzero(degrees):,} entities, {len(np.unique(graph.facts[:, 1])):,} relations, "
@@ -112,4 +128,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--catalogue", action="store_true")
     write(**vars(parser.parse_args()))
