@@ -28,10 +28,12 @@ from kgqa.answering.service import Service
 from kgqa.ranker.config import VIEWS
 from kgqa.ranker.parallel import in_parallel, paced
 from kgqa.ranker.stored import SHIPPED, StoredRanker
-from kgqa.results import Answer, Guess, Result
+from kgqa.results import Answer, AnswerFrom, Guess, Result
 from kgqa.training.options import TrainOptions, TrainReport
 
 if TYPE_CHECKING:
+    from candidates.passages.collection import Collection
+    from candidates.passages.summary import DocumentSummary
     from candidates.query.tree import Query
     from kg_embed.embed import EmbedSummary
     from kg_embed.graph.description import SchemaDescription
@@ -45,6 +47,7 @@ __all__ = ["Answer", "EmbedSettings", "KgqaError", "KnowledgeBase", "Ranker", "R
 __all__ += ["TABLE_FORMATS", "VIEWS", "Output", "Progress", "cores", "paced", "parse_size", "write_table"]
 EXAMPLE_GRAPH = Path(__file__).parent / "example" / "graph.tsv"
 _READ, _EMBED, _TRAIN = ReadOptions(), EmbedSettings(), TrainOptions()
+Paths = str | Path | Sequence[str | Path]
 _CANDIDATE_BATCH = 256
 log = logging.getLogger("kgqa")
 
@@ -90,6 +93,13 @@ class KnowledgeBase(Service):
         return cls(folder)
 
     @classmethod
+    def from_documents(cls, paths: Paths, folder: str | Path = "kb") -> "KnowledgeBase":
+        """Index files and folders of documents into a knowledge base, which is made if there is none."""
+        for problem in index_documents(paths, Path(folder)).problems:
+            log.warning("%s: %s.", problem.path, problem.reason)
+        return cls(folder)
+
+    @classmethod
     def example(cls) -> "KnowledgeBase":
         """A few hundred everyday facts."""
         return cls(example_folder())
@@ -100,9 +110,27 @@ class KnowledgeBase(Service):
 
         return Index(self.snapshot, self.stored) if "graph" in self.snapshot.parts else None
 
-    def ask(self, question: str, top: int | None = None, *, explain: bool = False) -> Result:
-        """By default, every answer of the best reading, then runners-up to make five."""
-        return next(self.ask_many([question], top, explain=explain))
+    @cached_property
+    def collection(self) -> "Collection | None":
+        if "documents" not in self.snapshot.parts:
+            return None
+        from candidates.passages.collection import Collection
+
+        return Collection(self.snapshot.parts["documents"])
+
+    def ask(
+        self, question: str, top: int | None = None, *, explain: bool = False, source: AnswerFrom = "both"
+    ) -> Result:
+        """By default, every answer of the best reading, then runners-up to make five, and eight sentences."""
+        return next(self.ask_many([question], top, explain=explain, source=source))
+
+    def index_documents(
+        self, paths: Paths = (), *, forget: Paths = (), encoding: str | None = None
+    ) -> "DocumentSummary":
+        """Bring the documents up to date: these paths, those indexed before, and the graph's long texts."""
+        summary = index_documents(paths, self.folder, forget, encoding, self._ranker_folder)
+        self._open(self.folder, self._ranker_folder)
+        return summary
 
     def candidates(self, question: str) -> list[dict[str, Any]]:
         from kgqa.answering.candidate_file import describe_candidates
@@ -196,8 +224,8 @@ class KnowledgeBase(Service):
         return report
 
     def latest(self) -> "KnowledgeBase":
-        """This knowledge base, opened again if its graph, vectors or ranker have been replaced since."""
-        current = self.snapshot.is_current(("graph", "vectors", "ranker"))
+        """This knowledge base, opened again if its graph, vectors, ranker or documents have been replaced since."""
+        current = self.snapshot.is_current(("graph", "vectors", "ranker", "documents"))
         return self if current else KnowledgeBase(self.folder, self._ranker_folder)
 
     @cached_property
@@ -264,6 +292,32 @@ def retrain_vectors(
     from kg_embed.embed import retrain_kb
 
     return retrain_kb(folder, read, settings, progress)
+
+
+def index_documents(
+    paths: Paths,
+    folder: Path,
+    forget: Paths = (),
+    encoding: str | None = None,
+    ranker: Path | None = None,
+    progress: Progress = silent,
+) -> "DocumentSummary":
+    from candidates.passages import indexing
+    from kgqa.answering.passage_encoder import encoder_of
+
+    def listed(given: Paths) -> list[Path]:
+        return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
+
+    opened = KnowledgeBase(folder, ranker) if (folder / store.MANIFEST).is_file() else Ranker(ranker)
+    graph, encoder = opened.index.graph if opened.index else None, encoder_of(opened.stored)
+    return indexing.index_documents(folder, listed(paths), encoder, graph, listed(forget), encoding, progress)
+
+
+def has_documents(kb: KnowledgeBase) -> bool:
+    """Whether `build-candidates` indexes documents unasked: some are indexed, or the graph has a few long texts."""
+    from candidates.passages.reading.graph_texts import has_few_texts
+
+    return kb.collection is not None or has_few_texts(kb.require_index().graph)
 
 
 def verify(folder: str | Path = "kb", drop: Sequence[str] = ()) -> store.Verification:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import pandas
 
 Status = Literal["answered", "unsure", "no_answer", "no_entity", "unsupported"]
+AnswerFrom = Literal["graph", "documents", "both"]
 Triple = tuple[str, str, str]
 
 
@@ -26,6 +27,27 @@ class Explanation:
 
 
 @dataclass(frozen=True)
+class Source:
+    """Where a sentence stands in the documents."""
+
+    path: str  # A file, or "graph:" and the id of the entity whose description or long literal it is from.
+    title: str
+    page: int | None  # From 1, in a PDF.
+    start: int  # Characters of the document's text.
+    end: int
+    headings: list[str]  # Outermost first.
+
+
+@dataclass(frozen=True)
+class Link:
+    """A sentence on the way to an answer, and the entity through which the answer's passage was reached."""
+
+    text: str
+    source: Source | None  # None for a fact of the graph.
+    entity: str
+
+
+@dataclass(frozen=True)
 class Answer:
     kind: Literal["fact", "count", "value", "boolean", "sentence"]
     id: str | int  # The graph's own id, a value that was worked out as text, or a sentence's position from 0.
@@ -35,6 +57,13 @@ class Answer:
     predicted: bool = False  # Guessed from the vectors. The graph does not hold this fact.
     evidence: list[Triple] = field(default_factory=list)  # By id.
     evidence_text: list[Triple] = field(default_factory=list)  # The same facts by name.
+    source: Source | None = None  # The rest is for a sentence of the documents.
+    before: str | None = None  # Its neighbours.
+    after: str | None = None
+    chain: list[Link] = field(default_factory=list)  # The sentences that led to it, if it was reached by a link.
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"source": self.source and asdict(self.source), "chain": list(map(asdict, self.chain))}
 
     def to_networkx(self) -> "networkx.MultiDiGraph":
         """The evidence, with ids as nodes and edge keys, and names in the `label` attributes."""
@@ -66,14 +95,14 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `kgqa rank --json`."""
-        answers = [dict(vars(answer)) for answer in self.answers]
+        answers = [answer.to_dict() for answer in self.answers]
         return vars(self) | {"answers": answers, "explanation": self.explanation and asdict(self.explanation)}
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row an answer."""
         import pandas
 
-        rows = [{"question": self.question, "status": self.status, **vars(answer)} for answer in self.answers]
+        rows = [{"question": self.question, "status": self.status, **answer.to_dict()} for answer in self.answers]
         return pandas.DataFrame(rows, columns=["question", "status", *Answer.__dataclass_fields__])
 
     def to_table(self) -> "pandas.DataFrame":

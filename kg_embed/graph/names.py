@@ -163,6 +163,11 @@ class NameIndex:
         return sorted(edits - {key})
 
 
+def hashed_spellings(name: str) -> list[tuple[int, Spelling]]:
+    """What a `NameIndex` holds for one name, for an index of something other than a graph's nodes."""
+    return [(_hash(key), spelling) for key, spelling in _keys(name, Spelling.NAME)]
+
+
 def _keys(name: str, whole: Spelling) -> Iterator[tuple[str, Spelling]]:
     """A key is a run of folded words with no spaces, so that "Spider-Man" and "spiderman" meet."""
     words = fold(name)

@@ -1,21 +1,24 @@
-"""Takes each question to the part that answers it: the graph, or the sentence ranker."""
+"""Takes each question to the part that answers it: the graph, the documents, or the sentence ranker."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kg_embed.errors import KgqaError
 from kgqa.answering import limits
+from kgqa.answering.merging import merge
 from kgqa.ranker.parallel import in_parallel
 from kgqa.ranker.stored import StoredRanker
-from kgqa.results import Result
+from kgqa.results import AnswerFrom, Result
 
 if TYPE_CHECKING:
+    from candidates.passages.collection import Collection
+    from kgqa.answering.from_documents import DocumentAnswerer
     from kgqa.answering.from_graph import FactAnswerer
     from kgqa.answering.index import Index
     from kgqa.answering.sentences import SentenceRanker
@@ -35,6 +38,21 @@ class Service:
         return None
 
     @cached_property
+    def collection(self) -> "Collection | None":
+        """The indexed documents, if there are any."""
+        return None
+
+    @cached_property
+    def document_answerer(self) -> "DocumentAnswerer":
+        from kgqa.answering.from_documents import DocumentAnswerer
+        from kgqa.answering.passage_encoder import PassageEncoder
+
+        if self.collection is None:
+            raise KgqaError("No documents are indexed. Run `kgqa build-candidates --documents PATH`.")
+        typed = self.index.typed if self.index else None
+        return DocumentAnswerer(self.collection, self.sentence_ranker.scorer, PassageEncoder(self.stored), typed)
+
+    @cached_property
     def answerer(self) -> "FactAnswerer":
         from kgqa.answering.from_graph import FactAnswerer
 
@@ -52,13 +70,15 @@ class Service:
             raise KgqaError("Facts need a knowledge base with a graph. Run `kgqa embed-kb GRAPH`, or try --example.")
         return self.index
 
-    def prepare(self, facts: bool | None = None, sentences: bool = True) -> None:
+    def prepare(self, facts: bool | None = None, sentences: bool = True, documents: bool | None = None) -> None:
         """Load the models and build whatever is missing now, instead of at the first question.
 
-        By default, facts are prepared if there is a graph.
+        By default, facts are prepared if there is a graph, and documents if there are any.
         """
         if facts or (facts is None and self.index):
             _ = self.answerer
+        if documents or (documents is None and self.collection is not None):
+            _ = self.document_answerer
         if sentences:
             _ = self.sentence_ranker, self.index and (self.index.linker, self.index.knowledge)
 
@@ -96,24 +116,40 @@ class Service:
         *,
         with_facts: bool = False,
         explain: bool = False,
+        source: AnswerFrom = "both",
     ) -> Iterator[Result]:
         """Results in the questions' order, using every core.
 
         A `Question` may bring its own sentences or candidates. Of a DataFrame, the column `question` is asked.
+        Other questions go to `source`. "both" means whichever of the graph and the documents there are.
         """
+        if source not in get_args(AnswerFrom):
+            raise KgqaError(f"Answers come from {', '.join(get_args(AnswerFrom))}, not from {source!r}.")
+        documents = source == "documents" or (source == "both" and self.collection is not None)
+        graph = not documents or (source == "both" and self.index is not None)
 
         def one(question: "Question") -> Result:
             if question.answers is not None:
                 return self.rank(question.text, question.answers, top, with_facts=with_facts, explain=explain)
-            return self._from_graph(question, top, explain)
+            if not documents or question.candidates is not None:
+                return self._from_graph(question, top, explain)
+            return self._from_documents(question, top, explain, graph)
 
         waiting = map(_as_question, _items(questions, "questions", ("question", "query", "text")))
         while batch := list(islice(waiting, _BATCH)):
             self.prepare(
-                facts=with_facts or any(question.answers is None for question in batch),
+                facts=with_facts or (graph and any(question.answers is None for question in batch)),
                 sentences=any(question.answers is not None for question in batch),
+                documents=documents and any(question.answers is None for question in batch),
             )
             yield from in_parallel(one, batch)
+
+    def _from_documents(self, question: "Question", top: int | None, explain: bool, with_graph: bool) -> Result:
+        limits.check(question.text, top=top)
+        if not with_graph:
+            return self.document_answerer.answer(question.text, top, explain)
+        facts = self._from_graph(question, top, explain)
+        return merge(facts, self.document_answerer.answer(question.text, top, explain, facts.answers), top)
 
     def _from_graph(self, question: "Question", top: int | None, explain: bool) -> Result:
         limits.check(question.text, top=top)

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from kgqa.interfaces.sentences import place, print_context
 from kgqa.interfaces.terminal import plain, print_json, print_table, print_text
 from kgqa.results import Answer, Attention, Guess, Result
 
@@ -32,6 +33,8 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
         _print_rows(result)
     elif result.answers:
         _print_answers(result)
+    if best_sentence := next((answer for answer in result.answers if answer.source), None):
+        print_context(best_sentence)
     listed = len(result.rows or ())
     if result.total and (result.total > listed or (listed > _COUNTED_AT_A_GLANCE and result.answers)):
         print(f"{listed:,} of {result.total:,} rows. --top lists more." if result.cut else f"{listed:,} rows.")
@@ -106,6 +109,8 @@ def _as_written(cell: Any) -> str:
 
 
 def _evidence(answer: Answer) -> str:
+    if answer.source:
+        return place(answer.source) + (f", through “{answer.chain[-1].entity}”" if answer.chain else "")
     if answer.kind == "sentence":
         return f"sentence {answer.id}"
     facts = [f"{head} —{relation}→ {tail}" for head, relation, tail in answer.evidence_text]

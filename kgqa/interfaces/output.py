@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kgqa.api import TABLE_FORMATS, KnowledgeBase, Output, Ranker, write_table
+from kgqa.interfaces.sentences import place
 from kgqa.interfaces.web.page import render_page
 from kgqa.results import Result
 
@@ -35,16 +36,21 @@ def write_results(results: list[Result], output: Output) -> None:
     """A line for each row, or each answer where there are no rows. A question with neither keeps one line."""
     width = max((len(result.columns or ()) for result in results), default=1)
     lines: list[list[object]] = []
+    places: dict[int, str] = {}  # For the line of each sentence of the documents.
     for result in results:
         if result.rows and result.answers:
             best = result.answers[0]
             found = [[row[0], best.score, True, best.predicted, result.understood, *row[1:]] for row in result.rows]
         else:
             found = [[one.text, one.score, one.selected, one.predicted, None] for one in result.answers]
+            places |= {at: place(one.source) for at, one in enumerate(result.answers, len(lines)) if one.source}
         lines += [[result.question, result.status, *row] for row in found or [[None] * 4 + [result.understood]]]
     columns = ["question", "status", "answer", "score", "selected", "predicted", "understood"]
     columns += [f"column {number}" for number in range(2, width + 1)]
-    write_table(output, columns, (line + [None] * (len(columns) - len(line)) for line in lines))
+    lines = [line + [None] * (len(columns) - len(line)) for line in lines]
+    if places:
+        columns, lines = [*columns, "source"], [[*line, places.get(at)] for at, line in enumerate(lines)]
+    write_table(output, columns, lines)
 
 
 def write_html(results: list[Result], output: Output) -> None:

@@ -22,7 +22,7 @@ from kgqa.ranker.parallel import give_way, in_parallel
 from kgqa.ranker.stored import StoredRanker
 from kgqa.ranker.tokens import Sequence, Tokens
 
-EXPORT_VERSION = 3  # Raise it whenever the exported graphs change.
+EXPORT_VERSION = 4  # Raise it whenever the exported graphs change.
 log = logging.getLogger("kgqa")
 onnxruntime.disable_telemetry_events()  # For a program that imported onnxruntime before kgqa.
 

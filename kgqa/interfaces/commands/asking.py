@@ -19,6 +19,7 @@ from kgqa.interfaces.commands.options import (
     open_kb_or_ranker,
     require,
 )
+from kgqa.results import AnswerFrom
 
 app = Typer()
 
@@ -29,6 +30,7 @@ def rank(
     questions: Questions = None,
     answers: Annotated[Path | None, Option(metavar="FILE", help="Rank these sentences, one a line, not facts.")] = None,
     with_facts: Annotated[bool, Option("--with-facts", help="Rank the graph's facts with the sentences.")] = False,
+    source: Annotated[AnswerFrom, Option("--from", help="Answer from the graph, the documents, or both.")] = "both",
     top: Annotated[int | None, Option(min=1, help="List at most this many answers.")] = None,
     explain: Annotated[bool, Option("--explain", help="Show each view's attention over the words.")] = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write the explained results as a page.")] = None,
@@ -40,7 +42,7 @@ def rank(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Answer from the graph, with the evidence, or pick the best of some sentences."""
+    """Answer from the graph and the documents, with the evidence, or pick the best of some sentences."""
     from kgqa import api
     from kgqa.interfaces import display, output
 
@@ -50,7 +52,7 @@ def rank(
     table = output.table_file(out, overwrite, inputs=[questions, answers]) if out else None
     asked = api.gather_questions(question, questions, answers, encoding)
     opened, results = open_kb_or_ranker(kb, example, ranker), []
-    for result in opened.ask_many(asked, top, with_facts=with_facts, explain=explain or bool(html)):
+    for result in opened.ask_many(asked, top, with_facts=with_facts, explain=explain or bool(html), source=source):
         display.print_result(result, as_json, explain)
         if page or table:
             results.append(result)

@@ -101,6 +101,11 @@ def embed_kb(
 
 @app.command()
 def build_candidates(
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Files and folders of documents.")] = None,
+    documents: Annotated[
+        bool, Option("--documents", help="Index the PATHs, those indexed before, and the graph's long texts.")
+    ] = False,
+    forget: Annotated[list[Path] | None, Option(metavar="PATH", help="Drop a path that was indexed before.")] = None,
     questions: Questions = None,
     out: Annotated[Path | None, Option(metavar="FILE.jsonl", help="Where to write their candidates.")] = None,
     overwrite: Overwrite = False,
@@ -110,18 +115,31 @@ def build_candidates(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Index the graph's names and paths, and write the candidate facts of some questions if asked."""
+    """Index the graph and the documents, and write the candidate facts of some questions if asked.
+
+    Run again, it indexes only the documents that changed. If it is interrupted, the same command resumes.
+    """
     from kgqa import api
 
+    require(documents or not paths, "Put --documents before the files and folders to index.")
+    require(not (example and (documents or forget)), "The example cannot be changed. Give --kb DIR instead.")
     require((questions is None) == (out is None), "--questions and --out go together.")
     output = api.Output(out, overwrite, inputs=[questions]) if out else None
     require(not out or out.suffix.lower() not in api.TABLE_FORMATS, "Candidates are JSON Lines. End --out in .jsonl.")
     asked = api.gather_questions(None, questions, None, encoding) if questions else []
+    summary = None
+    if documents or forget or (not example and api.has_documents(open_kb(kb, example, ranker))):
+        with terminal.progress() as progress:
+            summary = api.index_documents(paths or [], folder(kb), forget or [], encoding, ranker, progress)
     opened = open_kb(kb, example, ranker)
-    opened.prepare(facts=True, sentences=False)
+    opened.prepare(sentences=False, documents=False)
     if output:
         api.write_candidates(opened, asked, output)
-    terminal.print_fields({"kb": str(opened.folder), "indexed": True, "questions": len(asked)}, as_json)
+    fields = {"kb": str(opened.folder), "indexed": True, "questions": len(asked)}
+    if summary and not as_json:
+        terminal.print_text(summary.describe())
+    else:
+        terminal.print_fields(fields | (vars(summary) if summary else {}), as_json)
 
 
 @app.command()

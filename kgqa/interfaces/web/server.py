@@ -13,13 +13,13 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from kgqa.api import KgqaError, KnowledgeBase, Matches, Ranker, parse_json
 from kgqa.interfaces.web.guard import Access, Guard
 from kgqa.interfaces.web.jobs import Jobs, is_large
 from kgqa.interfaces.web.page import render_page
-from kgqa.results import Result
+from kgqa.results import AnswerFrom, Result
 
 Top = Annotated[int, Field(ge=1, le=10_000)]
 MAX_DOCUMENTS = 2_000
@@ -38,13 +38,17 @@ class Body(BaseModel):
         return fields
 
 
-class Ask(Body):
+class Asked(Body):
     question: str
     top: Top | None = None
     explain: bool = False
 
 
-class Rank(Ask):
+class Ask(Asked):
+    source: AnswerFrom = Field("both", validation_alias=AliasChoices("from", "source"))
+
+
+class Rank(Asked):
     sentences: list[str] = Field(max_length=MAX_DOCUMENTS)
     features: list[list[float]] | None = None
     with_facts: bool = False
@@ -155,9 +159,10 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
 
     @app.post("/ask", response_model=Result)
     async def ask(body: Ask, request: Request) -> JSONResponse:
-        """Answer from the graph."""
+        """Answer from the graph, the documents or both."""
         return await jobs.reply(
-            request, lambda: served.kb().ask(body.question, body.top, explain=body.explain).to_dict()
+            request,
+            lambda: served.kb().ask(body.question, body.top, explain=body.explain, source=body.source).to_dict(),
         )
 
     @app.post("/rank", response_model=Result)

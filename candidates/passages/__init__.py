@@ -1,0 +1,1 @@
+"""Documents, to indexed passages, to a shortlist of sentences."""

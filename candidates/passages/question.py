@@ -1,0 +1,40 @@
+"""A question, as the search for passages sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from candidates.passages.lexical import Lexicon, terms
+from candidates.passages.links import Mention
+
+
+@dataclass(frozen=True)
+class Asked:
+    text: str
+    vector: np.ndarray
+    weights: dict[str, float]  # Each term's share of the question, by its rarity. They add up to 1.
+    mentions: list[Mention]
+
+    @classmethod
+    def of(cls, text: str, vector: np.ndarray, lexicon: Lexicon, mentions: list[Mention]) -> "Asked":
+        rarities = {term: lexicon.rarity(term) for term in dict.fromkeys(terms(text))}
+        total = sum(rarities.values())
+        return cls(text, vector, {term: rarity / total for term, rarity in rarities.items()}, mentions)
+
+    @cached_property
+    def pairs(self) -> set[tuple[str, str]]:
+        return set(pairwise(terms(self.text)))
+
+    def share(self, found: Iterable[str]) -> float:
+        """How much of the question these terms cover."""
+        return sum(self.weights[term] for term in sorted(self.weights.keys() & found))
+
+    def in_own_words(self, text: str) -> str:
+        """The text, with the question's name for an entity put where the text uses another one."""
+        for mention in self.mentions:
+            if mention.other_names and mention.text.lower() not in text.lower():
+                text = mention.pattern.sub(mention.text.replace("\\", r"\\"), text)
+        return text

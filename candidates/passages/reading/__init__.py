@@ -1,0 +1,1 @@
+"""Files and a graph's texts, to documents, to passages."""
