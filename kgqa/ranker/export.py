@@ -16,6 +16,8 @@ from kgqa.ranker.inputs import Layout
 from kgqa.ranker.network.bert import Adapted, Bert
 from kgqa.ranker.network.encoders import TextEncoder
 from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.parser.export import parser_modules
+from kgqa.ranker.parser.network import ParserNetwork
 from kgqa.ranker.stored import StoredRanker
 
 
@@ -29,13 +31,19 @@ class _WholeHead(nn.Module):
 
 
 def export(ranker: StoredRanker, part: str, folder: Path) -> None:
-    """Write `encoder.onnx`, `tokenizer.json` and, for a task, `head.onnx`. `part` is a task, or "text"."""
+    """Write `encoder.onnx`, `tokenizer.json` and, for a task, `head.onnx`. `part` is a task, "parser" or "text"."""
     sequence = {"ids": torch.ones(1, 7, dtype=torch.long), "types": torch.zeros(1, 7, dtype=torch.long)}
     axes = {name: {1: "length"} for name in sequence}
     if part == "text":
         backbone = ranker.config.fact_backbone.verified()
         (folder / "tokenizer.json").write_bytes(backbone.file("tokenizer.json").read_bytes())
         _write(TextEncoder(Bert(backbone)), sequence, axes, folder / "encoder.onnx", quantise=True)
+        return
+    if part == "parser":
+        parser = ParserNetwork.load(ranker.parser)
+        (folder / "tokenizer.json").write_bytes(parser.config.backbone.file("tokenizer.json").read_bytes())
+        for name, module, examples, varying in parser_modules(parser):
+            _write(module, examples, varying, folder / f"{name}.onnx", quantise=name in ("encoder", "schema"))
         return
     network, config = Network.load(ranker), ranker.config
     (folder / "tokenizer.json").write_text(ranker.tokenizer_json(), encoding="utf-8")
@@ -70,7 +78,7 @@ def _write(module: nn.Module, inputs: dict[str, Tensor], axes: dict, path: Path,
         # Scales for activations are dynamic, so the runtime gives an encoder one sequence at a time. Weights keep to
         # 7 bits, since 8 overflow the integer instructions of processors without VNNI.
         model = onnx.load(path)
-        layers = [node.name for node in model.graph.node if re.search(r"/layers\.\d+/\w+/MatMul$", node.name)]
+        layers = [node.name for node in model.graph.node if re.search(r"/layers\.\d+/(\w+|\w+/\w+\.\d+)/MatMul$", node.name)]
         options = {"per_channel": True, "reduce_range": True, "weight_type": QuantType.QInt8}
         quantize_dynamic(model, path, op_types_to_quantize=["MatMul"], nodes_to_quantize=layers, **options)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from kg_embed.errors import KgqaError
 from kg_embed.storage.store import MANIFEST, Snapshot, Transaction
 from kgqa.ranker.config import RankerConfig
+from kgqa.ranker.parser.stored import StoredParser
 
 SHIPPED = Path(__file__).parent.parent / "shipped"
 
@@ -18,6 +19,7 @@ class StoredRanker:
     config: RankerConfig
     weights: bytes  # safetensors
     vocabulary: str | None = None  # tokenizer.json, for a ranker with its own word vectors
+    own_parser: StoredParser | None = None
 
     @classmethod
     def open(cls, folder: Path) -> "StoredRanker":
@@ -32,7 +34,7 @@ class StoredRanker:
         try:
             config = RankerConfig.from_json(part.info)
             vocabulary = part.files["tokenizer.json"][:].decode() if config.word_vectors else None
-            return cls(config, part.files["weights.safetensors"][:], vocabulary)
+            return cls(config, part.files["weights.safetensors"][:], vocabulary, StoredParser.within(snapshot))
         except (KeyError, TypeError, ValueError) as error:
             raise KgqaError(f"The ranker in {snapshot.folder} is damaged ({error!r}).") from error
 
@@ -42,6 +44,13 @@ class StoredRanker:
         (part.folder / "weights.safetensors").write_bytes(self.weights)
         if self.vocabulary:
             (part.folder / "tokenizer.json").write_text(self.vocabulary, encoding="utf-8")
+        if self.own_parser:
+            self.own_parser.save(transaction)
+
+    @cached_property
+    def parser(self) -> StoredParser:
+        """A ranker that has not trained a parser of its own uses the shipped one."""
+        return self.own_parser or StoredRanker.open(SHIPPED).parser
 
     @cached_property
     def digest(self) -> str:

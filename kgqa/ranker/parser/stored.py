@@ -37,7 +37,7 @@ class StoredParser:
             raise KgqaError(f"The parser in {snapshot.folder} is damaged ({error!r}).") from error
 
     def save(self, transaction: Transaction) -> None:
-        part = transaction.new_part("parser")
+        part = transaction.new_part("parser", built_from=["ranker"])
         part.info.update(asdict(self.config))
         (part.folder / "weights.safetensors").write_bytes(self.weights)
 

@@ -1,0 +1,58 @@
+"""Beam search for the likeliest programs."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from candidates.proposing.actions import Op, Program
+from candidates.proposing.grammar import MAX_ACTIONS, Grammar, State
+
+WIDTH, MARGIN = 6, 7.0  # A program is dropped when it falls this far, in log-probability, behind the best.
+
+
+class Partial(NamedTuple):
+    program: Program
+    state: State
+    log_probability: float
+    parent: int  # Its row in the last call of the scorer.
+    protected: bool = False
+
+
+# (programs, actions) log-probabilities of what comes next. A forbidden action has minus infinity.
+Scorer = Callable[[list[Partial]], np.ndarray]
+
+
+def search(grammar: Grammar, score: Scorer, starts: Iterable[Program] = ()) -> list[Partial]:
+    """Whole programs, the likeliest first. "None of these" is always among them.
+
+    Each of `starts` is followed however unlikely it is, and then both ended at once and continued in the likeliest way.
+    """
+    starts = list(starts)
+    live, finished = [Partial((), State(), 0.0, 0, protected=True)], list[Partial]()
+    while live and len(live[0].program) < MAX_ACTIONS:
+        totals = score(live) + np.array([[partial.log_probability] for partial in live])
+        floor = max([totals.max(), *(partial.log_probability for partial in finished)]) - MARGIN
+        best = np.argpartition(-totals, WIDTH, axis=None)[:WIDTH].tolist()
+        chosen = {divmod(cell, totals.shape[1]): False for cell in best if totals.flat[cell] > floor}
+        for row, partial in enumerate(live):
+            if partial.protected:
+                chosen |= {(row, action): True for action in _protected_actions(partial.program, starts, totals[row])}
+        grown = [
+            Partial((*live[row].program, action), grammar.advance(live[row].state, action), totals[row, action], row, kept)
+            for (row, action), kept in chosen.items()
+            if totals[row, action] > -np.inf
+        ]
+        finished += [partial for partial in grown if not partial.state.open]
+        live = [partial for partial in grown if partial.state.open]
+    return sorted(finished, key=lambda partial: -partial.log_probability)
+
+
+def _protected_actions(program: Program, starts: list[Program], totals: np.ndarray) -> list[int]:
+    """The likeliest real program is protected too, so that there is always a best guess."""
+    onward = [start[len(program)] for start in starts if len(start) > len(program) and start[: len(program)] == program]
+    if not program:
+        return [*onward, Op.NONE, Op.NONE + 1 + int(totals[Op.NONE + 1 :].argmax())]
+    if program in starts:
+        return [*onward, Op.END, int(totals.argmax())]
+    return onward or [int(totals.argmax())]

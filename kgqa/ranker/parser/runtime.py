@@ -1,0 +1,111 @@
+"""Running the parser through its ONNX export."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from candidates.proposing import beam
+from candidates.proposing.actions import Program
+from candidates.proposing.context import Context
+from candidates.proposing.features import TIES, TRAITS
+from candidates.proposing.grammar import Fit, Grammar
+from candidates.proposing.meanings import Meaning
+from kgqa.ranker.inputs import pad
+from kgqa.ranker.parallel import in_parallel
+from kgqa.ranker.parser.inputs import as_bytes, name_ids, question_arrays, step_arrays
+from kgqa.ranker.runtime import Exported, Session
+from kgqa.ranker.stored import StoredRanker
+
+_MOST_PARSES = 8  # Beside those that began with a given start.
+
+
+class Parse(NamedTuple):
+    program: Program
+    meaning: Meaning
+    log_probability: float
+    word_odds: np.ndarray  # (words,) the log-odds that the program accounts for each
+    part_odds: np.ndarray  # (actions,) the log-odds that the question accounts for each
+    unlikely_steps: int
+
+
+class Parses(NamedTuple):
+    found: list[Parse]  # The likeliest first, each with another meaning.
+    none_log_probability: float  # That the schema cannot express the question.
+    lacking: np.ndarray  # (words,) the log-odds that the schema has nothing for each
+
+
+class Parser(Exported):
+    def __init__(self, ranker: StoredRanker) -> None:
+        super().__init__(ranker, "parser")
+        self._schema, self._decoder, self._checker = (
+            Session(self._folder / f"{name}.onnx") for name in ("schema", "decoder", "checker")
+        )
+
+    def encode_names(self, texts: Sequence[str]) -> np.ndarray:
+        """(names, 2, text): each one's mean state, and the state of its last word piece."""
+
+        def encode(text: str) -> np.ndarray:
+            states = self._encoder(ids=np.trim_zeros(name_ids(text, self.tokens), "b")[None])[0][0]
+            return np.stack([states.mean(axis=0), states[-2]]).astype(np.float16)
+
+        distinct = list(dict.fromkeys(texts))
+        encoded = dict(zip(distinct, in_parallel(encode, distinct), strict=True))
+        return np.stack([encoded[text] for text in texts])
+
+    def parse(self, context: Context, names: np.ndarray, ends: np.ndarray, starts: Iterable[Program] = ()) -> Parses:
+        """`names` and `ends` have a row for each of the context's kinds and relations."""
+        arrays, grammar = question_arrays(context, self.tokens), Grammar(context)
+        tables = np.zeros((2, 1, len(context), *names.shape[1:]), np.float32)
+        tables[:, 0, context.kind_items.start :] = names, ends
+        padding = np.zeros((1, len(context)), np.float32)
+        items, pairs, actions, keys, memory, lacking = self._schema(
+            states=self._encoder(ids=arrays.ids[None])[0],
+            piece_words=arrays.piece_words[None],
+            spans=arrays.spans[None],
+            names=tables[0],
+            ends=tables[1],
+            traits=as_bytes(arrays.traits, TRAITS)[None].astype(np.int32),
+            ties=as_bytes(arrays.ties, TIES)[None].astype(np.int32),
+            padding=padding,
+        )
+        encoded = {"pairs": pairs, "actions": actions, "keys": keys, "memory": memory, "padding": padding}
+        carried, unlikely = np.zeros((4, 1, items.shape[2]), np.float32), dict[Program, np.ndarray]()
+
+        def score(live: list[beam.Partial]) -> np.ndarray:
+            nonlocal carried
+            steps = step_arrays(grammar, [(partial.program, partial.state) for partial in live])
+            unlikely.update(zip((partial.program for partial in live), steps.fits % len(Fit) == Fit.UNLIKELY, strict=True))
+            inputs = {name: array[None].astype(np.int64) for name, array in steps._asdict().items()}
+            chances, carried = self._decoder(**encoded, **inputs, carried=carried[:, [p.parent for p in live]])
+            return np.where(steps.fits > 0, chances[0], -np.inf)
+
+        programs, chances = _by_meaning(beam.search(grammar, score, starts))
+        none, end = chances.pop(None), context.word_items.stop
+        if not chances:
+            return Parses([], none, lacking[0, 1:end])
+        word_odds, part_odds = self._checker(
+            words=items[:, :end],
+            pairs=pairs[:, :end],
+            actions=actions,
+            word_padding=padding[:, :end],
+            programs=pad([programs[meaning] for meaning in chances], -1)[None],
+        )
+        found = []
+        for (meaning, chance), by_word, by_part in zip(chances.items(), word_odds[0], part_odds[0], strict=True):
+            program = programs[meaning]
+            doubts = sum(int(unlikely[program[:at]][action]) for at, action in enumerate(program))
+            found.append(Parse(program, meaning, chance, by_word[1:], by_part[: len(program)], doubts))
+        return Parses(found, none, lacking[0, 1:end])
+
+
+def _by_meaning(finished: list[beam.Partial]) -> tuple[dict, dict]:
+    """For each meaning, its likeliest program and the log-probability of all of its programs."""
+    programs: dict[Meaning | None, Program] = {}
+    chances: dict[Meaning | None, float] = {}
+    for partial in finished:
+        meaning = partial.state.meaning
+        if meaning in programs or partial.protected or len(programs) < _MOST_PARSES:
+            programs.setdefault(meaning, partial.program)
+            chances[meaning] = float(np.logaddexp(chances.get(meaning, -np.inf), partial.log_probability))
+    return programs, chances
