@@ -5,22 +5,18 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-import numpy as np
-import pyarrow as pa
+from labelled.sketch import Sketch
 
 from candidates.proposing.meanings import Meaning, lacking_name, nodes_of, rewritten, unknown_name
 from candidates.query import tree
-from kg_embed.graph import Graph
-from kg_embed.graph.build import build_graph
-from kg_embed.graph.typed import TypedGraph
+from kg_embed.graph.steps import step_along
 from kgqa.training.parsing.examples import Labelled
 from written.domains import Column, Domain, Mistake, Table
 from written.notation import read_query
 
 STYLES = ("tables", "typed triples", "untyped triples")
-_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 _XSD = {"number": "decimal", "date": "date", "boolean": "boolean"}
-_HIDDEN_SHARE, _STRANGER_SHARE = 0.07, 0.05
+_HIDDEN_SHARE, _STRANGER_SHARE, _FACTLESS_SHARE = 0.07, 0.05, 0.5
 
 
 @dataclass(frozen=True)
@@ -36,17 +32,14 @@ class Rendering:
     def __init__(self, domain: Domain, style: str, seed: int, plain: bool = False) -> None:
         self.domain, self.style, self.plain = domain, style, plain
         self.rng = random.Random(f"{domain.name} {style} {seed}")
-        self.nodes: dict[str, tuple[str, bool]] = {}  # Each id's name, and whether it is a literal.
-        self.aliases: dict[str, str | None] = {}
-        self.facts: list[tuple[str, str, str]] = []
-        self.words = {_TYPE: None}
+        self.sketch = Sketch()
         self.relations: dict[str, _Relation] = {}
         self._holds: dict[str, tuple] = {}
         self._has_literals = style == "tables" or (style == "typed triples" and self.rng.random() < 0.6)
         for table in domain.tables.values():
             self._add_table(table)
-        self.graph = self._graph()
-        self.typed = TypedGraph.of(self.graph)
+        self.typed = self.sketch.typed()
+        self.graph, self.names = self.typed.graph, self.sketch.names
         self.kinds = {table.id: self._kind_of(table) for table in domain.tables.values()}
 
     def questions(self) -> list[Labelled]:
@@ -62,7 +55,7 @@ class Rendering:
         return found
 
     def varied_questions(self, strangers: list[str]) -> list[Labelled]:
-        """Typed carelessly at times, and with more that the graph cannot answer. `strangers` are names from elsewhere."""
+        """Typed carelessly at times, with more that the graph cannot answer. `strangers` are names from elsewhere."""
         found = []
         for question in self.questions():
             used = [node.relation for node in nodes_of(question.meaning) if isinstance(node, tree.Follow)]
@@ -71,15 +64,17 @@ class Rendering:
                 found.append(Labelled(question.text, None, hidden=(self.rng.choice(used),)))
             if self.rng.random() < _STRANGER_SHARE and (other := self._about_a_stranger(question, strangers)):
                 found.append(other)
+            if self.rng.random() < _FACTLESS_SHARE and (other := self._about_one_without_the_fact(question)):
+                found.append(other)
         return [replace(question, text=carelessly(question.text, self.rng)) for question in found]
 
     def _about_a_stranger(self, question: Labelled, strangers: list[str]) -> Labelled | None:
         """The same question about a name that the graph lacks, and which often shares a word with one that it has."""
         things = [
-            node for node in nodes_of(question.meaning) if isinstance(node, tree.Entity) and node.id in self.nodes
+            node for node in nodes_of(question.meaning) if isinstance(node, tree.Entity) and node.id in self.names
         ]
         thing = self.rng.choice(things) if things else None
-        if not thing or (name := self.nodes[thing.id][0]) not in question.text:
+        if not thing or (name := self.names[thing.id]) not in question.text:
             return None
         words, stranger = name.split(), self.rng.choice(strangers).split()
         near = [stranger[:1] + words[1:], words[:-1] + stranger[-1:], [*words, self.rng.choice(("II", "III", "Jr"))]]
@@ -89,6 +84,22 @@ class Rendering:
         meaning = rewritten(question.meaning, lambda node: unknown_name(other) if node == thing else node)
         return Labelled(question.text.replace(name, other), meaning)
 
+    def _about_one_without_the_fact(self, question: Labelled) -> Labelled | None:
+        """The same question about another row, which lacks the first step. That must not change the query."""
+        firsts = (node for node in nodes_of(question.meaning) if isinstance(node, tree.Follow))
+        first = next((node for node in firsts if isinstance(node.of, tree.Entity) and node.of.id in self.names), None)
+        relation = first and self.typed.relation_number(first.relation)
+        if first is None or relation is None or (name := self.names[first.of.id]) not in question.text:
+            return None
+        having = {self.graph.id(node) for node in self.typed.sources(step_along(relation, first.inverse)).tolist()}
+        table = self.domain.tables.get(first.of.id.partition("/")[0])
+        rows = [row for row in map(table.node, table.keys) if row not in having] if table else []
+        if not (rows := [row for row in rows if self.names[row] not in question.text]):
+            return None
+        other = tree.Entity(self.rng.choice(rows))
+        meaning = rewritten(question.meaning, lambda node: other if node == first.of else node)
+        return Labelled(question.text.replace(name, self.names[other.id]), meaning)
+
     def _choose(self, names: list[str]) -> str:
         return (names[0] if self.plain else self.rng.choice([names[0], *names])).replace("_", " ").lower()
 
@@ -96,29 +107,28 @@ class Rendering:
         kind, rows = self._choose(table.names), list(map(table.node, table.keys))
         called = kind if self.style == "tables" else table.id.replace("_", " ")
         for at, (row, key) in enumerate(zip(rows, table.keys, strict=True)):
-            self.nodes[row] = (key if table.is_named else table.person_name(at) or f"{called} {key}", False)
-            self.aliases[row] = None if table.is_named or key.isdecimal() else key
-        if self.style != "untyped triples":
-            self.nodes[f"table:{table.id}"] = (kind, False)
-            self.facts += [(row, _TYPE, f"table:{table.id}") for row in rows]
+            self.sketch.names[row] = key if table.is_named else table.person_name(at) or f"{called} {key}"
+            if not (table.is_named or key.isdecimal()):
+                self.sketch.aliases[row] = key
+            if self.style != "untyped triples":
+                self.sketch.declare(row, f"table:{table.id}", kind)
         if self.style == "tables" and table.is_named and not self.plain and self.rng.random() < 0.5:
-            self.words[f"{table.id}#id"] = self.rng.choice(("id", f"{kind} id"))
-            self.facts += [
-                (row, f"{table.id}#id", self._value(str(n), "number", True)) for n, row in enumerate(rows, 1)
-            ]
+            self.sketch.words[f"{table.id}#id"] = self.rng.choice(("id", f"{kind} id"))
+            for number, row in enumerate(rows, 1):
+                self.sketch.add(row, f"{table.id}#id", self._value(str(number), "number", True))
         for column in table.columns.values():
             if self.style == "tables" or not (column is table.key and table.is_named):
                 self._add_column(column, rows, kind)
 
     def _add_column(self, column: Column, rows: list[str], kind: str) -> None:
         relation = self.relations[column.relation] = self._relation(column, kind)
-        self.words[relation.id] = relation.words
+        self.sketch.words[relation.id] = relation.words
         repeats = Counter(value for cell in column.cells for value in cell)
         is_literal = max(repeats.values(), default=0) == 1 if self.style == "tables" else self.rng.random() < 0.5
         for row, cell in zip(rows, column.cells, strict=True):
             for value in cell:
                 tail = f"{column.target}/{value}" if column.target else self._value(value, column.holds, is_literal)
-                self.facts.append((tail, relation.id, row) if relation.is_reversed else (row, relation.id, tail))
+                self.sketch.add(row, relation.id, tail, relation.is_reversed)
 
     def _relation(self, column: Column, kind: str) -> _Relation:
         """In triples, columns of different tables that have one name and hold the same things are one relation."""
@@ -139,21 +149,9 @@ class Rendering:
         datatype = f"^^<http://www.w3.org/2001/XMLSchema#{_XSD[holds]}>" if holds != "text" else ""
         datatype = datatype.replace("decimal", "integer") if text.isdecimal() else datatype
         id = f'"{text}"{datatype.replace("#date", "#dateTime") if ":" in text else datatype}' if literal else text
-        self.nodes.setdefault(id, (text, literal))
+        self.sketch.names.setdefault(id, text)
+        self.sketch.literals.update([id] * literal)
         return id
-
-    def _graph(self) -> Graph:
-        used = {id for head, _, tail in self.facts for id in (head, tail)}
-        ids, relations = [id for id in self.nodes if id in used], list(dict.fromkeys(r for _, r, _ in self.facts))
-        node, relation = ({id: at for at, id in enumerate(listed)} for listed in (ids, relations))
-        names, literals = zip(*(self.nodes[id] for id in ids), strict=True)
-        aliases = {node[id]: alias for id, alias in self.aliases.items() if alias and id in node}
-        return build_graph(
-            np.array([(node[head], relation[r], node[tail]) for head, r, tail in self.facts], np.int32),
-            pa.table({"id": ids, "name": names, "description": pa.nulls(len(ids), pa.string()), "literal": literals}),
-            pa.table({"node": pa.array(list(aliases), pa.int32()), "alias": pa.array(aliases.values(), pa.string())}),
-            pa.table({"id": relations, "name": pa.array([self.words[id] for id in relations], pa.string())}),
-        )
 
     def _kind_of(self, table: Table) -> str | None:
         """The kind, declared or induced, whose members are just the table's rows."""
@@ -162,7 +160,7 @@ class Rendering:
 
     def _in_own_terms(self, node: Meaning) -> Meaning:
         match node:
-            case tree.Entity(id) if not lacking_name(node) and ("/" not in id or id not in self.nodes):
+            case tree.Entity(id) if not lacking_name(node) and ("/" not in id or id not in self.names):
                 return tree.Constant(id)
             case tree.All(table):
                 return tree.All(self.kinds[table] or f"no kind for {table}")

@@ -57,15 +57,6 @@ class Verb:
 _VERBS = {form: Verb(*forms) for row in _IRREGULAR.split(",") for forms in [row.split()] for form in forms}
 
 
-def plural(noun: str) -> str:
-    head, of, rest = noun.partition(" of ")
-    if head == "person":
-        return "people"
-    if head.endswith("y") and head[-2:-1] not in "aeiou":
-        return f"{head[:-1]}ies{of}{rest}"
-    return noun if head.endswith("s") else f"{head}s{of}{rest}"
-
-
 class English:
     """Guesses a word's other forms, and keeps the guesses that are in a vocabulary."""
 
@@ -103,11 +94,6 @@ class English:
             return None
         bases = (base for base in (noun[:-2] + "e", noun[:-2], noun[:-3]) if base in self.vocabulary)
         return next(filter(None, map(self.verb, bases)), None)
-
-    def singular(self, noun: str) -> str:
-        if noun.endswith("s") and not noun.endswith("ss"):
-            return self._known(noun[:-3] + "y" if noun.endswith("ies") else "", noun[:-1]) or noun
-        return noun
 
     def _known(self, *words: str) -> str | None:
         return next((word for word in words if word in self.vocabulary), None)

@@ -9,7 +9,9 @@ import numpy as np
 
 from candidates.generation import english
 from candidates.generation.phrases import KINDS, WH, Phrases, X, fill, peer_references
-from candidates.paths.walker import MAX_HOPS, Path, Walker, shared
+from candidates.paths.walker import MAX_HOPS, Constraint, Path, Walker, shared
+from kg_embed.graph.steps import opposite
+from kg_embed.graph.words import plural
 
 _OTHER = "<y>"
 _REQUESTS = ("{wh} is {}", "{wh} are {}", "{wh} are {}", "list {}", "name {}", "tell me {}", "show {}", "{}")
@@ -25,6 +27,7 @@ class GeneratedQuestion:
     topic: int
     path: Path
     wrong_paths: list[Path]
+    constraint: Constraint | None
 
 
 class Generator:
@@ -61,7 +64,9 @@ class Generator:
         text, other, hop = self._introduce(step), None, 0
         while hop < hops:
             last, step = hop + 1 == hops, path[hop]
-            peers = [] if last or path[hop + 1] != step ^ 1 else peer_references(*map(self.phrases, path[hop:][:2]))
+            peers = (
+                [] if last or path[hop + 1] != opposite(step) else peer_references(*map(self.phrases, path[hop:][:2]))
+            )
             if peers and self.random.random() < 0.65:
                 hop += 1
                 pattern = self.random.choice(peers)
@@ -78,12 +83,13 @@ class Generator:
                 text, other = self._constrain(text, nodes[1], nodes[0], path[0])
         words = [word for word in text.split() if word not in _DROPPABLE or self.random.random() > 0.1]
         opening = self.random.choice(_OPENINGS) if self.random.random() < 0.08 else ""
-        text, mentions = _place(opening + " ".join(words), {X: name} | ({_OTHER: other} if other else {}))
-        return GeneratedQuestion(text, mentions, nodes[0], path, self._corrupt(nodes, path))
+        names = {X: name} | ({_OTHER: self.graph.text(other.node)} if other else {})
+        text, mentions = _place(opening + " ".join(words), names)
+        return GeneratedQuestion(text, mentions, nodes[0], path, self._corrupt(nodes, path), other)
 
     def _walk(self, step: int, hops: int) -> tuple[list[int], Path]:
         middle = self._pick(self.graph.follow(self._pick(self.walker.sources[step]), step))
-        nodes = [self._pick(self.graph.follow(middle, step ^ 1)), middle]
+        nodes = [self._pick(self.graph.follow(middle, opposite(step))), middle]
         path: Path = (step,)
         while len(path) < hops:
             steps = self._steps(nodes[-1])
@@ -92,8 +98,12 @@ class Generator:
             step = min(tries, key=lambda step: len(self.graph.follow(nodes[-1], step)) // 50)
             if len(self.graph.follow(nodes[-1], step)) > 50 and self.random.random() < 0.7:
                 break
-            if len(path) == 1 and self.random.random() < 0.3 and 1 < len(self.graph.follow(middle, path[0] ^ 1)) < 50:
-                step = path[0] ^ 1
+            if (
+                len(path) == 1
+                and self.random.random() < 0.3
+                and 1 < len(self.graph.follow(middle, opposite(path[0]))) < 50
+            ):
+                step = opposite(path[0])
             if (target := self._pick(self.graph.follow(nodes[-1], step))) == nodes[0]:
                 break
             nodes.append(target)
@@ -101,7 +111,7 @@ class Generator:
         return nodes, path
 
     def _introduce(self, step: int) -> str:
-        return f"the {self.random.choice(self.kinds(step ^ 1))} {X}" if self.random.random() < 0.15 else X
+        return f"the {self.random.choice(self.kinds(opposite(step)))} {X}" if self.random.random() < 0.15 else X
 
     def _ask(self, step: int) -> str:
         phrases, chance = self.phrases(step), self.random.random()
@@ -118,19 +128,20 @@ class Generator:
             return f"{start} {KINDS} {reference.split(' ', 2)[2].removeprefix('that ')}"
         return self.random.choice(_REQUESTS).format(reference, wh=WH)
 
-    def _constrain(self, text: str, node: int, topic: int, arrival: int) -> tuple[str, str | None]:
+    def _constrain(self, text: str, node: int, topic: int, arrival: int) -> tuple[str, Constraint | None]:
         """Also say something else that is true of the node."""
         step = self._pick(self._steps(node))
         other = self._pick(self.graph.follow(node, step))
-        name, filters = self.graph.name(other), self.phrases(step ^ 1).filters
+        name, filters = self.graph.name(other), self.phrases(opposite(step)).filters
         if other == topic or not name or len(name) > 60 or not filters:
             return text, None
-        kinds = [f" {english.plural(kind)} " for kind in self.kinds(arrival) if f" {english.plural(kind)} " in text]
-        if kinds and len(self.graph.follow(other, step ^ 1)) > 20 and self.random.random() < 0.5:
-            return text.replace(kinds[0], f" {_OTHER}{kinds[0]}", 1), name
-        extra = self.random.choice([*filters, f"in {X}", f"and {X}" if step == arrival ^ 1 else f"from {X}"])
+        constraint = Constraint(other, (opposite(step),), hop=1)
+        kinds = [f" {plural(kind)} " for kind in self.kinds(arrival) if f" {plural(kind)} " in text]
+        if kinds and len(self.graph.follow(other, opposite(step))) > 20 and self.random.random() < 0.5:
+            return text.replace(kinds[0], f" {_OTHER}{kinds[0]}", 1), constraint
+        extra = self.random.choice([*filters, f"in {X}", f"and {X}" if step == opposite(arrival) else f"from {X}"])
         joint = "" if extra.startswith("and") else self.random.choice(("", "", "and"))
-        return f"{text} {joint} {extra.replace(X, _OTHER)}", name
+        return f"{text} {joint} {extra.replace(X, _OTHER)}", constraint
 
     def _fill(self, pattern: str, step: int) -> str:
         kinds = self.kinds(step)
@@ -143,15 +154,20 @@ class Generator:
         """Paths that are shorter, longer, reordered, or differ in one step. None is the same walk by another name."""
         near = [self._steps(node) for node in nodes]
         wrong = [path[:hop] for hop in range(1, len(path))] + [path[hop:] for hop in range(1, len(path))]
-        wrong += [path[::-1], tuple(step ^ 1 for step in path), (*path, path[-1] ^ 1), (*path, path[-1] ^ 1, path[-1])]
+        wrong += [
+            path[::-1],
+            tuple(opposite(step) for step in path),
+            (*path, opposite(path[-1])),
+            (*path, opposite(path[-1]), path[-1]),
+        ]
         while len(wrong) < _NEGATIVES + 12:
             hop = self.random.randrange(len(path))
             step, detour = self._pick(near[hop]), self._pick(near[0])
             if self.random.random() < 0.15:
-                step = self.random.choice((path[hop] ^ 1, self._any_step()))
+                step = self.random.choice((opposite(path[hop]), self._any_step()))
             same = len(shared(self.graph.follow(nodes[hop], step), np.array([nodes[hop + 1]])))
             replaced = [] if same else [(*path[:hop], step, *path[hop + 1 :])] * 4 + [(*path[:hop], step)]
-            longer = [(*path, self._pick(near[-1])), (detour, detour ^ 1, path[-1]), (detour, *path)]
+            longer = [(*path, self._pick(near[-1])), (detour, opposite(detour), path[-1]), (detour, *path)]
             wrong.append(self.random.choice([*replaced, *longer, (*path[:-1], self._pick(near[-2]), path[-1])]))
         self.random.shuffle(wrong)
         return [other for other in dict.fromkeys(wrong) if other != path and len(other) <= MAX_HOPS][:_NEGATIVES]

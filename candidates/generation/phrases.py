@@ -1,8 +1,12 @@
 """Ways to ask for, and to refer to, what one step leads to. They follow from the form of the relation's name alone."""
 
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+from functools import cache
 
-from candidates.generation.english import PREPOSITIONS, English, Verb, plural
+from candidates.generation.english import PREPOSITIONS, English, Verb
+from kg_embed.graph.steps import is_backward, relation_of
+from kg_embed.graph.words import plural, singular
 
 # Slots: the node that the step starts from, a kind of thing for what it leads to, and a question word that fits it.
 X, KIND, KINDS, WH = "<x>", "<kind>", "<kinds>", "<wh>"
@@ -19,6 +23,12 @@ class Phrases:
 
 def fill(pattern: str, kind: str, question_word: str) -> str:
     return pattern.replace(KINDS, plural(kind)).replace(KIND, kind).replace(WH, question_word)
+
+
+def step_phrases(relation_words: Callable[[int], str], vocabulary: Container[str]) -> Callable[[int], Phrases]:
+    """The phrases of each step of a graph, made when first asked for."""
+    both_ways = cache(lambda relation: relation_phrases(relation_words(relation), English(vocabulary)))
+    return lambda step: both_ways(relation_of(step))[is_backward(step)]
 
 
 def relation_phrases(relation: str, english: English) -> tuple[Phrases, Phrases]:
@@ -56,7 +66,7 @@ def relation_phrases(relation: str, english: English) -> tuple[Phrases, Phrases]
         elif len(words) == 1 and not owned and first.endswith("s") and (acting := english.verb(first[:-1])):
             _verb(heads, tails, acting)
         nouns = [word for word in words[linking == 0 :] if not english.inflected(word)] or words
-        noun = " ".join([*nouns[:-1], english.singular(nouns[-1])])
+        noun = " ".join([*nouns[:-1], singular(nouns[-1])])
         _role(heads, tails, noun)
         if len(nouns) == 1 and (deed := english.deed(noun)):
             for doing in filter(None, (deed, verb)):

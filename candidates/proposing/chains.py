@@ -11,11 +11,12 @@ import numpy as np
 from candidates.linking.mentions import Mention
 from candidates.linking.question import Link
 from candidates.linking.spans import Words
+from candidates.paths.queries import returns_to_topic
 from candidates.paths.search import SLOTS, search_paths
 from candidates.paths.walker import Path, Walker
 from candidates.proposing.actions import Op, Program, pointer
 from candidates.proposing.context import Context
-from kg_embed.graph.steps import is_backward, opposite, relation_of
+from kg_embed.graph.steps import is_backward, relation_of
 
 HopScores = Callable[[Mention], np.ndarray]  # (6, steps) for the question with that mention masked
 
@@ -30,13 +31,13 @@ class Chain:
     path: Path
 
     def start(self, context: Context) -> Program:
-        """Its actions. A chain that goes out and back leaves out its topic: nobody is their own co-author."""
+        """Its actions, without an ending."""
         topic = pointer(context.link_items[context.links.index(self.link)])
         program = [topic]
-        for hop, step in enumerate(self.path):
+        for hop, step in enumerate(self.path, 1):
             item = context.relation_items[context.relations.index(relation_of(step))]
             program.append(pointer(item, bool(is_backward(step))))
-            if hop == 1 and step == opposite(self.path[0]):
+            if returns_to_topic(self.path, hop):
                 program += [Op.EXCEPT, topic, Op.END]
         return tuple(program)
 

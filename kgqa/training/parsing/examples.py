@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from candidates.generation.corruption import corrupt
 from candidates.linking.quantities import find_quantities
 from candidates.linking.question import QuestionLinker
 from candidates.linking.spans import Words
 from candidates.proposing.actions import Program
-from candidates.proposing.context import Context, choose_context
+from candidates.proposing.context import MAX_RELATIONS, Context, choose_context
+from candidates.proposing.corruption import corrupt
 from candidates.proposing.grammar import MAX_ACTIONS, Grammar
 from candidates.proposing.meanings import Meaning, nodes_of
 from candidates.proposing.outline import Outline
@@ -93,9 +93,17 @@ def labelled_context(outline: Outline, linker: QuestionLinker, question: Labelle
     kinds = {typed.kind_number(node.kind) for node in nodes if isinstance(node, tree.All)}
     quantities = find_quantities(words, date.fromisoformat(today))
     wanted, wanted_kinds = ([number for number in numbers if number is not None] for numbers in (relations, kinds))
-    context = choose_context(outline, words, linker.link(words), quantities, today, None, wanted, wanted_kinds)
+    relevance = _alike_in_words(outline, wanted) if outline.relation_count > MAX_RELATIONS else None
+    context = choose_context(outline, words, linker.link(words), quantities, today, relevance, wanted, wanted_kinds)
     context.relations[:] = [r for r in context.relations if outline.relation_id(r) not in question.hidden]
     return context
+
+
+def _alike_in_words(outline: Outline, wanted: list[int]) -> np.ndarray:
+    """When a question is answered, the relations in view are those nearest in meaning. These stand in for them."""
+    names = list(map(outline.relation_name, range(outline.relation_count)))
+    stems = {stem for relation in wanted for stem in names[relation].stems | names[relation].hints}
+    return np.array([min(1.0, 0.5 * len(name.stems & stems) + 0.2 * len(name.hints & stems)) for name in names])
 
 
 def _example(context: Context, question: Labelled, tokens: Tokens, rng: random.Random) -> ParseExample:
