@@ -54,7 +54,7 @@ def _about_a_domain(path: Path, style: str) -> tuple[TypedGraph, list[Labelled]]
     if not weights.any():
         return typed, []
     generator = Generator(Walker(typed), _phrases(typed), partial(_kind_names, typed), 0, weights + 1e-9)
-    return typed, _labelled(typed, generator.questions(50, (0.15, 0.45, 0.4)), 0)
+    return typed, _labelled(typed, generator.questions(40, (0.15, 0.45, 0.4)), 0)
 
 
 def _about_everyday_things(seed: int) -> tuple[TypedGraph, list[Labelled]]:
@@ -102,7 +102,8 @@ def _labelled(
     """ "How many" is a count, unless the graph holds the figure itself."""
     found, rng = [], random.Random(seed)
     for question in questions:
-        if any(typed.schema.role(relation_of(step)) == "kind" for step in question.path):
+        roles = [typed.schema.role(relation_of(step)) for step in question.path]
+        if "kind" in roles or "value" in roles[:-1]:
             continue
         query = path_query(typed.graph, question.topic, question.path, question.constraint)
         is_count = _COUNTS.search(question.text) and not holds_a_figure(question.path[-1])
@@ -113,7 +114,7 @@ def _labelled(
 def _links_only(typed: TypedGraph) -> np.ndarray:
     """How often to ask about each step."""
     counts = np.asarray(typed.by_step.source_counts, float)
-    return counts**0.4 * [typed.schema.role(relation_of(step)) in ("link", "value") for step in range(len(counts))]
+    return counts**0.4 * [typed.schema.role(relation_of(step)) == "link" for step in range(len(counts))]
 
 
 def _kind_names(typed: TypedGraph, step: int) -> list[str]:
