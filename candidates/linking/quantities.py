@@ -26,13 +26,14 @@ _DATE = re.compile(
 )
 _RELATIVE = re.compile(
     r"\b(?:(?P<which>this|last|next|current|previous) (?P<period>year|month)|(?P<day>today|now|yesterday|tomorrow)"
-    r"|(?:last|past) (?:(?P<count>\w+) )?(?P<unit>day|week|month|year)s?|(?P<ago>\w+) (?P<of>day|week|month|year)s? ago)\b",
+    r"|(?:last|past) (?:(?P<count>\w+) )?(?P<unit>day|week|month|year)s?"
+    r"|(?P<ago>\w+) (?P<of>day|week|month|year)s? ago)\b",
     re.IGNORECASE,
 )
 _OFFSETS = {"last": -1, "previous": -1, "yesterday": -1, "next": 1, "tomorrow": 1}
 _ERA = re.compile(r"\b(?:(?P<decade>(?:\d\d)?\d0)['’]?s|(?P<century>\w+(?:st|nd|rd|th))[ -]century)\b", re.IGNORECASE)
 _NUMBER = re.compile(
-    r"(?<![\w.])(?P<digits>(?:(?<![^\s($])-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)"
+    r"(?<![\w.])(?P<digits>(?:(?<![^\s($])-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[+-]\d\d?\b)?|\.\d+)"
     r"(?: ?(?P<scale>k|(?-i:M)|thousand|million|bn|billion|trillion)\b)?",
     re.IGNORECASE,
 )

@@ -10,7 +10,7 @@ from candidates.linking.spans import Span, Words
 class Variation(IntEnum):
     NONE = 0
     NUMBER = 1  # The singular for the plural, or the reverse.
-    DERIVED = 2  # "German" for Germany, "Germany" for German, or "cancel" for cancelled.
+    DERIVED = 2  # "German" for Germany, "cancel" for cancelled, or "Roth, Ana" for Ana Roth.
     CODE = 3  # "female" for F, "New York" for NY, or "computer science" for Comp. Sci.
     TYPO = 4
 
@@ -71,6 +71,8 @@ def varied_keys(words: Words, span: Span) -> Iterator[tuple[str, Variation]]:
             derived = _swap_endings(key.removesuffix("s"), endings, others) | _swap_endings(key, endings, others)
             yield from ((other, Variation.DERIVED) for other in sorted(derived - {key}))
         yield from ((key[:length], Variation.CODE) for length in (1, 3, 4) if length < len(key))
+    if len(span) == 2 and all(word[0].isupper() for word in words.typed[span.first : span.end]):
+        yield words.keys[span.first + 1] + words.keys[span.first], Variation.DERIVED
     if key in _STATE_CODES:
         yield _STATE_CODES[key], Variation.CODE
     if words.wording(span).isupper():

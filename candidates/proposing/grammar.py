@@ -169,7 +169,8 @@ class Grammar:
             stages += [] if operand.members else [Op.OR, Op.EXCEPT, Op.LACKS, Op.GROUP]
         if not (operand.members or sort.value or sort == ANYTHING):
             kinds = zip(self._kinds, self.context.kinds, strict=True)
-            stages += [action for action, k in kinds if sort.bits >> k & 1 and not self.outline.implies(sort, k)]
+            may_ask = operand.link is not None and depth == 1  # "Is Biscuit a dog?" may name any kind.
+            stages += [a for a, k in kinds if may_ask or (sort.bits >> k & 1 and not self.outline.implies(sort, k))]
         return stages
 
     def _may_repeat(self, relation: Any) -> bool:
@@ -266,7 +267,8 @@ class Grammar:
         if item in context.kind_items:
             kind = context.kinds[item - context.kind_items.start]
             narrowed = Sort(operand.sort.bits & self.outline.kind_sort(kind).bits)
-            return operand._replace(node=tree.And((node, tree.All(self.outline.schema.kinds[kind].id))), sort=narrowed)
+            both = tree.And((node, tree.All(self.outline.schema.kinds[kind].id)))
+            return operand._replace(node=both, sort=narrowed, link=None)
         if action == Op.REPEAT:
             return operand._replace(node=replace(node, transitive=True))
         if action == Op.COUNT:

@@ -58,6 +58,9 @@ class _Writer:
             case Related(first, second):
                 return (Op.RELATED, *self.operand(first, None).program, *self.operand(second, None).program)
             case tree.Exists(of):
+                match conjuncts(of, self.typed):
+                    case (tree.Entity() as thing, tree.All(kind)) | (tree.All(kind), tree.Entity() as thing):
+                        return (*self.named(thing, ANYTHING).program, self.kind_pointer(self.kind(kind)), Op.EXISTS)
                 return (*self.operand(of, None).program, Op.EXISTS)
             case tree.Compare() | tree.Contains():
                 return self.whole(tree.Exists(_as_filter(meaning)))
