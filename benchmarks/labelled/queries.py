@@ -112,7 +112,7 @@ class _World:
         for pattern in (case.pattern for case in batch):
             for _, relation, tail in pattern.triples:
                 if tail in pattern.bounds or (pattern.order and tail == pattern.order[0]):
-                    is_date = re.search(r"date|\b(from|to|founded|opened|start|end)$", relation_words(relation))
+                    is_date = re.search(r"\bdate\b|\b(from|to|founded|opened|start|end)$", relation_words(relation))
                     usual = tree.Date("1987-06-05") if is_date else tree.Constant(250.0)
                     bound = pattern.bounds.get(tail, ("", None))[1]
                     self.values[relation] = usual if is_date or not bound else bound

@@ -155,6 +155,10 @@ class _Writer:
             kinds = self.outline.kinds_in(sort)
             if len(kinds) == 1 and (not part.inverse or sort.bits & self.outline.declared):
                 return replace(part, start=(tree.All(self.outline.schema.kinds[kinds[0]].id),))
+        match part:
+            case Via((tree.Compare(tree.Follow(tree.Each()) as path) as condition,), relation, inverse, False):
+                if len(self.general_kinds(self.outline.source(self.step(part)))) != 1:
+                    return replace(condition, left=replace(path, of=tree.Follow(tree.Each(), relation, not inverse)))
         return part
 
     def source(self, part: Any, member: _Written | None, expected: Sort) -> _Written:
@@ -313,10 +317,12 @@ class _Writer:
             raise Inexpressible("a kind that the graph lacks")
         return kind
 
-    def only_kind(self, sort: Sort) -> int:
+    def general_kinds(self, sort: Sort) -> list[int]:
         kinds = self.outline.kinds_in(sort)
-        general = [kind for kind in kinds if self.outline.ancestors(kind).isdisjoint(kinds)]
-        if len(general) != 1:
+        return [kind for kind in kinds if self.outline.ancestors(kind).isdisjoint(kinds)]
+
+    def only_kind(self, sort: Sort) -> int:
+        if len(general := self.general_kinds(sort)) != 1:
             raise Inexpressible("a set with no one kind to start from")
         return general[0]
 
@@ -388,7 +394,7 @@ def _line(operator: str, low: Bound, high: Bound, value: str) -> Any:
     """Where a comparison divides the values: the first that lies above the line, or for equality the whole stretch."""
     try:
         start, end = _stretch(low, value)[0], _stretch(high, value)[1]
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
     return (start, end) if operator in ("=", "!=") else start if operator in (">=", "<") else end
 
