@@ -45,6 +45,7 @@ LARGE = {
         "columns": ["$each", {"count": "$members"}],
     },
 }
+REPEATS = 3
 _MOST_ROWS = 200_000  # Past this, comparing the rows takes too long.
 
 
@@ -57,7 +58,7 @@ class Timing(NamedTuple):
 def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
     """Slow work is run only once."""
     times: list[float] = []
-    while len(times) < 3 and sum(times) < 0.1:
+    while len(times) < REPEATS and sum(times) < 0.1:
         start = time.thread_time()
         result = work()
         times.append(time.thread_time() - start)
@@ -120,7 +121,8 @@ def against_peer(kb: KnowledgeBase, rdf: Path | None, count: int, patience: floa
             by_form[type(query).__name__].append(timing)
     print(dict(verdicts))
     print(f"{'root':12}{'queries':>8}{'kgqa ms':>10}{'peer ms':>10}{'ratio of medians':>18}{'median ratio':>14}")
-    for form, found in [*sorted(by_form.items()), ("all", [one for found in by_form.values() for one in found])]:
+    everything = [one for found in by_form.values() for one in found]
+    for form, found in [*sorted(by_form.items()), ("all", everything)]:
         ours, theirs = median(one.ours for one in found), median(one.theirs for one in found)
         ratio = median(one.theirs / one.ours for one in found)
         print(f"{form:12}{len(found):8}{1e3 * ours:10.3f}{1e3 * theirs:10.3f}{theirs / ours:18.1f}{ratio:14.1f}")

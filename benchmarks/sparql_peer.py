@@ -62,7 +62,7 @@ class Peer:
 
 
 def _whole_day(iso: str) -> str:
-    return iso.removesuffix("Z").removesuffix("T00:00:00") if len(iso) > 10 else f"{iso}-01-01"[:10]
+    return iso.replace(" ", "T").removesuffix("Z").removesuffix("T00:00:00") if len(iso) > 10 else f"{iso}-01-01"[:10]
 
 
 def _comparable(cell: Any) -> Any:

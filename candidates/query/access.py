@@ -1,5 +1,6 @@
 """The graph as queries see it: a step includes its declared equivalents, and a node has a value or a name."""
 
+import re
 from typing import Any
 from weakref import WeakKeyDictionary, proxy
 
@@ -7,13 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from candidates.query.arrays import NO_NODES, distinct, from_arrow, pack, spans, to_arrow, unpack
+from candidates.query.arrays import NO_NODES, among, distinct, from_arrow, pack, spans, to_arrow, unpack
 from candidates.query.limits import Meter
 from kg_embed.graph.steps import forward, is_backward, opposite, relation_of
+from kg_embed.graph.terms import is_iri
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import last_words
 
 SPELLED_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"  # A name that counts as a number. A code such as 007 does not.
+FIGURES = r"^-?[0-9]+(:[0-9]{2})*([.][0-9]+)?$"  # An id such as 10, or a time such as 9:58.2.
+_T = re.compile(r"(?<=\d)T(?=\d)")
 _REMEMBERED_IDS = 100_000
 _MANY = 20_000  # From this many nodes, one pass over a step's facts is quicker than a search for each node.
 
@@ -35,6 +39,8 @@ class Access:
         self._pairs: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._types: dict[int, tuple[str | None, tuple[int, ...]]] = {}
         self._unfit: dict[int, np.ndarray] = {}
+        self._spellings: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._figures: dict[int, bool] = {}
         self._ambiguous: dict[int, bool] = {}
 
     def node(self, id: str) -> int | None:
@@ -113,15 +119,37 @@ class Access:
     def numbers(self, relations: tuple[int, ...], nodes: np.ndarray) -> np.ndarray:
         """The value of each node, or NaN. With no relation to read them by, the numbers that their names spell."""
         if not relations:
-            texts = self.text_array(nodes)
-            spelled = from_arrow(pc.match_substring_regex(texts, SPELLED_NUMBER), bool)
-            numbers = np.full(len(nodes), np.nan)
-            numbers[spelled] = from_arrow(texts.take(to_arrow(np.flatnonzero(spelled))), np.float64)
-            return numbers
+            return spelled_numbers(self.text_array(nodes), SPELLED_NUMBER)
         numbers = self.typed.values.numbers(relations[0], nodes)
         for relation in relations[1:]:
             numbers = np.where(np.isnan(numbers), self.typed.values.numbers(relation, nodes), numbers)
         return numbers
+
+    def one_spelling(self, relations: tuple[int, ...], nodes: np.ndarray) -> np.ndarray:
+        """The nodes, with every spelling of a value, such as "$6" and "6.00", replaced by the same one.
+
+        It gives the very same array if there is nothing to replace. RDF literals stay apart, as they do in SPARQL.
+        """
+        for relation in relations:
+            if relation not in self._spellings:
+                is_rdf = is_iri(self.graph.relations["id"][relation].as_py())
+                self._spellings[relation] = (NO_NODES, NO_NODES) if is_rdf else self.typed.values.respellings(relation)
+            others, firsts = self._spellings[relation]
+            if len(others):
+                nodes = np.where(among(nodes, others), firsts.take(others.searchsorted(nodes), mode="clip"), nodes)
+        return nodes
+
+    def leads_to_figures(self, step: int) -> bool:
+        """Whether nearly all of a step's targets are named by `FIGURES`. As text, 10 would sort before 9."""
+        if step not in self._figures:
+            targets = self.typed.sources(opposite(step))
+            texts = self.texts(targets[:: 1 + len(targets) // 50])
+            self._figures[step] = sum(bool(re.match(FIGURES, text)) for text in texts) > 0.8 * len(texts)
+        return self._figures[step]
+
+    def figure_ranks(self, nodes: np.ndarray) -> np.ndarray:
+        """Numbers that sort as the nodes' figures do, or NaN."""
+        return spelled_numbers(self.text_array(nodes), FIGURES)
 
     def unfit(self, step: int) -> np.ndarray:
         """The targets of a typed step that do not fit its type."""
@@ -175,7 +203,19 @@ class Access:
         readers = np.full(len(nodes), relations[0])
         for relation in relations[::-1] if len(relations) > 1 else ():
             readers[~np.isnan(values.numbers(relation, nodes))] = relation
-        return list(map(values.plain, readers.tolist(), nodes.tolist()))
+        plain = list(map(values.plain, readers.tolist(), nodes.tolist()))
+        if values.type_of(relations[0]) == "date":  # A time keeps the space that most tables put before it.
+            written = zip(map(str, plain), self.texts(nodes), strict=True)
+            return [iso if "T" not in iso or _T.search(text) else _T.sub(" ", iso) for iso, text in written]
+        return plain
+
+
+def spelled_numbers(texts: pa.Array, pattern: str) -> np.ndarray:
+    """The number that each text is without its colons, or NaN if it does not match the pattern."""
+    spelled, numbers = from_arrow(pc.match_substring_regex(texts, pattern), bool), np.full(len(texts), np.nan)
+    digits = pc.replace_substring(texts.take(to_arrow(spelled.nonzero()[0])), ":", "")
+    numbers[spelled] = from_arrow(digits, np.float64)
+    return numbers
 
 
 def plain_numbers(numbers: np.ndarray) -> list[int | float]:

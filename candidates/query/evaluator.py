@@ -15,7 +15,7 @@ from candidates.query.cells import NO_MEMBER, Cells, in_hand, unowned
 from candidates.query.limits import Meter
 from candidates.query.measures import Measures
 from candidates.query.narrowing import Intersection, candidates_for, is_broad
-from candidates.query.plan import Plan
+from candidates.query.plan import Plan, sorts_as_figures
 from kg_embed.graph.steps import opposite
 
 _SMALL = 2_000  # A set of this size is cheaper to test member by member than to narrow from an index.
@@ -58,6 +58,18 @@ class Evaluator:
         owners, positions = cells.owned_by(np.zeros(len(hand), np.intp), self.meter)
         return cells.take(positions, self.meter, owners)
 
+    def distinct_values(self, plan: Plan, hand: Cells = NO_MEMBER) -> Cells:
+        """As `cells`, but a value that is spelled in several ways stands once."""
+        cells = self.cells(plan, hand)
+        if (nodes := self.access.one_spelling(plan.shape.relations, cells.nodes)) is cells.nodes:
+            return cells
+        return cells.take(np.sort(np.unique(pack(cells.owners, nodes), return_index=True)[1]), self.meter)
+
+    def group_keys(self, group: Plan, found: Cells) -> tuple[np.ndarray, Measures]:
+        """As `read`, for the cells of a Group's `by`."""
+        positions, (owners, keys) = self.read(group.parts[1], found, group.node.period or "node")
+        return positions, Measures(owners, self.access.one_spelling(group.shape.relations, keys))
+
     def read(self, plan: Plan, cells: Cells, basis: str | None = None) -> tuple[np.ndarray, Measures]:
         """The positions of the cells that have a value, and those values as the type `basis`."""
         positions = np.arange(len(cells.owners))
@@ -78,6 +90,10 @@ class Evaluator:
         """As `read`, but things that have only a name sort by it."""
         if plan.shape.type:
             return self.read(plan, cells)
+        if sorts_as_figures(plan, self.access):
+            if (missing := np.isnan(ranks := self.access.figure_ranks(cells.nodes))).any():
+                self._leave_out(plan, cells.nodes[missing])
+            return (~missing).nonzero()[0], Measures(cells.owners[~missing], ranks[~missing])
         return np.arange(len(cells)), Measures(cells.owners, self.access.text_ranks(cells.nodes))
 
     # Sets
@@ -217,7 +233,7 @@ class Evaluator:
         of, by = plan.parts
         cells = self.cells(of, hand)
         found = self.cells_for_each(by, in_hand(cells))
-        rows, keys = self.read(by, found, plan.node.period or "node")[1]
+        rows, keys = self.group_keys(plan, found)[1]
         keys, codes = numbered(keys)
         if plan.per_member:
             groups, codes = numbered(pack(cells.owners[rows], codes))
@@ -234,7 +250,7 @@ class Evaluator:
         return Cells(NO_MEMBER.owners, numbers=np.array([plan.number or 0.0]))
 
     def _count(self, plan: Plan, hand: Cells) -> Cells:
-        owners = self.cells(plan.parts[0], hand).owners
+        owners = self.distinct_values(plan.parts[0], hand).owners
         counts = np.bincount(owners, minlength=len(hand)) if plan.per_member else [len(owners)]
         return Cells(hand.owners, numbers=np.array(counts, np.float64))
 

@@ -230,7 +230,7 @@ class Evidence:
         self._cells(of, scope.outer, rows, members, most)
         inner = self._take_in_hand(of, scope.outer, members)
         found = self.evaluator.cells_for_each(by, inner.hand)
-        positions, (owners, keys) = self.evaluator.read(by, found, scope.groups.node.period or "node")
+        positions, (owners, keys) = self.evaluator.group_keys(scope.groups, found)
         group_keys = scope.hand.numbers if scope.groups.node.period else scope.hand.nodes
         fitting = (keys == group_keys[groups][owners]).nonzero()[0]
         fitting = fitting[run_starts(owners[fitting])]

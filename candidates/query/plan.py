@@ -28,6 +28,7 @@ class Shape(NamedTuple):
     relations: tuple[int, ...] = ()  # The relations that say how to read its nodes as values.
     has_nodes: bool = True  # False for what is worked out, such as a count.
     members: "Shape | MaybeNone" = None  # For groups, the shape of their members.
+    step: int | None = None  # For things with only a name, the step that led to them. It says how they sort.
 
 
 THINGS = Shape()
@@ -106,7 +107,7 @@ class _Planner:
             raise BadQuery(f"The graph has no relation with the id {node.relation!r}.")
         step = step_along(relation, node.inverse)
         type, relations = self.access.value_type(step)
-        return Plan(node, Shape(type, relations) if type else THINGS, (of,), of.per_member, step)
+        return Plan(node, Shape(type, relations) if type else Shape(step=step), (of,), of.per_member, step)
 
     def combination(self, node: tree.And | tree.Or, each: Shape | None) -> Plan:
         if not node.parts:
@@ -231,6 +232,10 @@ class _Planner:
         if not node.columns:
             raise BadQuery('"row" needs at least one column.')
         return Plan(node, THINGS, tuple(self.child(node, column, each, OPERANDS) for column in node.columns))
+
+
+def sorts_as_figures(plan: Plan, access: Access) -> bool:
+    return plan.shape.step is not None and access.leads_to_figures(plan.shape.step)
 
 
 def _are_nodes(plan: Plan) -> bool:

@@ -34,7 +34,8 @@ class Layout:
         self.walked: dict[object, Column] = {}
         self.hidden_order: list[Plan] = []  # What the rows are ordered by, where no column shows it.
         of = plan.parts[0] if isinstance(node, tree.Table) else plan
-        members = NO_MEMBER if isinstance(node, tree.Row) else evaluator.cells(of)
+        find = evaluator.cells if isinstance(node, tree.Table) else evaluator.distinct_values
+        members = NO_MEMBER if isinstance(node, tree.Row) else find(of)
         self.hand = in_hand(members)
         self.members = self.walked[tree.Each()] = Column(of, members, self.hand.owners)
         if isinstance(node, tree.Table | tree.Row):

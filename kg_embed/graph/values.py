@@ -95,6 +95,19 @@ class Values:
         """The relation's value nodes and their numbers, from the lowest to the highest."""
         return self._ordered_nodes[relation], self._ordered_numbers[relation]
 
+    def respellings(self, relation: int) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted nodes that spell the value of an earlier node in another way, and that node for each."""
+        nodes, numbers = self.ordered(relation)
+        if not (numbers[1:] == numbers[:-1]).any():
+            return nodes[:0], nodes[:0]
+        nodes, keys = self._nodes[relation], self._numbers[relation].astype(complex)
+        if self.type_of(relation) == "date":  # The year 2020 is not its first day.
+            keys += 1j * self._precisions[relation]
+        keys[np.abs(keys) >= 2**53] = np.nan  # Such numbers may differ in digits that a float has lost.
+        _, firsts, which = np.unique(keys, return_index=True, return_inverse=True, equal_nan=False)
+        repeats = firsts[which] != np.arange(len(nodes))
+        return nodes[repeats], nodes[firsts[which[repeats]]]
+
     def between(self, relation: int, low: float = -math.inf, high: float = math.inf) -> np.ndarray:
         """The value nodes from `low` to `high`, both included, in order of value."""
         nodes, numbers = self.ordered(relation)

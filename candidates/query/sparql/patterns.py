@@ -10,9 +10,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from candidates.query import tree
-from candidates.query.access import SPELLED_NUMBER
+from candidates.query.access import FIGURES, SPELLED_NUMBER
+from candidates.query.arrays import among
 from candidates.query.english import noun
-from candidates.query.plan import SETS, Plan
+from candidates.query.plan import SETS, Plan, sorts_as_figures
 from candidates.query.sparql.vocabulary import NoSparql, Vocabulary, number_literal
 from kg_embed.graph.steps import is_backward, opposite
 from kg_embed.graph.terms import quoted
@@ -20,6 +21,7 @@ from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import fold
 
 MAX_LINES = 5_000
+_MOST_NAMESAKES = 20  # More are matched by their name, and not listed.
 _FUNCTIONS = {"sum": "SUM", "mean": "AVG", "min": "MIN", "max": "MAX"}
 _PLACES = {"anywhere": "CONTAINS", "start": "STRSTARTS", "end": "STRENDS"}
 
@@ -231,7 +233,13 @@ class Patterns:
         return [*lines, f"BIND({value} AS {variable})"], variable
 
     def sort_key(self, plan: Plan, term: str) -> tuple[Lines, str]:
-        return self.read(plan, term) if plan.shape.type else self.name(term)
+        if plan.shape.type:
+            return self.read(plan, term)
+        lines, name = self.name(term)
+        if not sorts_as_figures(plan, self.vocabulary.access):
+            return lines, name
+        figure = f'IF(REGEX({name}, {quoted(FIGURES)}), xsd:decimal(REPLACE({name}, ":", "")), ?none)'
+        return [*lines, f"BIND({figure} AS {(variable := self.variable('value'))})"], variable
 
     def _needs(self, value: str) -> Lines:
         return [f"FILTER(BOUND({value}))"] if re.fullmatch(r"\?value\d*", value) else []
@@ -307,19 +315,21 @@ class Patterns:
         node, left, right = plan.node, plan.parts[0], plan.parts[-1]
         if isinstance(node, tree.Exists):
             return self.term(left, scope)[0]
-        if plan.basis == "node":
-            (lines, one), (more, other) = (
-                self.term(left, scope, right.shape.relations),
-                self.term(right, scope, left.shape.relations),
-            )
-            return [*lines, *more, f"FILTER({'!' * (node.operator == '!=')}sameTerm({one}, {other}))"]
-        if plan.basis == "text" and left.shape.relations:
+        if (others := self._fixed_terms(plan)) is not None:
+            if node.operator == "=" and len(others) == 1 and isinstance(left.node, tree.Follow):
+                lines, source = self.term(left.parts[0], scope, self.source_relations(left))
+                return [*lines, self.triple(left, source, others[0])]
             lines, term = self.term(left, scope)
-            called = [
-                self.vocabulary.term(one, left.shape.relations) for one in self.typed.called(right.node.value).tolist()
-            ]
-            is_called = " || ".join(f"sameTerm({term}, {other})" for other in called) or "1 = 0"
-            return [*lines, f"FILTER({'!' * (node.operator == '!=')}({is_called}))"]
+            is_one = " || ".join(f"sameTerm({term}, {other})" for other in others) or "1 = 0"
+            return [*lines, f"FILTER({is_one})" if node.operator == "=" else f"FILTER(!({is_one}))"]
+        if plan.basis == "node":
+            lines, one = self.term(left, scope, right.shape.relations)
+            more, other = self.term(right, scope, left.shape.relations)
+            return [*lines, *more, f"FILTER({'!' * (node.operator == '!=')}sameTerm({one}, {other}))"]
+        if isinstance(node, tree.Contains) and not all(map(self.vocabulary.terms.keeps_literals, left.shape.relations)):
+            variable = self.variable(left)
+            matching = self.vocabulary.values_containing(left.shape.relations, node.text, node.place)
+            return [*self.bind(left, scope, variable), f"VALUES {variable} {{ {' '.join(matching)} }}"]
         if isinstance(node, tree.Contains) or plan.basis == "text":
             lines, term = self.term(left, scope)
             naming, name = self.name(term)
@@ -332,6 +342,20 @@ class Patterns:
         if left.shape.type is None and node.operator == "!=":  # A name that spells no number differs from any.
             return [*lines, *more, *self._needs(other), f"FILTER(COALESCE({one} != {other}, true))"]
         return [*lines, *more, f"FILTER({one} {node.operator} {other})"]
+
+    def _fixed_terms(self, plan: Plan) -> list[str] | None:
+        """The few terms that a comparison's right side stands for, if it is an entity or a name."""
+        left, right = plan.parts[0], plan.parts[-1]
+        if plan.basis == "node" and isinstance(right.node, tree.Entity):
+            return [self.vocabulary.term(right.number, left.shape.relations)]
+        if plan.basis != "text":
+            return None
+        nodes = self.typed.called(right.node.value).astype("int32")
+        if left.shape.step is not None:
+            nodes = nodes[among(nodes, self.vocabulary.access.pairs(opposite(left.shape.step))[0])]
+        if len(nodes) > _MOST_NAMESAKES or any(id.startswith("_:") for id in self.vocabulary.access.ids(nodes)):
+            return None
+        return [self.vocabulary.term(node, left.shape.relations) for node in nodes.tolist()]
 
 
 def _union(branches: list[Lines]) -> Lines:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from candidates.query.access import Access
+from candidates.query.access import Access, spelled_numbers
 from candidates.query.arrays import among, distinct, from_arrow, to_arrow
 from kg_embed.errors import KgqaError
 from kg_embed.graph.steps import backward, forward, is_backward, relation_of
@@ -93,10 +93,15 @@ class Vocabulary:
         patterns = [f"{self.path(steps)} [] ."] if steps else []
         return patterns + ([f"{{ {' '.join(self._listed(left))} }}"] if len(left) else [])
 
-    def _listed(self, nodes: np.ndarray) -> list[str]:
+    def values_containing(self, relations: tuple[int, ...], text: str, place: str) -> list[str]:
+        """The export writes "$19.50" as a number, so SPARQL cannot search the text and has to list what fits."""
+        nodes = distinct(np.concatenate([self.typed.sources(backward(relation)) for relation in relations]))
+        return self._listed(nodes[self.access.contain(nodes, text, place)], relations)
+
+    def _listed(self, nodes: np.ndarray, relations: tuple[int, ...] = ()) -> list[str]:
         if len(nodes) > MAX_LISTED_TERMS:
             raise NoSparql(f"SPARQL would have to list {len(nodes):,} terms, and the limit is {MAX_LISTED_TERMS:,}.")
-        return [self.term(node) for node in nodes.tolist()]
+        return [self.term(node, relations) for node in nodes.tolist()]
 
     @cached_property
     def labels(self) -> list[tuple[str, str | None]]:
@@ -166,7 +171,4 @@ def _match(texts: pa.Array, pattern: str) -> np.ndarray:
 
 def _cast(texts: pa.Array, exponent: str = "") -> np.ndarray:
     """The number that SPARQL makes of each text, or NaN."""
-    is_number = _match(texts, rf"^[-+]?(\d+\.?\d*|\.\d+){exponent}$")
-    numbers = np.full(len(texts), np.nan)
-    numbers[is_number] = from_arrow(texts.take(to_arrow(is_number.nonzero()[0])), np.float64)
-    return numbers
+    return spelled_numbers(texts, rf"^[-+]?(\d+\.?\d*|\.\d+){exponent}$")

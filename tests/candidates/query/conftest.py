@@ -89,6 +89,7 @@ def _random_facts(rng, as_rdf):
     add(people, "born", sometimes_unknown(lambda: literal(day(), "date")), 2)
     add(people, "retired", lambda: literal(rng.choice(["true", "false"]), "boolean"))
     add(people, "code", lambda: literal(rng.choice(["007", "41", "42", "x9"])))
+    add(people, "lap", sometimes_unknown(lambda: literal(rng.choice(["9:58", "10:02", "1:00:03", "9:58.5", "7:01"]))))
     add(firms, "founded", lambda: literal(rng.randint(1998, 2002), "gYear"))
     add(firms, "revenue", lambda: literal(rng.choice(["$1,200", "$19.5", "$300", "$2 million"])), 2)
     add(firms, "motto", lambda: literal(rng.choice(["Go on", "go far", "Été"])))

@@ -87,3 +87,28 @@ def test_a_bad_query_is_told_where_and_what_is_nearest(shop, text, message):
 def test_a_query_past_its_budget_is_refused_and_not_cut(shop, budget):
     with pytest.raises(OverBudget, match="limit"):
         run(from_json({"count": PRICES}, shop), shop, budget=budget)
+
+
+@pytest.mark.parametrize(
+    ("relation", "ordered"), [("id", ["9", "10", "100"]), ("duration", ["9:58", "9:58.5", "10:02", "1:00:03"])]
+)
+def test_ids_and_times_stay_names_and_sort_by_their_figures(typed_graph, relation, ordered):
+    typed = typed_graph([(f"song {name}", relation, name) for name in ordered])
+    own = {"follow": relation}
+    query = from_json({"table": {"all": typed.schema.kinds[0].id}, "columns": [own], "order": [own]}, typed)
+    assert [name for (name,) in run(query, typed).rows] == ordered
+
+
+def test_two_spellings_of_a_value_are_one_value(typed_graph):
+    typed = typed_graph([("glue", "price", "$6"), ("nails", "price", "6.00"), ("saw", "price", "$1,200")])
+    prices = PRICE | {"of": PRODUCTS}
+    groups = {"table": {"group": PRODUCTS, "by": PRICE}, "columns": ["$each", {"count": "$members"}]}
+    results = [report("", from_json(query, typed), typed) for query in (prices, {"count": prices}, groups)]
+    assert [result.rows for result in results] == [[[6], [1200]], [[2]], [[6, 2], [1200, 1]]]
+    assert len(results[2].answers[0].evidence) == 2
+
+
+@pytest.mark.parametrize("written", ["2017-04-16 12:19:25", "2017-04-16T12:19:25"])
+def test_a_time_is_joined_to_its_date_as_it_was_written(typed_graph, written):
+    typed = typed_graph([("order", "placed", written)])
+    assert run(from_json({"follow": "placed", "of": "order"}, typed), typed).rows == [[written]]

@@ -34,4 +34,8 @@ def test_random_queries_give_the_rows_that_pyoxigraph_gives(random_graph, tmp_pa
         assert peer.agrees(query, rows), f"{query}\n{sparql}\n{peer.rows(query)}\n{rows}"
         with_rows += bool(rows)
     assert with_rows > len(queries) * 0.7
+
+
+def test_the_random_queries_have_every_node(random_graph):
+    queries = RandomQueries(random_graph(0, True)[0]).queries(240)
     assert node_types(tuple(queries)) == {*get_args(tree.Query), tree.Order}
