@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from candidates.query.arrays import NO_NODES, among, distinct, from_arrow, pack, spans, to_arrow, unpack
+from candidates.query.arrays import NO_NODES, among, distinct, pack, spans, unpack
 from candidates.query.limits import Meter
+from kg_embed.graph.arrow import from_arrow, lowered, to_arrow
 from kg_embed.graph.steps import forward, is_backward, opposite, relation_of
 from kg_embed.graph.terms import is_iri
 from kg_embed.graph.typed import TypedGraph
@@ -164,12 +165,11 @@ class Access:
 
     def are_called(self, nodes: np.ndarray, text: str) -> np.ndarray:
         """Whether each node has this name, in any case."""
-        lowered = pc.utf8_lower(self.text_array(nodes))
-        return from_arrow(pc.equal(lowered, _lower(text)), bool)
+        return from_arrow(pc.equal(pc.utf8_lower(self.text_array(nodes)), lowered(text)), bool)
 
     def contain(self, nodes: np.ndarray, text: str, place: str) -> np.ndarray:
         match = {"anywhere": pc.match_substring, "start": pc.starts_with, "end": pc.ends_with}[place]
-        return from_arrow(match(pc.utf8_lower(self.text_array(nodes)), _lower(text).as_py()), bool)
+        return from_arrow(match(pc.utf8_lower(self.text_array(nodes)), lowered(text).as_py()), bool)
 
     def text_ranks(self, nodes: np.ndarray) -> np.ndarray:
         """Numbers that sort as the nodes' names do."""
@@ -220,10 +220,3 @@ def spelled_numbers(texts: pa.Array, pattern: str) -> np.ndarray:
 
 def plain_numbers(numbers: np.ndarray) -> list[int | float]:
     return [int(number) if number.is_integer() and abs(number) < 2**63 else number for number in numbers.tolist()]
-
-
-def _lower(text: str) -> pa.Scalar:
-    """Python's own lower case differs from Arrow's for a few letters, so both sides of a comparison use Arrow's."""
-    data = text.encode(errors="replace")
-    offsets = np.array([0, len(data)], np.int32)
-    return pc.utf8_lower(pa.StringArray.from_buffers(1, pa.py_buffer(offsets), pa.py_buffer(data)))[0]

@@ -1,9 +1,9 @@
 """Operations on sorted arrays. Nodes are always int32, since a search casts the whole array if the types differ."""
 
 import numpy as np
-import pyarrow as pa
 
 from kg_embed.graph.arrays import ranges
+from kg_embed.graph.arrow import to_arrow
 
 NO_NODES = np.empty(0, np.int32)
 
@@ -71,14 +71,3 @@ def mask_of(positions: np.ndarray, size: int) -> np.ndarray:
     mask = np.zeros(size, bool)
     mask[positions] = True
     return mask
-
-
-def to_arrow(numbers: np.ndarray) -> pa.Array:
-    """`pa.array` would import pandas, which takes longer than a question does."""
-    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
-
-
-def from_arrow(array: pa.Array, dtype: type) -> np.ndarray:
-    """The numbers or booleans of an array that has no nulls."""
-    return np.from_dlpack(array.cast(pa.uint8() if dtype is bool else pa.from_numpy_dtype(dtype))).view(dtype)

@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from candidates.query import tree
-from candidates.query.arrays import from_arrow, spans, to_arrow
+from candidates.query.arrays import spans
 from candidates.query.cells import NO_MEMBER, Cells, in_hand
 from candidates.query.evaluator import Evaluator
 from candidates.query.plan import Plan
+from kg_embed.graph.arrow import from_arrow, to_arrow
 
 NULL = -1
 

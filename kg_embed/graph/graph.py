@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from kg_embed.graph.arrow import from_arrow, to_arrow
 from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.storage.parts import NewPart, Part
 
@@ -53,11 +54,11 @@ class Graph:
 
     def is_literal(self) -> np.ndarray:
         """(nodes,) bool."""
-        return self.nodes["literal"].to_numpy()
+        return from_arrow(self.nodes["literal"], bool)
 
     def aliases_of(self, nodes: np.ndarray) -> pa.Table:
         """The rows of `aliases` that belong to these nodes."""
-        return self.aliases.take(np.flatnonzero(np.isin(self.aliases["node"].to_numpy(), nodes)))
+        return self.aliases.take(to_arrow(np.flatnonzero(np.isin(from_arrow(self.aliases["node"], np.int32), nodes))))
 
     def find(self, id: str) -> int | None:
         """The node with this id."""

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from kg_embed.graph.arrays import Readable, Writable
+from kg_embed.graph.arrow import from_arrow, lowered, to_arrow
 from kg_embed.graph.graph import Graph
 from kg_embed.graph.words import STOP_WORDS, fold, plural, singular
 
@@ -109,9 +110,9 @@ def named(graph: Graph, text: str, index: "NameIndex | None" = None) -> list[int
     if (node := graph.find(text)) is not None:
         return [node]
     nodes = called(graph, text, index)
-    if all(graph.nodes["literal"].take(nodes).to_pylist()):  # In RDF, an alias is also the name of a literal.
+    if all(graph.nodes["literal"].take(to_arrow(nodes)).to_pylist()):  # In RDF, an alias is also the name of a literal.
         aliases = graph.aliases if index is None else graph.aliases_of(index.nodes_of(text, Spelling.COMMON_WORD))
-        nodes = np.union1d(nodes, aliases["node"].to_numpy()[_same_text(aliases["alias"], text)])
+        nodes = np.union1d(nodes, from_arrow(aliases["node"], np.int32)[_same_text(aliases["alias"], text)])
     if not len(nodes) and index is not None:
         nodes = index.nodes_of(text, Spelling.COMMON_WORD)
     return nodes[np.argsort(graph.offsets[nodes] - graph.offsets[nodes + 1], kind="stable")].tolist()
@@ -122,13 +123,13 @@ def called(graph: Graph, text: str, index: "NameIndex | None" = None) -> np.ndar
     if index is None or len(text) > MAX_NAME_LENGTH or not 0 < len(fold(text)) <= MAX_NAME_WORDS:
         return np.flatnonzero(_same_text(graph.nodes["name"], text))
     nodes = index.nodes_of(text, Spelling.FIRST_WORD)
-    return nodes[_same_text(graph.nodes["name"].take(nodes), text)]
+    return nodes[_same_text(graph.nodes["name"].take(to_arrow(nodes)), text)]
 
 
 def _same_text(texts: pa.ChunkedArray, text: str) -> np.ndarray:
     import pyarrow.compute as pc
 
-    return pc.equal(pc.utf8_lower(texts), pc.utf8_lower(text.strip())).fill_null(False).to_numpy()
+    return from_arrow(pc.and_kleene(pc.is_valid(texts), pc.equal(pc.utf8_lower(texts), lowered(text.strip()))), bool)
 
 
 class NameIndex:

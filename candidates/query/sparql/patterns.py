@@ -284,9 +284,13 @@ class Patterns:
                 found += counting
             lines += found
             values.append(value)
-        if plan.node.operator == "/":
+        sign = plan.node.operator
+        result = f"({values[0]}) {sign} ({values[1]})"
+        if sign == "/":
             lines.append(f"FILTER({values[1]} != 0)")
-        return [*lines, *_assign(f"({values[0]}) {plan.node.operator} ({values[1]})", variable)]
+        if sign in "*/":  # An engine may give no value where its decimals run out of digits.
+            result = f"COALESCE({result}, xsd:double{result})"
+        return [*lines, *_assign(result, variable)]
 
     def _since_year_zero(self, iso: str, unit: str) -> tuple[Lines, str]:
         """ISO text as a count of days or months. SPARQL 1.1 cannot subtract dates."""

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from candidates.query.access import Access, spelled_numbers
-from candidates.query.arrays import among, distinct, from_arrow, to_arrow
+from candidates.query.arrays import among, distinct
 from kg_embed.errors import KgqaError
+from kg_embed.graph.arrow import from_arrow, to_arrow
 from kg_embed.graph.steps import backward, forward, is_backward, relation_of
 from kg_embed.graph.terms import RDF_TYPE, RDFS_LABEL, XSD, Terms, iri, quoted
 from kg_embed.graph.values import iso_date
