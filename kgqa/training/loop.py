@@ -10,12 +10,11 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
 from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 
 from kg_embed.progress import Progress, silent
-from kg_embed.storage.files import replacing
+from kgqa.training.checkpoints import read_checkpoint, write_checkpoint
 from kgqa.training.examples import Examples
 from kgqa.training.objective import Objective
 
@@ -56,7 +55,7 @@ def fit(
     start = {name: parameter.detach().cpu().clone() for name, parameter in named.items()}
     optimiser, rates = _optimiser(objective, named, schedule)
     rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
-    state = _from_leader(load_file(checkpoint) if checkpoint and not rank and checkpoint.exists() else {})
+    state = _from_leader(read_checkpoint(checkpoint) if checkpoint and not rank else {})
     done, best_score, checks_without_gain = state["progress"].tolist() if state else (0, -math.inf, 0)
     best = _section(state, "best/")
     if state:
@@ -98,8 +97,7 @@ def fit(
                 state = {"progress": torch.tensor([step + 1, best_score, checks_without_gain], dtype=torch.float64)}
                 state |= {f"now/{k}": v for k, v in now.items()} | {f"best/{k}": v.clone() for k, v in best.items()}
                 state |= {f"adam/{n}/{k}": v.cpu() for n, p in named.items() for k, v in optimiser.state[p].items()}
-                with replacing(checkpoint) as path:
-                    path.write_bytes(save(state))
+                write_checkpoint(checkpoint, state)
     objective.load_state_dict(
         {name: value.lerp(start[name], schedule.blend) for name, value in best.items()}, strict=False
     )
