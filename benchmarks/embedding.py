@@ -24,6 +24,7 @@ from pyarrow import csv
 from kg_embed import reading
 from kg_embed.graph import Graph
 from kg_embed.graph.build import build_graph
+from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.scoring import query
 from kg_embed.settings import EmbedSettings, Recipe
 from kg_embed.training.link_test import LinkTest, _l1_scores
@@ -164,7 +165,7 @@ def search(kb: Path, sample: int | None, **_: Any) -> None:
     graph, vectors = open_vectors(kb)
     edges = np.random.default_rng(0).integers(len(graph.steps), size=(sample or 200) // 4 * 4)
     nodes, steps = graph.offsets.searchsorted(edges, "right") - 1, graph.steps[edges]
-    points = query(vectors.model, vectors.entities[nodes], vectors.relations[steps >> 1], steps & 1)
+    points = query(vectors.model, vectors.entities[nodes], vectors.relations[relation_of(steps)], is_backward(steps))
 
     def exact(start: int) -> np.ndarray:
         """Our evaluation kernel, which scores four queries in one pass: a lone query costs at least a quarter."""

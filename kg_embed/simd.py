@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 f32 = np.float32
 _INT32 = ir.IntType(32)
 # Numba's cache notices changes to a kernel's own file only. These files are compiled into kernels too.
-_INLINED = (Path(__file__), Path(__file__).parent / "training" / "step.py")
+_INLINED = [Path(__file__).parent / name for name in ("simd.py", "training/step.py", "graph/steps.py")]
 _INLINED_VERSION = hashlib.sha256(b"".join(path.read_bytes() for path in _INLINED)).hexdigest()[:8]
 
 

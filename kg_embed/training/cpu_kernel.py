@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from numba import njit
 
+from kg_embed.graph import steps
 from kg_embed.simd import exp, f32, kernel, l1, l1_four, prefetch, rowwise
 from kg_embed.training.step import LOSS_EVERY, Bucket, Rule, Tables, block_size
 
@@ -14,7 +16,10 @@ _GROUP = 16  # Edges whose rows are touched together.
 _AHEAD = 4  # How many edges early a row is fetched.
 _FAR = f32(1e30)
 _BITS = 20
-_WHOLE = 1 << _BITS  # The floor, in fixed point.
+_WHOLE = 1 << _BITS  # The smallest weight that a negative is trained with, in fixed point.
+_forward, _backward, _relation_of, _is_backward = map(
+    njit(inline="always"), (steps.forward, steps.backward, steps.relation_of, steps.is_backward)
+)
 
 
 def train_bucket(tables: Tables, bucket: Bucket, negatives: int, rule: Rule, seed: int, threads: int) -> float:
@@ -52,7 +57,8 @@ def _draw_edges(facts: np.ndarray, start: int, keys: np.ndarray, edges: np.ndarr
     mask, shift, one = np.uint64((1 << bits) - 1), np.uint64((bits + 1) // 2), np.uint64(1)
     for i in range(len(edges)):
         at = np.uint64(start + i)
-        while True:  # Each line is a bijection on `bits` bits. Repeating until in range keeps it one on the facts.
+        # Each round permutes the numbers of `bits` bits. Repeating until the result is in range permutes the facts.
+        while True:
             for key in keys:
                 at = (at * (key | one) + (key >> np.uint64(32))) & mask
                 at ^= at >> shift
@@ -62,13 +68,15 @@ def _draw_edges(facts: np.ndarray, start: int, keys: np.ndarray, edges: np.ndarr
         edges[i, 1] = ((at + keys[0]) * (keys[1] | one) ^ (at + keys[2]) * (keys[3] | one)) >> np.uint64(63)
     for i in range(len(edges)):  # A loop of its own, so that the cache misses overlap.
         fact, backward = facts[edges[i, 0]], edges[i, 1]
-        edges[i, 0], edges[i, 1], edges[i, 2] = fact[2 * backward], 2 * fact[1] + backward, fact[2 - 2 * backward]
+        step = _backward(fact[1]) if backward else _forward(fact[1])
+        edges[i, 0], edges[i, 1], edges[i, 2] = fact[2 * backward], step, fact[2 - 2 * backward]
 
 
 @kernel
 def _touch(table: np.ndarray, sums: np.ndarray, row: int) -> None:
-    """Start translating a row's addresses. In a large table that takes longer than loading the row, and it holds up
-    the processor unless many translations are under way together.
+    """Have the processor look up a row's memory page early.
+
+    In a large table that look-up takes longer than loading the row, unless many are under way together.
     """
     prefetch(table, row * table.shape[1])
     prefetch(sums, row)
@@ -120,7 +128,7 @@ def _train(
     relation_sums: np.ndarray,
     edges: np.ndarray,
     negatives: np.ndarray,
-    flat: np.ndarray,
+    all_negatives: np.ndarray,
     block: int,
     margin: f32,
     temperature: f32,
@@ -133,7 +141,7 @@ def _train(
     picks: np.ndarray,
 ) -> float:
     dim, k = entities.shape[1], negatives.shape[1]
-    loss, owed, per_floor = 0.0, _WHOLE // 2, f32(1) / max(floor, f32(1e-20))
+    loss, unspent_weight, per_floor = 0.0, _WHOLE // 2, f32(1) / max(floor, f32(1e-20))
     for b in range(len(negatives)):
         drawn, upcoming = negatives[b], negatives[min(b + 1 + (_AHEAD - 1) // block, len(negatives) - 1)]
         for i in range(b * block, min((b + 1) * block, len(edges))):
@@ -141,13 +149,13 @@ def _train(
                 for later in range(i + _GROUP, min(i + 2 * _GROUP, len(edges))):
                     _touch(entities, entity_sums, edges[later, 0])
                     _touch(entities, entity_sums, edges[later, 2])
-                    _touch(relations, relation_sums, edges[later, 1] >> 1)
+                    _touch(relations, relation_sums, _relation_of(edges[later, 1]))
                 for later in range((i + _GROUP + block - 1) * k // block, (i + 2 * _GROUP + block - 1) * k // block):
-                    _touch(entities, entity_sums, flat[min(later, len(flat) - 1)])
-            soon = edges[min(i + _AHEAD, len(edges) - 1)]
-            _fetch(entities, soon[0])  # Fetches are spread out: a burst of them stalls the processor.
-            anchor, relation, target = edges[i, 0], edges[i, 1] >> 1, edges[i, 2]
-            direction = f32(1 - 2 * (edges[i, 1] & 1))
+                    _touch(entities, entity_sums, all_negatives[min(later, len(all_negatives) - 1)])
+            coming_edge = edges[min(i + _AHEAD, len(edges) - 1)]
+            _fetch(entities, coming_edge[0])  # Fetches are spread out: a burst of them stalls the processor.
+            anchor, relation, target = edges[i, 0], _relation_of(edges[i, 1]), edges[i, 2]
+            direction = f32(1 - 2 * _is_backward(edges[i, 1]))
             anchor_row, relation_row = entities[anchor], relations[relation]
             _aim(point, gradient, anchor_row, relation_row, direction, 0)
 
@@ -158,7 +166,7 @@ def _train(
                 )
             for j in range(k - k % 4, k):
                 distances[j] = l1(point, entities[drawn[j]])
-            _fetch(entities, soon[2])
+            _fetch(entities, coming_edge[2])
             nearest, total = _FAR, f32(0)
             for j in range(k):
                 if drawn[j] == target:
@@ -177,11 +185,11 @@ def _train(
             for j in range(i - b * block, k, block):
                 _fetch(entities, upcoming[j])
             count = 0
-            for j in range(k):  # Pick a negative each time the weights add up to another floor, without branching.
-                owed += int(min(weights[j] * per_floor, f32(1)) * f32(_WHOLE))
+            for j in range(k):  # Pick a negative whenever the weights add up to another `floor`, with no branch.
+                unspent_weight += int(min(weights[j] * per_floor, f32(1)) * f32(_WHOLE))
                 picks[count] = j
-                count += owed >> _BITS
-                owed &= _WHOLE - 1
+                count += unspent_weight >> _BITS
+                unspent_weight &= _WHOLE - 1
             for j in picks[:count]:
                 weight = max(weights[j], floor)
                 entity_sums[drawn[j]] += weight * weight
@@ -190,10 +198,11 @@ def _train(
             entity_sums[target] += weight * weight
             _pull(point, gradient, entities[target], weight, weight * rate / np.sqrt(entity_sums[target]))
 
-            _fetch(relations, soon[1] >> 1)
+            _fetch(relations, _relation_of(coming_edge[1]))
             square = _squares(gradient) / f32(dim)
             entity_sums[anchor] += square
             relation_sums[relation] += square
-            steps = rate / np.sqrt(entity_sums[anchor]), direction * rate / np.sqrt(relation_sums[relation])
-            _descend(gradient, anchor_row, relation_row, steps[0], steps[1])
+            anchor_step = rate / np.sqrt(entity_sums[anchor])
+            relation_step = direction * rate / np.sqrt(relation_sums[relation])
+            _descend(gradient, anchor_row, relation_row, anchor_step, relation_step)
     return loss

@@ -81,8 +81,9 @@ def _train(  # type: ignore[no-untyped-def]
         step = tl.load(edges + 3 * i + 1).to(tl.int64)
         target = tl.load(edges + 3 * i + 2).to(tl.int64)
         drawn_at = negatives + (i // BLOCK).to(tl.int64) * K + lane
-        direction = (1 - 2 * (step & 1)).to(tl.float32)
-        anchor_row, relation_row = entities + anchor * DIM + d, relations + (step >> 1) * DIM + d
+        relation, is_backward = step >> 1, step & 1  # As in `graph/steps.py`, whose functions Triton cannot call.
+        direction = (1 - 2 * is_backward).to(tl.float32)
+        anchor_row, relation_row = entities + anchor * DIM + d, relations + relation * DIM + d
         target_row = entities + target * DIM + d
         point = _load(anchor_row, inside) + direction * _load(relation_row, inside)
         gap = point - _load(target_row, inside)
@@ -124,7 +125,7 @@ def _train(  # type: ignore[no-untyped-def]
         square = tl.sum(gradient * gradient) / DIM
         target_step = _step_size(entity_sums + target, weight * weight, rate, i < count)
         anchor_step = _step_size(entity_sums + anchor, square, rate, i < count)
-        relation_step = _step_size(relation_sums + (step >> 1), square, rate, i < count)
+        relation_step = _step_size(relation_sums + relation, square, rate, i < count)
         tl.atomic_add(target_row, target_step * force, mask=inside, sem="relaxed")
         tl.atomic_add(anchor_row, -anchor_step * gradient, mask=inside, sem="relaxed")
         tl.atomic_add(relation_row, -direction * relation_step * gradient, mask=inside, sem="relaxed")

@@ -89,7 +89,10 @@ class Job:
             )
 
     def check_disk(self, folder: Path) -> None:
-        """Two checkpoints, or one and the result with its index. Files of an earlier attempt will be reused."""
+        """The disk must hold two checkpoints, or one and the result with its index.
+
+        An earlier attempt's files count as free, since they will be reused.
+        """
         state = self.table_bytes * (1 if self.recipe.model == "TransE" else 3)
         needed = state * (2 + self.validates) + self.table_bytes * 0.3
         if self.partitions > 1:

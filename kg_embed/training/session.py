@@ -125,17 +125,18 @@ class Session:
         state, epochs = self.checkpoint.state, self.job.recipe.epochs
         every = math.ceil(epochs / _CHECKS)
         checks = self.job.validates and (epoch % every == 0 or epoch == epochs)
-        verdict = np.zeros(2)
+        mrr, checkpoint_is_due = 0.0, False
         if self.workers.leads:
-            verdict[0] = validate(*self.tables()) if checks and validate else 0
-            verdict[1] = epoch < epochs and time.monotonic() - self._saved >= (self.interval or 0)
-        mrr, due = self.workers.total(verdict)
+            mrr = validate(*self.tables()) if checks and validate else 0.0
+            checkpoint_is_due = epoch < epochs and time.monotonic() - self._saved >= (self.interval or 0)
+        # The other workers add zeros, so all of them get the first worker's values.
+        mrr, checkpoint_is_due = self.workers.total(np.array([mrr, checkpoint_is_due], float))
         if mrr > state.best_mrr:
             state.best_generation, state.best_epoch, state.best_mrr = self.checkpoint.working, epoch, float(mrr)
         elif checks and epoch - state.best_epoch >= _PATIENCE * every:
             self.loop._should_stop = True
             return
-        if due or state.best_epoch == epoch:
+        if checkpoint_is_due or state.best_epoch == epoch:
             for name, tensor in self._state().items() if self.workers.leads else ():
                 self.checkpoint.put(name, tensor.cpu().numpy())
             self.checkpoint.commit(epoch, self.workers)

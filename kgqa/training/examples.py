@@ -14,9 +14,9 @@ from kgqa.ranker.sentence_inputs import Mention
 @dataclass(frozen=True, slots=True)
 class FactExample:
     question: str  # With its topic masked.
-    paths: list[Path]  # The `gold` right ones, then wrong ones, the most useful first.
-    gold: int
-    topic: int = 0  # A knowledge row.
+    paths: list[Path]  # The right ones, then the wrong ones with the most useful first.
+    gold: int  # How many paths are right.
+    topic: int = 0  # A row of the set's `knowledge`.
     original: str = ""  # The question as typed.
     mentions: tuple[tuple[int, int], ...] = ()  # Where all its names are, if that is known.
 
@@ -56,7 +56,7 @@ class Examples:
 
 
 def dev_place(question: str) -> float:
-    """A fixed, evenly spread number between 0 and 1."""
+    """A number between 0 and 1 that the wording alone decides. Questions with the lowest go to dev."""
     return crc32(" ".join(fold(question)).encode()) / 2**32
 
 

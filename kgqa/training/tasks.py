@@ -21,7 +21,7 @@ from kgqa.training.options import TrainOptions
 CANDIDATES = 5  # Scored by the whole network for each training question.
 GENERATED = "generated questions"
 _DEV_SHARE, _MOST_DEV = 0.12, 400
-_SENTENCE_WORDS = 220_000  # Read in training for each thousand questions, which bounds its time.
+_SENTENCE_WORDS = 220_000  # Training reads about this many words for each thousand questions, at most.
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class BiLSTM(nn.Module):
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """(batch, length, inputs) to (batch, length, 2 * hidden)."""
         counts = mask.long().cumsum(1)
+        # For each position, the row of the flattened batch that lies as far from its sequence's other end.
         mirror = counts[:, -1:] - counts + (torch.arange(x.shape[0], device=x.device) * x.shape[1])[:, None]
         back = self.back(F.embedding(mirror, x.flatten(0, 1)))[0]
         return torch.cat([self.ahead(x)[0], F.embedding(mirror, back.flatten(0, 1))], dim=-1)

@@ -42,8 +42,8 @@ class Shared(nn.Module):
 class Head(nn.Module):
     """One task's own layers, around the shared ones. `kgqa.ranker.inputs` describes its inputs."""
 
-    def __init__(self, config: RankerConfig, knowledge_width: int, columns: int, trust: float) -> None:
-        """`trust` is the first weight of the backbone's own score, from which training starts."""
+    def __init__(self, config: RankerConfig, knowledge_width: int, columns: int, score_weight: float) -> None:
+        """`score_weight` is how much the backbone's own score counts when training starts."""
         super().__init__()
         self.config, self.pretrained = config, config.preset.pretrained
         self.embed_knowledge = nn.Linear(knowledge_width, config.knowledge_dim, bias=False)
@@ -52,7 +52,7 @@ class Head(nn.Module):
         self.hidden = nn.Linear((6 if self.pretrained else 4) * config.shared_dim + OVERLAPS, config.hidden_dim)
         self.output = nn.Linear(config.hidden_dim, 1)  # Equation 8's two-way softmax, as one logit.
         self.columns = nn.Parameter(torch.zeros(columns, config.hidden_dim + 1))
-        self.backbones = nn.Parameter(torch.tensor([trust, 5.0]))
+        self.backbones = nn.Parameter(torch.tensor([score_weight, 5.0]))  # Weigh `score` and `similarity`.
         nn.init.normal_(self.embed_knowledge.weight)
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
@@ -104,6 +104,7 @@ class Head(nn.Module):
             fused = columns @ self.columns
             hidden, direct = hidden + fused[:, 1:], fused[:, 0]
         if self.pretrained:
+            # The second opinion fades in as the cross-encoder's score falls below the threshold.
             doubt = ((self.config.second_opinion_below - score.detach()) / 2).clamp(0, 1)
             direct = direct + self.backbones[0] * score + self.backbones[1] * doubt * (similarity - NO_OPINION)
         return self.output(torch.tanh(hidden))[:, 0] + direct, q_attention, a_attention

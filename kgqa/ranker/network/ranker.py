@@ -46,8 +46,8 @@ class Network(nn.Module):
         self.shared = Shared(config, torch.from_numpy(self.tokens.overlap_weights()))
         self.heads = nn.ModuleDict(
             {
-                "facts": Head(config, self.knowledge_width, 0, trust=1.0),
-                "sentences": Head(config, self.knowledge_width, len(config.features), trust=0.5),
+                "facts": Head(config, self.knowledge_width, 0, score_weight=1.0),
+                "sentences": Head(config, self.knowledge_width, len(config.features), score_weight=0.5),
             }
         )
         if not config.preset.pretrained:

@@ -8,6 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.settings import Recipe
 from kg_embed.training import cpu_kernel
 from kg_embed.training.models import make_model, weights_of
@@ -50,8 +51,8 @@ def reference_step(tables, edge, negatives):
     recipe = Recipe("TransE", tables.entities.shape[1], 1, len(negatives), *RULE[:3], 0)
     model = make_model(recipe, tables.entities, tables.relations)
     anchor, step, target = edge
-    facts = torch.tensor([[anchor, step >> 1, end] for end in (target, *negatives)])
-    scores = model.score_hrt(facts.flip(1) if step & 1 else facts)
+    facts = torch.tensor([[anchor, relation_of(step), end] for end in (target, *negatives)])
+    scores = model.score_hrt(facts.flip(1) if is_backward(step) else facts)
     loss = model.loss.process_slcwa_scores(scores[:1], scores[1:].T)
     (2 * loss).backward()  # PyKEEN halves the sum of the two terms.
     for weight, table, sums in zip(weights_of(model), tables[:2], tables[2:], strict=True):
@@ -124,7 +125,7 @@ def test_an_epoch_visits_every_fact_once(count, seed):
     edges = np.empty_like(facts)
     cpu_kernel._draw_edges(facts, 0, keys, edges[: count // 2])
     cpu_kernel._draw_edges(facts, count // 2, keys, edges[count // 2 :])
-    backward = edges[:, 1] & 1 == 1
+    backward = is_backward(edges[:, 1]) == 1
     edges[:, 1] >>= 1
     edges[backward] = edges[backward, ::-1]
     assert np.array_equal(edges[edges[:, 0].argsort()], facts)
