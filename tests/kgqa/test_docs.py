@@ -27,7 +27,7 @@ def test_examples_run_and_print_what_they_show(page, kgqa, tmp_path, capsys):
             continue
         for command, shown in re.findall(r"^\$ kgqa (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
             printed = _words(kgqa(command).out)
-            assert all(_words(line) in printed for line in shown.splitlines())
+            assert [line for line in shown.splitlines() if line != "..." and _words(line) not in printed] == [], printed
 
 
 def _words(text):

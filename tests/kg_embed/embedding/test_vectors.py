@@ -57,7 +57,7 @@ def test_a_query_imports_nothing_heavy(embedded):
     assert subprocess.run([sys.executable, "-c", QUERY, embedded()]).returncode == 0
 
 
-def test_a_large_table_gets_an_inverted_file_that_can_be_extended(tmp_path):
+def test_a_large_table_gets_an_inverted_file_that_can_be_extended(tmp_path, child_processes):
     rng = np.random.default_rng(0)
     table = (rng.normal(size=(300, 16))[rng.integers(300, size=52_000)] + rng.normal(size=(52_000, 16)) / 2).astype("f")
     table[::7] = 0

@@ -117,7 +117,7 @@ def test_validation_shortlists_paths_by_the_current_weights(busy_network):
         objective.network.facts.similarity.weight.data *= -1
 
 
-def test_onnx_gives_the_torch_scores_for_paths(busy_network):
+def test_onnx_gives_the_torch_scores_for_paths(busy_network, child_processes):
     steps, paths, question = (
         ["capital", "reverse of written by", "language"],
         [(0,), (1, 2), (2, 1, 0)],
@@ -136,7 +136,7 @@ def test_onnx_gives_the_torch_scores_for_paths(busy_network):
     assert [pair.logit for pair in scored] == pytest.approx(output.logits[0].tolist(), abs=0.02)
 
 
-def test_a_changed_backbone_is_named(busy_network):
+def test_a_changed_backbone_is_named(busy_network, child_processes):
     stored = busy_network.stored()
     changed = replace(stored.config, fact_backbone=replace(stored.config.fact_backbone, sha256="0" * 64))
     with pytest.raises(KgqaError, match="has changed since this ranker was trained"):

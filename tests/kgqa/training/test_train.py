@@ -17,12 +17,13 @@ from safetensors.numpy import load
 from kg_embed.storage import store
 from kgqa import KgqaError, KnowledgeBase, Ranker, TrainOptions
 from kgqa.api import EXAMPLE_GRAPH
+from kgqa.ranker.config import PAPER
 from kgqa.ranker.network.ranker import Network
 from kgqa.ranker.stored import StoredRanker
 from kgqa.training.examples import Examples, Paraphrase, SentenceExample, SentenceSet
 from kgqa.training.objective import Objective
 from kgqa.training.opinions import weigh_opinions
-from kgqa.training.validation import Predictions, fit_weight
+from kgqa.training.validation import Predictions, calibrate, fit_weight, predict
 
 QUESTIONS, SENTENCES = EXAMPLE_GRAPH.with_name("questions.tsv"), EXAMPLE_GRAPH.with_name("sentences.tsv")
 
@@ -34,6 +35,12 @@ def tiny(tiny_config, tmp_path_factory):
     with store.write(folder) as transaction:
         Network(tiny_config).stored().save(transaction)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def narrow_paper_model(monkeypatch):
+    widths = dict.fromkeys(("word_dim", "knowledge_dim", "filters", "shared_dim", "hidden_dim"), 8)
+    monkeypatch.setattr("kgqa.training.train.PAPER", replace(PAPER, **widths))
 
 
 @pytest.fixture
@@ -62,7 +69,7 @@ def votes(tmp_path_factory):
 
 def changed(before, after):
     old, new = load(before.weights), load(after.weights)
-    return {key.split(".")[0] if key[0] != "h" else key.split(".")[1] for key in old if (old[key] != new[key]).any()}
+    return {key.removeprefix("heads.").split(".")[0] for key in old if not np.array_equal(old[key], new[key])}
 
 
 def test_generated_questions_teach_the_graph_and_leave_sentences_alone(kb, tmp_path):
@@ -83,11 +90,35 @@ def test_both_tasks_train_together(kb):
         kb.train(TrainOptions(generated=50))
 
 
+def test_task_trains_one_task_of_the_two_that_have_files(kgqa, tiny, votes, tmp_path):
+    (tmp_path / "relations.txt").write_text("capital\nwritten by\n")
+    pools = (f"1\t2\twhat is the capital {at} of <e>\n2\t1\twho wrote {at} <e>\n" for at in range(20))
+    (tmp_path / "pools.txt").write_text("".join(pools))
+    files = f"--facts pools.txt --relations relations.txt --sentences {votes}"
+    for task, metric, more in (("facts", "accuracy", ""), ("sentences", "map", "--feature votes")):
+        report = json.loads(kgqa(f"train --ranker {tiny} {files} {more} --task {task} --out {task} --json").out)
+        assert [score["metric"] for score in report["scores"]] == [metric]
+        assert changed(StoredRanker.open(tiny), StoredRanker.open(tmp_path / task)) == {task}
+    assert "needs a file given with --sentences" in kgqa(f"train --ranker {tiny} --task sentences --out x", 2).err
+
+
+def test_fresh_starts_from_the_shipped_weights(kgqa, tiny, busy_network, votes, tmp_path, monkeypatch):
+    monkeypatch.setattr("kgqa.training.train.SHIPPED", tiny)
+    with store.write(tmp_path / "own") as transaction:
+        busy_network.stored().save(transaction)
+    for option, start in (("", tmp_path / "own"), ("--fresh", tiny)):
+        kgqa(f"train --ranker own --sentences {votes} --feature votes --epochs 1 --out out{option} {option}")
+        assert changed(StoredRanker.open(start), StoredRanker.open(tmp_path / f"out{option}")) <= {"sentences"}
+    assert "facts" in changed(StoredRanker.open(tiny), StoredRanker.open(tmp_path / "own"))
+
+
 def test_feature_columns_join_the_head(tiny, votes, tmp_path):
     ranker = Ranker(tiny)
     report = ranker.train(TrainOptions(sentences=[votes], features=["votes"], epochs=6), tmp_path / "out")
     assert report.scores[0].before < 0.8 < report.scores[0].after
     assert ranker.rank("what is it", ["paris", "paris"], features=[[1], [52]]).answers[0].id == 1
+    calibration = {task: tuple(values) for task, values in ranker.stored.config.calibration.items()}
+    assert calibration["facts"] == (1, 0) and calibration["sentences"] != pytest.approx((1, 0), abs=0.05)
     again = ranker.train(TrainOptions(sentences=[votes], preset="paper", epochs=0.1), tmp_path / "out")
     assert again.scores[0].before == pytest.approx(report.scores[0].after, abs=0.03) and not again.installed
 
@@ -115,6 +146,14 @@ def test_dev_decides_how_much_the_other_opinions_count(tiny, helps):
     weigh_opinions(Objective(network), [SentenceSet([by_meaning, by_graph] * 10, blank, np.zeros(1, "f"))])
     assert (network.config.second_opinion_below > 0) == helps
     assert network.config.graph_vote > 1 if helps else network.config.graph_vote == 0
+
+
+def test_the_graphs_vote_changes_no_score_on_dev(tiny):
+    network, labels = Network.load(StoredRanker.open(tiny)), np.array([True, False])
+    network.configure(graph_vote=5.0)
+    example = SentenceExample("who", ["paris"] * 2, labels, [[]] * 3, np.zeros(2), np.zeros((2, 0)), labels * 1.0)
+    (logits,) = predict(Objective(network), SentenceSet([example], np.zeros((1, 32)), np.zeros(1, "f"))).logits
+    assert logits[0] == pytest.approx(logits[1], abs=1e-4)
 
 
 def test_a_worse_ranker_is_not_installed(own_kb, tmp_path):
@@ -182,6 +221,19 @@ def test_an_opinion_weighs_what_it_is_worth():
     logits, useful, useless = ([(size * row + rng.normal(size=5)).astype("f") for row in labels] for size in (1, 2, 0))
     assert fit_weight(Predictions(logits, labels), useful, 10) == pytest.approx(2, abs=0.5)
     assert fit_weight(Predictions(logits, labels), useless, 10) == pytest.approx(0, abs=0.2)
+
+
+def test_calibration_finds_the_scale_and_bias_that_drew_the_labels():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(scale=3, size=(2000, 4)).astype("f")
+    sentences = rng.random(logits.shape) < 1 / (1 + np.exp(1 - 0.5 * logits))
+    assert calibrate(Predictions([*logits], [*sentences]), False, (1, 0)) == pytest.approx((0.5, -1), abs=0.06)
+    # One path is right, or none, which has the logit 0. Gumbel noise draws from the softmax.
+    right = (np.pad(0.5 * logits, ((0, 0), (0, 1))) + rng.gumbel(size=(2000, 5))).argmax(axis=1)
+    paths = right[:, None] == np.arange(4)
+    assert calibrate(Predictions([*logits], [*paths]), True, (1, 0.3)) == pytest.approx((0.5, 0.3), abs=0.06)
+    one_question = Predictions([np.float32([1, -1])], [np.array([False, True])])
+    assert calibrate(one_question, False, (1, 2)) == pytest.approx((1, 2), abs=0.15)
 
 
 def test_no_question_is_in_both_parts():
