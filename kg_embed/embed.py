@@ -67,9 +67,7 @@ def embed_kb(
         with store.write(kb) as transaction:
             old = transaction.entries.get("graph")
             refreshed = old is not None and refresh.is_refresh(old["info"], sources, summary)
-            # A new mapping may take names and aliases away, so the stored ones must not be kept.
-            remapped = old is not None and refreshed and refresh.has_new_mapping(old["info"], summary)
-            same = _same_graph(transaction, graph, overwrite, refreshed) if old and not remapped else None
+            same = _same_graph(transaction, graph, overwrite, refreshed) if old else None
             part = transaction.new_part("graph")
             part.info["input_hashes"] = summary.input_hashes
             refresh.remember(part.info, sources, summary)
@@ -77,6 +75,7 @@ def embed_kb(
             if same and not (refreshed and same.info["input_hashes"].keys() <= summary.input_hashes.keys()):
                 # The facts keep their numbering, and the nodes their names.
                 graph = relabelled(Graph.load(same), graph, has_names_file=read.names is not None)
+                summary = reading.reworded(summary, graph)
                 valid, unseen = _held_out(graph, settings, read)
                 Removals(same).save(part)
             graph.save(part)

@@ -33,7 +33,7 @@ def update_kb(kb: Path, add: Any = (), remove: Any = (), read: ReadOptions = _RE
     with store.write(kb) as transaction:
         stored, old = transaction.read("graph"), Vectors.load(transaction.read("vectors"))
         before, removals = Graph.load(stored), Removals(stored)
-        graph, summary = reading.change_graph(before, add, remove, read)
+        graph, summary = reading.change_graph(before, add, remove, refresh.with_stored_mapping(read, add, kb))
         part = transaction.new_part("graph")
         part.info["input_hashes"] = stored.info.get("input_hashes", {}) | summary.input_hashes
         refresh.carry_over(stored.info, part.info)

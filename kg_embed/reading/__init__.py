@@ -8,7 +8,7 @@ from kg_embed.reading.options import FORMATS, ReadOptions
 from kg_embed.reading.summary import ChangeSummary, ReadSummary
 
 if TYPE_CHECKING:
-    from kg_embed.reading.graphs import change_graph, read_facts, read_graph
+    from kg_embed.reading.graphs import change_graph, read_facts, read_graph, reworded
 
 __all__ = [
     "FORMATS",
@@ -20,6 +20,7 @@ __all__ = [
     "find_relation",
     "read_facts",
     "read_graph",
+    "reworded",
 ]
 
 

@@ -137,7 +137,8 @@ class Roles:
         if len(places) == 2 or is_weighted:
             pair = {"head": places[0], "tail": places[1]}
             raise _refusal(table, "no column is plainly a relation", pair, "--relation")
-        raise _refusal(table, "it is unclear which columns are the head, the relation and the tail", usual)
+        numbered = ", ".join(f"{at + 1} {quoted(column[:1])}" for at, column in list(columns.items())[:8])
+        raise _refusal(table, f"it is unclear which columns are the head, the relation and the tail: {numbered}", usual)
 
     def _under_unknown_header(
         self, table: OpenTable, header: list[str], cells: list[tuple[str, ...]], usual: dict[str, int]

@@ -27,6 +27,7 @@ from kg_embed.reading.summary import ChangeSummary, ReadSummary, count, fact_lin
 
 _DEFAULTS = ReadOptions()
 _SHOWN = 3  # Facts in a summary.
+_UNFINDABLE = "Questions cannot find"
 
 
 def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, ReadSummary]:
@@ -63,6 +64,12 @@ def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, R
         first_facts=_worded(graph, first),
         mapping=account.mapping,
     )
+
+
+def reworded(summary: ReadSummary, graph: Graph) -> ReadSummary:
+    """The summary, for the same facts under the names that this graph has."""
+    notes = [note for note in summary.notes if not note.startswith(_UNFINDABLE)]
+    return replace(summary, notes=(*notes, *_bare_codes(graph)), first_facts=_worded(graph, _first_stored(graph)))
 
 
 def read_facts(graph: Graph, sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[np.ndarray, int]:
@@ -168,7 +175,7 @@ def _bare_codes(graph: Graph) -> list[str]:
     if not (codes := [id for id in unnamed if re.search(r"(^|[/#:])[A-Za-z]{0,3}_?\d+$", id)]):
         return []
     return [
-        f"Questions cannot find {count(len(codes), 'relation')} with only a code, as {codes[0]!r}. To name them, give "
+        f"{_UNFINDABLE} {count(len(codes), 'relation')} with only a code, as {codes[0]!r}. To name them, give "
         "--names a table of id and name, or add their labels to the graph."
     ]
 

@@ -40,7 +40,7 @@ def read_inputs(
     items = list(sources) if isinstance(sources, list | tuple | Iterator) else [sources]
     if (options.format or "").lower() == "rows":
         return Account(), items
-    reader = _Reader(options, known_relations or (), is_alone=len(items) == 1 and known_relations is None)
+    reader = _Reader(options, known_relations, len(items))
     for item in items:
         reader.read(item)
     return reader.finish(), reader.of_rows
@@ -57,9 +57,11 @@ def first_fact(path: Path) -> tuple[str, ...] | None:
 
 
 class _Reader:
-    def __init__(self, options: ReadOptions, known_relations: Collection[str], is_alone: bool) -> None:
-        self.options, self.is_alone = options, is_alone
-        self.roles = Roles(options, known_relations)
+    def __init__(self, options: ReadOptions, known_relations: Collection[str] | None, num_inputs: int) -> None:
+        self.options = options
+        self.is_new = known_relations is None  # Whether the inputs are a graph of their own.
+        self.is_alone = self.is_new and num_inputs == 1
+        self.roles = Roles(options, known_relations or ())
         self.account = Account()
         self.of_rows: list[Any] = []
         # Nodes and edges come in separate files, so tables wait here until all have been seen.
@@ -86,7 +88,7 @@ class _Reader:
         while self.opened:
             self._read_tables(*self.opened.pop(0), with_nodes)
         uses_mapping = self.options.mapping is not None or self.options.write_mapping is not None
-        if uses_mapping and bool(self.network.names) == bool(self.of_rows):
+        if uses_mapping and self.is_new and bool(self.network.names) == bool(self.of_rows):
             raise KgqaError(
                 "A mapping is either for tables of rows or for a property graph, but these inputs hold "
                 + ("both." if self.of_rows else "facts. If each row under a header is an entity, give --format rows.")
@@ -210,11 +212,9 @@ class _Reader:
         return self.account.record(name, digest, [amount, *opened[0].notes])
 
     def _is_mapped(self, item: Any) -> bool:
-        """A mapping settles that a table holds rows, if it names the table or there is nothing else to be about."""
+        """A mapping settles that a table holds rows, if it names the table or that is the only input."""
         is_named = isinstance(item, Source) and table_name(item) in self.corrections.tables
-        return is_named or (
-            self.options.mapping is not None and not (self.opened or self.of_rows or self.network.names)
-        )
+        return is_named or (self.options.mapping is not None and self.is_alone)
 
     def _fact_columns(self, opened: list[OpenTable]) -> list[FactColumns]:
         """Nothing if the tables hold rows. A workbook does if any sheet does and no header names the facts' columns."""

@@ -171,7 +171,9 @@ class Source:
         try:
             yield
         except FileNotFoundError as error:
-            raise self.error("there is no such file.") from error
+            # It may be a database's address, mistyped or made into a Path, so a password is hidden.
+            shown = re.sub(r"(?i)(?<=:/)[^:]*:.*@|(?<=password=)\S+|(?<=pwd=)\S+", "***", self.name)
+            raise KgqaError(f"{shown}: there is no such file.") from (error if shown == self.name else None)
         except (OSError, UnicodeError) as error:
             raise self.error(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from error
 

@@ -177,6 +177,8 @@ def _after_title(rows: list[list[str]], lines: np.ndarray, width: int, of_rows: 
     """
     usual = max(map(_size, rows[-3:]))
     at = next(at for at, row in enumerate(rows) if _size(row) >= usual)
+    if at == 1 and _heads_groups(rows[0], rows[1]):
+        return at
     while at and lines[at] == lines[at - 1] + 1 and (_size(rows[at - 1]) > 1 or (rows[at][0] and not rows[at - 1][0])):
         at -= 1  # This is a row with empty cells, or a header with no name for the column of row numbers.
     title = re.sub("^sep=.?", "", " ".join(filter(None, chain(*rows[:at]))))
@@ -184,6 +186,13 @@ def _after_title(rows: list[list[str]], lines: np.ndarray, width: int, of_rows: 
         return at
     like_data = re.search(r"[,;|]\S", title) or any(f" {row[1]} " in f" {title} " for row in rows[at + 1 :])
     return 0 if like_data or max(usual, width) < 3 else at
+
+
+def _heads_groups(row: list[str], below: list[str]) -> bool:
+    """Whether a row has words that each span several columns of the header under it."""
+    is_spaced = _size(row) > 1 and not any(left and right for left, right in pairwise(row))
+    is_header = len(below) > 3 and len(set(below) - {""}) == len(below)
+    return is_spaced and is_header and not re.search(r"\d", " ".join(below))
 
 
 def _without_blanks(grids: Iterable[Grid], notes: list[str]) -> Iterator[Grid]:

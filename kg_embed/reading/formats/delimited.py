@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from kg_embed.errors import KgqaError
-from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid
+from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, check_area
 from kg_embed.reading.source import MAX_LINE, Source
 from kg_embed.reading.summary import count
 
@@ -209,6 +209,7 @@ def _grids(source: Source, rows: list[list[str]], lines: list[int], delimiter: s
             if "".join(row[MAX_COLUMNS:]).strip():
                 raise source.error(f"the row has more than the limit of {MAX_COLUMNS:,} columns.", line)
             del row[MAX_COLUMNS:]
+    check_area(source.name, len(rows), max(map(len, rows[:20]), default=0), sum(len(row) or 1 for row in rows))
     narrowest = None if delimiter == "\t" else min((len(row) for row in rows if len(row) > 1), default=None)
     for start in range(0, len(rows), 50_000):  # Rows are padded to the widest, so one wide row must not pad them all.
         part = rows[start : start + 50_000]

@@ -12,9 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kg_embed.errors import KgqaError
 from kg_embed.reading.source import tidy
 
 MAX_COLUMNS = 1000
+# Each row has a place for every column, whether or not its source wrote one. Past this many, enough must be written.
+MAX_SPARSE_AREA = 5_000_000
+_LEAST_WRITTEN = 1 / 20
+_MAX_RAGGED_AREA = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,19 @@ class Grid:
         """(columns, rows) bool: which cells hold something."""
         sizes = [(pc.list_value_length if is_nested(c) else pc.binary_length)(c).to_numpy() for c in self.columns]
         return np.array(sizes, bool).reshape(len(self.columns), len(self.lines))
+
+
+def is_too_sparse(area: int, written: int, limit: int = MAX_SPARSE_AREA) -> bool:
+    return area > max(limit, written / _LEAST_WRITTEN)
+
+
+def check_area(name: str, rows: int, columns: int, written: int) -> None:
+    """Refuse rows that lack nearly all of their table's columns, before they are padded."""
+    if is_too_sparse(rows * columns, written, _MAX_RAGGED_AREA):
+        raise KgqaError(
+            f"{name}: {rows:,} rows have only {written:,} cells among {columns:,} columns, past the limit of "
+            f"{_MAX_RAGGED_AREA:,} cells for so sparse a table. Put each kind of row in a file of its own."
+        )
 
 
 def is_nested(column: pa.Array) -> bool:

@@ -19,7 +19,7 @@ _DATE_PRECISIONS = {"9": (4, "gYear"), "10": (7, "gYearMonth")}  # Wikidata's co
 
 
 def is_kgtk(header: Sequence[str]) -> bool:
-    return list(header) == ["node1", "label", "node2"]
+    return [name.lower() for name in header] == ["node1", "label", "node2"]
 
 
 def with_literals(batch: FactBatch) -> FactBatch:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_column
+from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_column, check_area
 from kg_embed.reading.source import Source
 
 _BATCH = 100_000
@@ -113,7 +113,7 @@ def _flat(record: Any) -> Any:
 def _json_grids(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[Grid]:
     keys: dict[str, None] = {}
     spellings: dict[str, str] = {}  # Keys that differ only in case are one column.
-    kind = None
+    kind, total, written = None, 0, 0
     while batch := list(islice(records, _BATCH)):
         kind = kind or (list if isinstance(batch[0][1], list) else dict)
         rows = []
@@ -125,5 +125,7 @@ def _json_grids(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[
             keys |= dict.fromkeys(rows[-1])
             if len(keys) > MAX_COLUMNS:
                 raise source.error(f"the records have more than the limit of {MAX_COLUMNS:,} different keys.", line)
+        total, written = total + len(rows), written + sum(map(len, rows))
+        check_area(source.name, total, len(keys), written)
         grid = Grid([as_column([row.get(key) for row in rows]) for key in keys], np.array([line for line, _ in batch]))
         yield replace(grid, header=list(keys)) if kind is dict else grid

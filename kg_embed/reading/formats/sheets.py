@@ -9,13 +9,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_text
+from kg_embed.reading.formats.grid import MAX_COLUMNS, MAX_SPARSE_AREA, Grid, as_text, is_too_sparse
 from kg_embed.reading.source import BLOCK, Source
 from kg_embed.reading.summary import count
 
-# Calamine holds every cell from a sheet's first to its last, filled or not. Past this many, enough must be filled.
-MAX_SPARSE_AREA = 5_000_000
-_LEAST_FILLED = 1 / 20
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]* )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _BARE_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _CODE = r"[A-Z]*[0# ()./+-]*00[0# ()./+-]*"  # A number format that pads or groups a code: 00000, or (000) 000-0000.
@@ -88,7 +85,7 @@ def _check_sheets(source: Source, archive: zipfile.ZipFile) -> None:
                 if cells := _FILLED_CELL.findall(whole):
                     filled, height = filled + len(cells), max(height, int(cells[-1][1]))
                     last_column = max(last_column, *{column for column, _ in cells}, key=_column_number)
-        if height * _column_number(last_column) > max(MAX_SPARSE_AREA, filled / _LEAST_FILLED):
+        if is_too_sparse(height * _column_number(last_column), filled):
             raise source.error(
                 f"a sheet reaches to {last_column.decode()}{height} with only {count(filled, 'filled cell')}, past the "
                 f"limit of {MAX_SPARSE_AREA:,} cells for a sparse one. Delete the stray cell: Ctrl+End goes there."

@@ -19,7 +19,8 @@ from kg_embed.reading.table import OpenTable
 
 _SPACE = r"(\((?P<space>[^)]*)\))?(\{.*\})?"
 _TYPES = {
-    "number": "int|integer|long|float|double|byte|short",
+    "number": "float|double",
+    "": "int|integer|long|byte|short",  # Whole numbers are told by their spelling, so that 1.400 does not become 1.4.
     "date": "date|datetime|localdatetime",
     "boolean": "bool|boolean",
     "text": "string|char|point|time|localtime|duration",

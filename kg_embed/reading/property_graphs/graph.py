@@ -16,6 +16,7 @@ from kg_embed.reading.summary import count
 from kg_embed.reading.tables.words import words
 
 _RDF = RDF_TYPE.removesuffix("type")
+_MAX_TABLES = 100
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class PropertyGraph:
         names = pa.concat_arrays([part.names or pa.nulls(len(part.ids), pa.string()) for part in parts])
         owners, kinds = ids.take(pc.list_parent_indices(labels)), labels.flatten()
         yield _kind_facts(owners, kinds, pa.table({"id": ids, "text": names}))
-        first_labels = pc.binary_join(pc.list_slice(labels, 0, 1), "").dictionary_encode()
+        first_labels = _without_rare(pc.binary_join(pc.list_slice(labels, 0, 1), "")).dictionary_encode()
         has_some = properties.filled(len(ids))
         for at, kind in enumerate(first_labels.dictionary.to_pylist()):
             if (chosen := (first_labels.indices.to_numpy() == at) & has_some).any():
@@ -143,6 +144,13 @@ def label_lists(cells: pa.Array, separators: str) -> pa.ListArray:
     lists = split.to_pylist() if split is not None else [[text] for text in encoded.dictionary.to_pylist()]
     kept = [[label.strip() for label in labels if label.strip()] for labels in lists]
     return pa.array(kept, pa.list_(pa.string())).take(encoded.indices)
+
+
+def _without_rare(labels: pa.Array) -> pa.Array:
+    """Each table takes a moment to plan, so all but the commonest labels share the table of nodes that have none."""
+    counts = labels.value_counts()
+    common = counts.field("values").take(np.argsort(-counts.field("counts").to_numpy(), kind="stable")[:_MAX_TABLES])
+    return pc.if_else(pc.is_in(labels, common), labels, "")
 
 
 def _edge_facts(part: Edges) -> Iterator[FactBatch]:

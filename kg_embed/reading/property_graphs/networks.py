@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from kg_embed.errors import KgqaError
 from kg_embed.reading.columns import plain
-from kg_embed.reading.formats.grid import MAX_COLUMNS, as_text
+from kg_embed.reading.formats.grid import MAX_COLUMNS, as_text, check_area
 from kg_embed.reading.formats.xml import checked_blocks
 from kg_embed.reading.property_graphs.graph import Edges, Nodes, PropertyGraph
 from kg_embed.reading.property_graphs.properties import Properties
@@ -95,6 +95,7 @@ def _properties(target: PropertyGraph, records: list[dict[Any, Any]], used: set[
     keys = [key for key in dict.fromkeys(key for data in records for key in data) if key not in used]
     if len(keys) > MAX_COLUMNS:
         raise KgqaError(f"{target.names[-1]}: it has more than the limit of {MAX_COLUMNS:,} different attributes.")
+    check_area(target.names[-1], len(records), len(keys), sum(map(len, records)))
     columns = {}
     for key in keys:
         if plain(str(key)) in _DRAWING_KEYS or key == "embedding":

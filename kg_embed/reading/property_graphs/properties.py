@@ -88,9 +88,10 @@ class PropertyTables:
             self.corrections.require(kind, self.mapped, "a label whose nodes have properties")
 
     def notes(self) -> Iterator[str]:
+        namings = dict.fromkeys(" and ".join(mapped.name) for mapped in self.mapped.values() if mapped.name)
+        if namings:
+            yield f"nodes are named by {', or by '.join(namings)}"
         for kind, mapped in self.mapped.items():
-            if mapped.name:
-                yield f"each {kind} is named by {' and '.join(mapped.name)}"
             if mapped.left_out:
                 yield f"of {kind}, left out {', '.join(mapped.left_out)}"
             yield from (f"of {kind}, {note}" for note in mapped.notes)

@@ -37,11 +37,11 @@ def read_file(source: Source) -> list[Table]:
         batches = list(records.parquet_batches(source))
         return [_table_of_arrow(name, pa.Table.from_batches(batches)) if batches else Table(name, {})]
     parts = headed_tables(source)
-    tables = []
-    for part, grids in parts.items():
-        unnamed = re.fullmatch(_UNNAMED_SHEET, part) or (len(parts) == 1 and part.lower() in _WRAPPERS)
-        tables.append(_table_of_grids(part if not unnamed else name if len(parts) == 1 else f"{name} {part}", grids))
-    return tables
+    unnamed = [p for p in parts if re.fullmatch(_UNNAMED_SHEET, p) or (len(parts) == 1 and p.lower() in _WRAPPERS)]
+    names = {
+        part: name if len(unnamed) == 1 and name not in parts.keys() - {part} else f"{name} {part}" for part in unnamed
+    }
+    return [_table_of_grids(names.get(part, part), grids) for part, grids in parts.items()]
 
 
 def parquet_parts(folder: Path) -> list[Path]:

@@ -43,7 +43,7 @@ def typed(cells: Cells, wanted: str | None = None) -> Cells:
         if type != cells.type and not _fits(replace(cells, texts=cells.texts[:1000]), type).any():
             continue
         fits = _fits(cells, type)
-        declared = wanted or (type == cells.type and cells.share(fits) > 0.5)
+        declared = wanted or (type == cells.type and cells.share(fits) >= 0.5)
         if declared or (_are_enough(cells, fits) and not (type == "number" and _are_doubtful(cells))):
             spelled = pc.if_else(fits, _one_spelling(cells.texts, type, fits), cells.texts)
             return replace(cells if spelled.equals(cells.texts) else cells.respelled(spelled), type=type)

@@ -33,11 +33,6 @@ def is_refresh(info: dict[str, Any], sources: Any, summary: ReadSummary) -> bool
     return summary.mapping is not None and stored is not None and not stored["updated"]
 
 
-def has_new_mapping(info: dict[str, Any], summary: ReadSummary) -> bool:
-    """Whether a refresh comes with other corrections than the stored graph was read with."""
-    return bool(info[_INFO]["mapping"] != summary.mapping)
-
-
 def with_stored_mapping(options: ReadOptions, sources: Any, kb: Path) -> ReadOptions:
     """The options, with the corrections that `kb` holds for these sources unless the user gives new ones."""
     try:

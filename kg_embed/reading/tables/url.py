@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from kg_embed.errors import KgqaError
+from kg_embed.reading.tables import postgresql
 from kg_embed.reading.tables.database import BATCH, table_of_rows
 from kg_embed.reading.tables.sqlite import read_sqlite
 from kg_embed.reading.tables.table import Link, Table
@@ -21,6 +22,8 @@ _READ_ONLY = {
     "mariadb": "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
     "oracle": "SET TRANSACTION READ ONLY",
 }
+# A URL that was copied from an application's settings is read with the driver that the extra installs.
+_POSTGRESQL = ("postgresql", "postgresql+psycopg2", "postgresql+asyncpg")
 _TYPES = {bool: "boolean", int: "number", float: "number", Decimal: "number", date: "date", bytes: "blob"}
 _SECRET_OPTION = r"(?i)pass|pwd|secret|token|key|odbc_connect|dsn|conninfo"
 _PLACE_OPTIONS = ("host", "port", "dbname", "unix_socket", "service")
@@ -76,7 +79,7 @@ def _secrets(url: Any) -> list[str]:
 def _read_database(url: Any, leave_out: Collection[str], notes: list[str]) -> list[Table]:
     import sqlalchemy
 
-    if url.drivername == "postgresql":  # The driver that the extra installs, whichever SQLAlchemy prefers.
+    if url.drivername in _POSTGRESQL:
         url = url.set(drivername="postgresql+psycopg")
     engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     with engine.connect() as connection, warnings.catch_warnings():  # The transaction is never committed.
@@ -84,16 +87,12 @@ def _read_database(url: Any, leave_out: Collection[str], notes: list[str]) -> li
         if statement := _READ_ONLY.get(engine.dialect.name):
             connection.exec_driver_sql(statement)
         inspector = sqlalchemy.inspect(connection)
-        views, parts = inspector.get_view_names(), set()
         if engine.dialect.name == "postgresql":
-            views += inspector.get_materialized_view_names()
-            # A partition's rows are read through the table that it is part of.
-            partitions = "SELECT relname FROM pg_class WHERE relispartition AND pg_table_is_visible(oid)"
-            parts = set(connection.exec_driver_sql(partitions).scalars())
-            others = set(inspector.get_schema_names()) - {"information_schema", inspector.default_schema_name}
-            notes += [f"left out the schema {name!r}" for name in sorted(others)]
+            names = postgresql.table_names(connection, notes)
+            views = inspector.get_view_names() + inspector.get_materialized_view_names()
+        else:
+            names, views = sorted(inspector.get_table_names()), inspector.get_view_names()
         notes += [f"left out the view {name!r}" for name in sorted(views)]
-        names = sorted(set(inspector.get_table_names()) - parts)
         return [Table(name, {}) if name in leave_out else _read_table(inspector, name) for name in names]
 
 
@@ -105,7 +104,12 @@ def _read_table(inspector: Any, name: str) -> Table:
     types = {column: type for column, type in types.items() if type != "blob"}
     table = Table(name, {})
     if types:
-        query = sqlalchemy.table(name, *map(sqlalchemy.column, types)).select()
+        is_postgresql = inspector.dialect.name == "postgresql"
+        columns = (
+            postgresql.date_as_text(column) if is_postgresql and type == "date" else sqlalchemy.column(column)
+            for column, type in types.items()
+        )
+        query = sqlalchemy.select(*columns).select_from(sqlalchemy.table(name))
         with inspector.bind.execute(query.execution_options(yield_per=BATCH)) as rows:
             table = table_of_rows(name, types, rows.partitions())
     table.notes += [f"left out the blobs in {column}" for column in blobs]

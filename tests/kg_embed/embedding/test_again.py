@@ -39,6 +39,15 @@ def test_the_same_facts_keep_what_the_new_files_do_not_mention(grid, kb, tmp_pat
     assert open_vectors(kb)[0].nodes.equals(before.nodes)
 
 
+def test_the_summary_shows_the_names_that_were_kept(grid, tmp_path):
+    codes, names, quick = tmp_path / "codes.tsv", tmp_path / "names.tsv", replace(grid.settings, epochs=1)
+    codes.write_text("Q1\tP1\tQ2\n")
+    names.write_text("Q1\tPeru\nQ2\tLima\nP1\tcapital\n")
+    embed_kb(codes, tmp_path / "kb", ReadOptions(names), quick)
+    summary = embed_kb(codes, tmp_path / "kb", settings=quick).describe()
+    assert "Peru —capital→ Lima" in summary and "only a code" not in summary
+
+
 def test_retraining_mends_the_vectors_and_keeps_everything_else(grid, kb):
     with store.write(kb) as transaction:
         transaction.new_part("ranker").put_array("weights", np.ones(3))

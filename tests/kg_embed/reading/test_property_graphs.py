@@ -200,3 +200,8 @@ def test_a_mapping_is_written_and_corrected_as_for_tables(save, tmp_path, conten
 def test_a_mapping_that_does_not_fit_the_graph_is_refused(tables, message):
     with pytest.raises(KgqaError, match=message):
         read_graph(network(), ReadOptions(mapping={"tables": tables}))
+
+
+def test_a_thousands_point_in_a_whole_number_is_no_decimal_point(save):
+    graph, _ = read_graph(save("~from;~to;~label;dist:int\n1;2;route;1.400\n2;3;route;840\n"))
+    assert {"1.400", "840"} <= set(graph.nodes["name"].to_pylist())

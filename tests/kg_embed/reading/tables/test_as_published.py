@@ -44,6 +44,7 @@ def test_a_short_column_of_mixed_types_is_counted(folder, cells, type, note):
     [
         "Country,Continent,Capital / Peru,America,Lima / Chad,Africa,Ndjamena",
         "Land,2019,2020,2021 / Peru,1.5,2.5,3.5 / Chad,1.1,2.2,3.3",
+        "Place,,Size, / land,seat,area,people / Peru,Lima,3,9 / Chad,Ndjamena,4,5",
         ",Land,size / 0,Peru,3 / 1,Chad,4",
     ],
 )

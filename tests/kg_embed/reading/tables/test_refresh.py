@@ -57,3 +57,9 @@ def test_facts_that_were_added_since_are_not_dropped_unasked(embed, folder, save
     with pytest.raises(KgqaError, match="different graph"):
         embed(source)
     assert "pets.phone" not in embed(source, overwrite=True).relations["id"].to_pylist()
+
+
+def test_an_update_from_the_same_tables_keeps_their_columns_left_out(embed, folder, tmp_path):
+    embed(folder(pets=PETS), PRIVATE)
+    summary = update_kb(tmp_path / "kb", [folder(pets=f"{PETS} / 3,Kit,K,Ana,555 03")])
+    assert (summary.added, summary.new_relations) == (5, 0)

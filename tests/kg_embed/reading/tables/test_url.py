@@ -19,13 +19,17 @@ SCRIPT = """
 CREATE TYPE mood AS ENUM ('calm', 'wild');
 CREATE TABLE "Owners" (id serial PRIMARY KEY, name text, "100% sure" boolean, born date, photo bytea, tags text[]);
 INSERT INTO "Owners" VALUES (1, 'Ana Roth', true, '1964-02-01', 'x', '{vet,kind}'),
-    (2, 'Bo Lind', NULL, NULL, NULL, '{vet}');
+    (2, 'Bo Lind', NULL, 'infinity', NULL, '{vet}');
 CREATE TABLE pets (id int, keeper int REFERENCES "Owners", weight numeric(5, 2), mood mood, chip uuid, seen timestamptz)
     PARTITION BY RANGE (id);
 CREATE TABLE pets_early PARTITION OF pets FOR VALUES FROM (0) TO (100);
 INSERT INTO pets VALUES (1, 2, 4.50, 'calm', '00000000-0000-0000-0000-00000000000a', '2024-01-31 09:30+00');
 CREATE VIEW heavy AS SELECT * FROM pets;
 CREATE SCHEMA archive;
+CREATE TABLE archive.vets (id int PRIMARY KEY, name text);
+INSERT INTO archive.vets VALUES (1, 'Cy Moor');
+CREATE ROLE guest LOGIN PASSWORD 'guest';
+GRANT SELECT ON pets TO guest;
 """
 
 
@@ -76,11 +80,22 @@ def test_postgresql_is_read_with_its_keys_and_types(address, tails, contents):
         [],
         ["kind", "vet"],
     ]
+    assert tails(graph, "Owners/2", "Owners.born") == ['"infinity"']
     assert graph.find("table:pets_early") is None
-    for note in ("the view 'heavy'", "the schema 'archive'", "the blobs in photo"):
+    for note in ("the view 'heavy'", "1 table of the schema 'archive'", "the blobs in photo"):
         assert f"left out {note}" in summary.describe()
     refresh.remember(stored := {}, source, summary)
     assert stored and "w0rd" not in f"{summary}{stored}{contents(graph)}"
+
+
+def test_other_schemas_are_read_where_the_search_path_has_no_tables(address):
+    mapping = read_tables(address.format(quote(PASSWORD, safe="")) + "&options=-csearch_path%3Dnone")[1]
+    assert list(mapping.tables) == ["Owners", "pets", "vets"]
+
+
+def test_a_table_that_the_user_may_not_read_is_left_out_with_a_note(address):
+    mapping = read_tables(address.replace("postgresql://ana", "postgresql+psycopg2://guest").format("guest"))[1]
+    assert list(mapping.tables) == ["pets"] and "'Owners', which this user may not read" in mapping.notes[0]
 
 
 def test_the_transaction_cannot_write(address, monkeypatch):
@@ -96,6 +111,8 @@ def test_the_transaction_cannot_write(address, monkeypatch):
         (lambda address: address.replace(":{}", "") + "&password=bad-w0rd", "password authentication failed"),
         (lambda address: address.format("p@w0rd"), "write an @ in the password as %40"),
         (lambda address: address.format("w0rd").replace("postgresql", "nosuch", 1), "does not know this kind of URL"),
+        (lambda address: Path(address.format("w0rd")), "no such file"),
+        (lambda address: "user=ana password=w0rd dbname=postgres", "no such file"),
     ],
 )
 def test_no_error_shows_the_password(address, spoil, message):
