@@ -33,7 +33,7 @@ _SIGNALS = {
     ">=": rf"at least|since|(?:no|not)(?: \w+)? (?:{_LESS})|minimum of|{_OR_EQUAL.format(_MORE)}|and up|or above",
     "<": _LESS,
     ">": _MORE,
-    "!=": r"not|no|(?:is|are|was|do|does|did)n'?t|other than|besides|except|outside|without|different \w+ (?:than|from)",
+    "!=": r"not|no|(?:is|are|was|do|does|did)n'?t|other than|besides|except|outside|without|different",
     "min": "least|fewest|earliest|shortest|smallest|lowest|cheapest|quickest|fastest|narrowest|first",
     "max": "most|latest|longest|largest|greatest|highest|tallest|biggest|widest|newest|last",
     "mean": "average",

@@ -59,10 +59,7 @@ class Pattern:
         if len(terms) != len(self.triples) + 1 or root not in terms:
             raise Unreadable("no tree of triples")
         writer = _TreeWriter(self, relation_ids)
-        if self.order:
-            found = writer.top(root, *self.order)
-        else:
-            found = writer.members(root, None)
+        found = writer.top(root, *self.order) if self.order else writer.members(root, None)
         return tree.Exists(found) if not self.answer else tree.Count(found) if self.is_count else found
 
 

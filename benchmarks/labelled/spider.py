@@ -91,7 +91,7 @@ def _convert(case: dict, typed: TypedGraph, mapping: Mapping, connection: sqlite
     except sqlite3.Error:
         return Conversion(None, "SQL that SQLite refuses", [])
     try:
-        trees = list(Translator(typed, mapping, case["question"]).trees(case["sql"]))
+        trees = list(Translator(typed, mapping).trees(case["sql"]))
     except Unsupported as cause:
         return Conversion(None, str(cause), gold)
     for query in trees:

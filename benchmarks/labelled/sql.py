@@ -20,7 +20,6 @@ from sqlglot import exp
 from candidates.proposing.meanings import nodes_of, rewritten
 from candidates.query import tree
 from kg_embed.graph.typed import TypedGraph
-from kg_embed.graph.words import fold
 from kg_embed.reading.tables.mapping import Mapping
 from labelled.sql_joins import Field, Hop, Joins, Place, Unsupported, columns_of, terms
 
@@ -31,8 +30,8 @@ _EACH = tree.Each()
 
 
 class Translator:
-    def __init__(self, typed: TypedGraph, mapping: Mapping, question: str) -> None:
-        self.typed, self.mapping, self.question = typed, mapping, " ".join(fold(question))
+    def __init__(self, typed: TypedGraph, mapping: Mapping) -> None:
+        self.typed, self.mapping = typed, mapping
         named = [table for table in mapping.tables.values() if not table.edges]
         self.names = {table.relations[table.name[0]].id for table in named if len(table.name) == 1}
         self.keys = {table.relations[table.key[0]].id for table in named if len(table.key) == 1}
@@ -223,24 +222,9 @@ class _Select:
                 beyond = self._narrowed(reached := hop.after(_EACH), other, place)
                 if beyond != reached or not hop.is_to_one or self.keeps_only_joined:
                     rows = tree.Keep(rows, tree.Exists(beyond))
-        conditions = list(self.conditions.get(place, ()))
-        if name := self._full_name(place, conditions):
-            rows = tree.Keep(rows, tree.Compare(_EACH, "=", tree.Constant(name)))
-        for condition in conditions:
+        for condition in self.conditions.get(place, ()):
             rows = self._where(rows, condition, place, tree.All(place.table.kind_id))
         return rows
-
-    def _full_name(self, place: Place, conditions: list[exp.Expression]) -> str | None:
-        """Take out the conditions on a first and a last name, if the question says the two as one name."""
-        equal = {self.joins.field(e.left): e for e in conditions if isinstance(e, exp.EQ)}
-        parts = [equal.get(Field(place, column)) for column in place.table.name]
-        if len(parts) < 2 or None in parts:
-            return None
-        name = " ".join(part.right.name for part in parts)
-        if " ".join(fold(name)) not in self.translator.question:
-            return None
-        conditions[:] = [e for e in conditions if e not in parts]
-        return name
 
     # Conditions and values
 

@@ -25,13 +25,18 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _RELATIVE = re.compile(
-    r"\b(?:(?P<which>this|last|next|current|previous) (?P<period>year|month)|(?P<day>today|now|yesterday|tomorrow)"
+    r"\b(?:(?P<which>this|last|next|current|previous) (?P<period>year|month)|"
+    r"(?P<day>today|now|upcoming|future|overdue|yesterday|tomorrow)"
     r"|(?:last|past) (?:(?P<count>\w+) )?(?P<unit>day|week|month|year)s?"
     r"|(?P<ago>\w+) (?P<of>day|week|month|year)s? ago)\b",
     re.IGNORECASE,
 )
 _OFFSETS = {"last": -1, "previous": -1, "yesterday": -1, "next": 1, "tomorrow": 1}
-_ERA = re.compile(r"\b(?:(?P<decade>(?:\d\d)?\d0)['’]?s|(?P<century>\w+(?:st|nd|rd|th))[ -]century)\b", re.IGNORECASE)
+_ERA = re.compile(
+    r"\b(?:(?P<age>(?:their|his|her) )?(?:(?P<decade>(?:\d\d)?\d0)['’]?s|(?P<spelled>[a-z]{3,5}t)ies)"
+    r"|(?P<century>\w+(?:st|nd|rd|th))[ -]century)\b",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(
     r"(?<![\w.])(?P<digits>(?:(?<![^\s($])-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[+-]\d\d?\b)?|\.\d+)"
     r"(?: ?(?P<scale>k|(?-i:M)|thousand|million|bn|billion|trillion)\b)?",
@@ -101,16 +106,18 @@ def _relative_dates(text: str, today: date) -> _Found:
 
 
 def _eras(text: str) -> _Found:
+    """Decades and centuries. "Their thirties" are ages, and not years."""
     for match in _ERA.finditer(text):
-        if decade := match["decade"]:
-            start = int(decade) if len(decade) == 4 else 1900 + int(decade) + 100 * (int(decade) < 20)
-            yield (
-                match,
-                Constant(float(start)),
-                Constant(float(start + (99 if start % 100 == 0 and start < 2000 else 9))),
-            )
-        elif (ordinal := _digits(match["century"])[:-2]).isdecimal() and len(ordinal) < 3:
-            yield match, Constant(100.0 * int(ordinal) - 100), Constant(100.0 * int(ordinal) - 1)
+        if match["century"]:
+            number = _digits(match["century"].lower())[:-2]
+            start, years = 100 * int(number) - 100 if number.isdecimal() and len(number) < 3 else None, 100
+        elif (number := match["decade"] or _digits(f"{match['spelled'].lower()}y")).isdecimal():
+            start = int(number) if len(number) == 4 or match["age"] else 1900 + int(number) + 100 * (int(number) < 20)
+            years = 100 if start % 100 == 0 and start < 2000 else 10
+        else:
+            continue
+        if start is not None:
+            yield match, Constant(float(start)), Constant(float(start + years - 1))
 
 
 def _numbers(text: str) -> _Found:

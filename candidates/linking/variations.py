@@ -16,21 +16,29 @@ class Variation(IntEnum):
 
 
 _PEOPLE_ENDINGS = ("ian", "ean", "an", "n", "ese", "nese", "ish", "i", "ic")
-_PLACE_ENDINGS = ("", "a", "e", "o", "y", "ia", "ey", "en", "um", "land")
-_WORD_ENDINGS = ("", "e", "ed", "led", "ing", "al", "er", "ion", "ation", "ure", "ment", "ful")
+_PLACE_ENDINGS = ("", "a", "e", "o", "y", "ia", "ey", "en", "um", "ium", "on", "land")
+_WORD_ENDINGS = (
+    *("", "s", "e", "y", "ed", "ied", "led", "ing", "al", "er", "or", "ist", "ism"),
+    *("ion", "ation", "ure", "ment", "ness", "ful", "ly", "ern", "erly"),
+)
 # Peoples whose names are not their country's with another ending.
 _PEOPLES = {
     "american": ("unitedstates", "unitedstatesofamerica", "usa", "us"),
     "british": ("unitedkingdom", "uk", "greatbritain", "britain"),
+    "cypriot": ("cyprus",),
+    "czech": ("czechia", "czechrepublic"),
     "danish": ("denmark",),
     "dutch": ("netherlands", "holland"),
+    "english": ("england",),
     "filipino": ("philippines",),
     "finnish": ("finland",),
     "french": ("france",),
+    "german": ("germany",),
     "greek": ("greece",),
     "irish": ("ireland",),
     "norwegian": ("norway",),
     "peruvian": ("peru",),
+    "polish": ("poland",),
     "portuguese": ("portugal",),
     "scottish": ("scotland",),
     "spanish": ("spain",),

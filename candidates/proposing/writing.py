@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from itertools import compress
+from itertools import compress, permutations
 from typing import Any, NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -17,7 +17,7 @@ from candidates.proposing.context import Context
 from candidates.proposing.meanings import About, Meaning, Related, lacking_name
 from candidates.proposing.outline import ANYTHING, Sort
 from candidates.query import tree
-from kg_embed.graph.steps import forward, opposite, relation_of, step_along
+from kg_embed.graph.steps import backward, forward, opposite, relation_of, step_along
 from kg_embed.graph.words import fold
 
 _OPS: dict[Any, Op] = {
@@ -130,7 +130,7 @@ class _Writer:
         """It starts from the member or from whatever is named first, and adds the rest in the question's order."""
         kinds = [kind for part in parts if isinstance(part, tree.All) for kind in [self.kind(part.kind)]]
         expected = self.outline.kind_sort(kinds[0]) if kinds else expected
-        parts = tuple(self.with_start(part) for part in parts if not isinstance(part, tree.All))
+        parts = tuple(self.with_start(part) for part in self.with_full_name(parts) if not isinstance(part, tree.All))
         sources = [part for part in parts if isinstance(part, _SOURCES) and not _is_unconstrained(part)]
         written = {part: self.source(part, member, expected) for part in sources}
         sources.sort(key=lambda part: (_precedence(part), self.place(written[part].program)))
@@ -147,6 +147,20 @@ class _Writer:
         stages = [(Op.AND, *written[part].program, Op.END) for part in sources[1:]]
         stages += [self.stage(part, current) for part in parts if part not in sources]
         return current._replace(program=program + sum(sorted(stages, key=self.place), ()))
+
+    def with_full_name(self, parts: Conjuncts) -> Conjuncts:
+        """A first name and a last name that the question says together are the one name that they make."""
+        texts = {}
+        for part in parts:
+            match part:
+                case Via((tree.Constant(str(text)),), inverse=True):
+                    texts[part] = text
+        linked = (fold(self.typed.graph.text(link.nodes[0])) for link in self.context.links if len(link.span) > 1)
+        names = list(linked) if len(texts) > 1 else []
+        for pair in permutations(texts, 2):
+            if fold(name := " ".join(map(texts.__getitem__, pair))) in names:
+                return (tree.Constant(name), *(part for part in parts if part not in pair))
+        return parts
 
     def with_start(self, part: Conjunct) -> Conjunct:
         """ "Has an order" starts from the orders. "Has a price" has no kind to start from, and stays a condition."""
@@ -231,15 +245,27 @@ class _Writer:
             case tree.Exists(path):
                 return (Op.HAS, *self.operand(path, member).program, Op.END)
             case tree.Contains(path, text, place):
-                subject = self.operand(self.unnamed(path), member).program
-                return (Op.WHERE, *subject, _OPS[place], self.text_pointer(text))
+                searched = self.operand(self.unnamed(path), member).program
+                return (Op.WHERE, *searched, _OPS[place], self.text_pointer(text))
             case tree.Compare(left, operator, right):
-                subject = self.operand(left, member)
+                subject, right = self.operand(left, member), self.as_value(right, left)
                 if isinstance(right, tree.Date | tree.Constant) and subject.sort.value:
                     return (Op.WHERE, *subject.program, *self.bound(operator, right, subject.sort.value))
                 other = self.operand(right, member, subject.sort).program
                 return (Op.WHERE, *subject.program, _OPS[operator], *other, Op.END)
         raise Inexpressible(f"the condition {type(part).__name__}")
+
+    def as_value(self, thing: Any, path: Any) -> Any:
+        """A text such as "no" or "1500m", as the value that it is at the end of a path."""
+        if not (isinstance(thing, tree.Constant) and isinstance(thing.value, str) and isinstance(path, tree.Follow)):
+            return thing
+        relation, values = relation_of(self.step(path)), self.typed.values
+        if path.inverse or not values.type_of(relation):
+            return thing
+        for value in (values.plain(relation, node) for node in self.typed.named(thing.value)):
+            if not isinstance(value, str) or values.type_of(relation) == "date":
+                return tree.Date(value[:10]) if isinstance(value, str) else tree.Constant(value)
+        raise Inexpressible("a text where a value belongs")
 
     def bound(self, operator: str, wanted: Bound, value: str) -> Program:
         """A comparison with one of the question's quantities that draws the same line: `< 2000` may be `<= 1990s`."""
@@ -269,9 +295,23 @@ class _Writer:
             at for at in sorts if exact or self.outline.may_meet(sorts[at], expected)
         ]:
             return _Written((pointer(context.link_items[fitting[0]]),), sorts[fitting[0]])
+        if node is not None and (numbered := self.by_number(node)):
+            return numbered
         if node is not None or (isinstance(thing, tree.Constant) and self.typed.named(text)):
             raise Inexpressible("a name that was not linked")
         return _Written((self.word_pointer(text),), ANYTHING)
+
+    def by_number(self, node: int) -> _Written | None:
+        """ "Order 603" links to no row that is called "booking 603". It is the row whose own number is 603."""
+        graph, kinds = self.typed.graph, self.outline.schema.kinds_of(node)
+        for relation in self.context.relations if kinds else ():
+            if self.typed.values.type_of(relation) and self.outline.schema.is_single_valued(backward(relation)):
+                for number in map(graph.text, graph.follow(node, forward(relation)).tolist()):
+                    if number.isdecimal() and graph.text(node).endswith(f" {number}"):
+                        equal = self.bound("=", tree.Constant(float(number)), "number")
+                        program = (self.kind_pointer(kinds[0]), Op.WHERE, self.step_pointer(forward(relation)), *equal)
+                        return _Written(program, self.outline.kind_sort(kinds[0]))
+        return None
 
     def word_pointer(self, text: str) -> int:
         """The first word of a text that the question spells out."""
@@ -370,6 +410,8 @@ def _replaced(node: Any, old: Any, new: Any) -> Any:
         return new
     if isinstance(node, tree.Arithmetic):
         return replace(node, left=_replaced(node.left, old, new), right=_replaced(node.right, old, new))
+    if isinstance(node, tree.And):
+        return tree.And((_replaced(node.parts[0], old, new), *node.parts[1:]))
     return replace(node, of=_replaced(node.of, old, new)) if hasattr(node, "of") else node
 
 
@@ -384,10 +426,13 @@ def _as_filter(condition: tree.Compare | tree.Contains) -> tree.Set:
     """A yes or no about some things, as the set of those for which it is yes."""
     side = "left" if isinstance(condition, tree.Compare) else "of"
     subject = getattr(condition, side)
-    sets = [node for node in _chain(subject) if isinstance(node, tree.Set)]
-    if not sets:
-        raise Inexpressible("a comparison of plain values")
-    return tree.Keep(sets[-1], replace(condition, **{side: _replaced(subject, sets[-1], tree.Each())}))
+    start = _chain(subject)[-1]
+    is_figure = any(isinstance(node, tree.Count | tree.Aggregate) for node in _chain(subject))
+    while is_figure and isinstance(start, tree.And | tree.Keep):
+        start = _chain(start.parts[0] if isinstance(start, tree.And) else start.of)[-1]
+    if not isinstance(start, tree.Entity if is_figure else tree.Set):
+        raise Inexpressible("a yes or no that is about no one thing")
+    return tree.Keep(start, replace(condition, **{side: _replaced(subject, start, tree.Each())}))
 
 
 def _line(operator: str, low: Bound, high: Bound, value: str) -> Any:
