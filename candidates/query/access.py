@@ -41,7 +41,7 @@ class Access:
         self._types: dict[int, tuple[str | None, tuple[int, ...]]] = {}
         self._unfit: dict[int, np.ndarray] = {}
         self._spellings: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._figures: dict[int, bool] = {}
+        self._matches: dict[tuple[int, str], bool] = {}
         self._ambiguous: dict[int, bool] = {}
 
     def node(self, id: str) -> int | None:
@@ -140,13 +140,15 @@ class Access:
                 nodes = np.where(among(nodes, others), firsts.take(others.searchsorted(nodes), mode="clip"), nodes)
         return nodes
 
-    def leads_to_figures(self, step: int) -> bool:
-        """Whether nearly all of a step's targets are named by `FIGURES`. As text, 10 would sort before 9."""
-        if step not in self._figures:
+    def names_match(self, step: int | None, pattern: str) -> bool:
+        """Whether the names of nearly all of a step's targets match a pattern, going by a sample."""
+        if step is None:
+            return False
+        if (step, pattern) not in self._matches:
             targets = self.typed.sources(opposite(step))
             texts = self.texts(targets[:: 1 + len(targets) // 50])
-            self._figures[step] = sum(bool(re.match(FIGURES, text)) for text in texts) > 0.8 * len(texts)
-        return self._figures[step]
+            self._matches[step, pattern] = sum(bool(re.match(pattern, text)) for text in texts) > 0.8 * len(texts)
+        return self._matches[step, pattern]
 
     def figure_ranks(self, nodes: np.ndarray) -> np.ndarray:
         """Numbers that sort as the nodes' figures do, or NaN."""

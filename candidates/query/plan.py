@@ -8,16 +8,17 @@ from math import isfinite
 from typing import Any, NamedTuple, get_args
 
 from candidates.query import dates, tree
-from candidates.query.access import Access
+from candidates.query.access import FIGURES, Access
 from candidates.query.cells import MaybeNone
 from candidates.query.limits import BadQuery
-from kg_embed.graph.steps import step_along
+from kg_embed.graph.steps import relation_of, step_along
 
 SETS = frozenset(get_args(tree.Set))
 VALUES = frozenset(get_args(tree.Value))
 CONDITIONS = frozenset(get_args(tree.Condition))
 OPERANDS = SETS | VALUES
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_DAY_AND_MONTH = r"(0?[1-9]|1[0-2])([-/])(0?[1-9]|1[0-2])\2(\d{4}|\d\d)( |$)"
 _WANTED = {SETS: "a set", OPERANDS: "a set or a value", CONDITIONS: "a condition"}
 
 
@@ -28,7 +29,7 @@ class Shape(NamedTuple):
     relations: tuple[int, ...] = ()  # The relations that say how to read its nodes as values.
     has_nodes: bool = True  # False for what is worked out, such as a count.
     members: "Shape | MaybeNone" = None  # For groups, the shape of their members.
-    step: int | None = None  # For things with only a name, the step that led to them. It says how they sort.
+    step: int | MaybeNone = None  # For things with only a name, the step that led to them. It says how they sort.
 
 
 THINGS = Shape()
@@ -140,7 +141,17 @@ class _Planner:
         plan = self.child(parent, by, each, OPERANDS)
         if plan.shape.type == "text":
             raise BadQuery(f'{_name(parent)} cannot sort by a fixed text. Follow a relation from "each".')
+        self._refuse_unsettled_dates(plan)
         return plan
+
+    def _refuse_unsettled_dates(self, plan: Plan) -> None:
+        """They were left as text, whose order is not theirs."""
+        if self.access.names_match(plan.shape.step, _DAY_AND_MONTH):
+            words = self.access.relation_label(relation_of(plan.shape.step))
+            raise BadQuery(
+                f"The dates of {words!r} cannot be put in order, because nothing in the graph says whether the day or "
+                "the month comes first. Write them as 2020-03-04, and read the graph again."
+            )
 
     def group(self, node: tree.Group, each: Shape | None) -> Plan:
         of = self.nodes(node, node.of, each)
@@ -158,6 +169,7 @@ class _Planner:
         if not isinstance(node.of, tree.Follow):
             raise BadQuery(f'"{node.function}" needs a "follow" that leads to the values.')
         of = self.follow(node.of, each)
+        self._refuse_unsettled_dates(of)
         is_extreme = node.function in ("min", "max")
         if of.shape.type == "date" and not is_extreme:
             raise BadQuery(f"Dates have no {node.function}, and {node.of.relation!r} leads to dates.")
@@ -200,6 +212,8 @@ class _Planner:
         elif isinstance(right.node, tree.Entity) and left.shape.relations and not (is_equality and _are_nodes(left)):
             right = replace(right, shape=_ungrouped(left.shape))
         types = {left.shape.type, right.shape.type}
+        if not is_equality:
+            self._refuse_unsettled_dates(left)
         if "text" in types:
             if not (is_equality and _are_nodes(left)):
                 raise BadQuery(f'A text can only be "=" or "!=" to things of the graph, so "{node.operator}" fails.')
@@ -235,7 +249,8 @@ class _Planner:
 
 
 def sorts_as_figures(plan: Plan, access: Access) -> bool:
-    return plan.shape.step is not None and access.leads_to_figures(plan.shape.step)
+    """As text, the id 10 would sort before 9, and the time 10:02 before 9:58."""
+    return access.names_match(plan.shape.step, FIGURES)
 
 
 def _are_nodes(plan: Plan) -> bool:

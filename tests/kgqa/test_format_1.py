@@ -56,3 +56,8 @@ def test_paths_get_the_scores_that_they_got(kb):
 
 def test_its_graph_gives_candidates(kb):
     assert ["http://example.org/Paris"] in [found["answers"] for found in kb.candidates("the capital of france")]
+
+
+def test_it_is_queried_without_its_source_files(kb):
+    assert kb.query({"follow": "capital", "of": "France"}).rows == [["Paris"]]
+    assert sum(relation.count for relation in kb.schema().relations) == 5 and kb.schema().kinds

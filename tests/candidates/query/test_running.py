@@ -112,3 +112,9 @@ def test_two_spellings_of_a_value_are_one_value(typed_graph):
 def test_a_time_is_joined_to_its_date_as_it_was_written(typed_graph, written):
     typed = typed_graph([("order", "placed", written)])
     assert run(from_json({"follow": "placed", "of": "order"}, typed), typed).rows == [[written]]
+
+
+def test_dates_that_could_be_read_either_way_are_not_sorted_as_text(typed_graph):
+    typed = typed_graph([("glue", "launched", "3/4/2020"), ("saw", "launched", "10/2/2021")])
+    with pytest.raises(BadQuery, match="whether the day or the month comes first"):
+        from_json({"top": {"or": ["glue", "saw"]}, "by": LAUNCHED}, typed)
