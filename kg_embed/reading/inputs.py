@@ -19,6 +19,7 @@ from kg_embed.reading.formats.pykeen import from_pykeen
 from kg_embed.reading.options import NETWORKS, RDF, TABULAR, ReadOptions
 from kg_embed.reading.property_graphs import element_tables, llama_index, networks
 from kg_embed.reading.property_graphs.graph import PropertyGraph
+from kg_embed.reading.property_graphs.header_files import with_header_files
 from kg_embed.reading.property_graphs.properties import PropertyTables
 from kg_embed.reading.source import Source
 from kg_embed.reading.table import OpenTable, open_grids, open_tables
@@ -41,7 +42,7 @@ def read_inputs(
     if (options.format or "").lower() == "rows":
         return Account(), items
     reader = _Reader(options, known_relations, len(items))
-    for item in items:
+    for item in with_header_files(items, options):
         reader.read(item)
     return reader.finish(), reader.of_rows
 
@@ -70,7 +71,9 @@ class _Reader:
         self.network = PropertyGraph(options.relation, PropertyTables(self.corrections))
 
     def read(self, item: Any) -> None:
-        if tables.is_database(item):
+        if isinstance(item, Source):
+            self._read_file(item)
+        elif tables.is_database(item):
             self.of_rows.append(item)
         elif not isinstance(item, str | os.PathLike):
             self._read_object(item)
@@ -154,6 +157,13 @@ class _Reader:
         files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
         if wanted := [path for path in files if any(map(path.match, _TOOLS_FILES))]:
             wanted += [path for path in files if path.name in ("entities.parquet", "create_final_entities.parquet")]
+        elif len(joined := with_header_files(files, self.options)) < len(files):
+            for item in joined:
+                if isinstance(item, Source) or ".csv" in item.suffixes:
+                    self.read(item)
+                else:
+                    self.account.notes.append(f"{folder}: left out {item.name}.")
+            return None
         elif not (wanted := self._element_files(folder, files)):
             return self.of_rows.append(folder)
         if others := [path.name for path in files if path not in wanted]:

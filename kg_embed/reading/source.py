@@ -8,6 +8,7 @@ import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -30,6 +31,7 @@ _EXTENSIONS = {
     **{"nt": "ntriples", "nq": "nquads", "ttl": "turtle", "n3": "turtle", "ndjson": "jsonl", "json": "jsonl"},
     **{"rdf": "rdfxml", "bar": "psv", "fb5m": "tsv", "xls": "xlsx", "ods": "xlsx"},
 }
+APOC_START = r'\s*\{\s*"type"\s*:\s*"node"\s*,\s*"id"\s*:\s*"\d+"\s*,\s*"labels"'  # Neo4j's export as JSON Lines.
 _COMMENTS = r"\s*(#.*\n\s*)*+"
 _TEXT_FORMATS = {
     r"(?s)\s*<.*<graphml\b|\s*<graphml\b": "graphml",
@@ -42,6 +44,8 @@ _TEXT_FORMATS = {
     r'\s*\{\s*("graph_dict"\s*:\s*\{|"nodes"\s*:\s*\{\s*("|\}\s*,\s*"relations"))': "llamaindex",
     r'\s*\{\s*("(directed|multigraph)"\s*:\s*(true|false)\s*,\s*"(directed|multigraph|graph|nodes)"'
     r'|"(nodes|links|edges)"\s*:\s*\[\s*[{\]])': "nodelink",
+    r'\s*\{(\s*"\w+"\s*:\s*("[^"]*"|[\w.]+|\{\s*\})\s*,)+\s*"nodes"\s*:\s*\[\s*\{': "nodelink",
+    APOC_START: "nodelink",
     r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)?\[\s*["\d].*[\]",] *(\n|$)': "jsonl",
 }
 
@@ -62,6 +66,13 @@ class Source:
 
     def error(self, cause: str, line: int | None = None) -> KgqaError:
         return KgqaError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
+
+    def under(self, header: str) -> "Source":
+        """The same text with a line before it."""
+        joined = copy(self)
+        joined._raw, joined._encoding = f"{header}\n{self.text(verbatim=True)}".encode(), "utf-8"
+        joined.notes = ["its header is in another file, and counts as line 1"]
+        return joined
 
     @cached_property
     def sha256(self) -> str:
@@ -170,10 +181,8 @@ class Source:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError as error:
-            # It may be a database's address, mistyped or made into a Path, so a password is hidden.
-            shown = re.sub(r"(?i)(?<=:/)[^:]*:.*@|(?<=password=)\S+|(?<=pwd=)\S+", "***", self.name)
-            raise KgqaError(f"{shown}: there is no such file.") from (error if shown == self.name else None)
+        except FileNotFoundError:
+            raise self.error("there is no such file.") from None  # The name may be a mistyped URL with a password.
         except (OSError, UnicodeError) as error:
             raise self.error(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from error
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -83,6 +83,7 @@ _DIALECTS = [
 ]
 # Gephi's headers are ordinary words, so they count only beside each other, or with its column of directions.
 _GEPHI_NODES = _Dialect("a list of nodes", {"id": "id", "name": "label", "labels": "type|kind"}, [{"id", "name"}], "")
+_NAMED_NODES = replace(_GEPHI_NODES, needs=[{"id"}])  # In a file or a sheet that is called nodes.
 _GEPHI_EDGES = _Dialect(
     "a list of edges",
     {"id": "id", "head": "source", "tail": "target", "direction": "type", "relation": "relation(ship)?|label|kind"},
@@ -96,16 +97,20 @@ def is_header(row: Sequence[str]) -> bool:
 
 def has_node_list(tables: Sequence[OpenTable]) -> bool:
     """Whether the tables have both of Gephi's lists."""
-    headers = list(map(_header, tables))
-    nodes = any(_GEPHI_NODES.positions(header) and not _GEPHI_EDGES.positions(header) for header in headers)
-    return nodes and any(map(_GEPHI_EDGES.positions, headers))
+    others = [table for table in tables if not _GEPHI_EDGES.positions(_header(table))]
+    return len(others) < len(tables) and any(_node_dialect(table).positions(_header(table)) for table in others)
 
 
 def reader_for(table: OpenTable, with_nodes: bool) -> Callable[[PropertyGraph, OpenTable], None] | None:
     """What adds this table to a graph, if it lists nodes or edges. `with_nodes` is what `has_node_list` said."""
-    dialects = _DIALECTS + [_GEPHI_EDGES, _GEPHI_NODES] * with_nodes + [_GEPHI_EDGES] * _has_directions(table)
+    dialects = _DIALECTS + [_GEPHI_EDGES, _node_dialect(table)] * with_nodes + [_GEPHI_EDGES] * _has_directions(table)
     dialect = next((dialect for dialect in dialects if dialect.positions(_header(table))), None)
     return None if dialect is None else partial(_add, dialect=dialect)
+
+
+def _node_dialect(table: OpenTable) -> _Dialect:
+    name = table.sheet or re.split(r"[/\\]", table.place)[-1]
+    return _NAMED_NODES if re.search(r"(?i)(?<![a-z])(nodes?|vertices)(?![a-z])", name) else _GEPHI_NODES
 
 
 def _header(table: OpenTable) -> list[str]:

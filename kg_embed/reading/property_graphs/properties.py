@@ -21,6 +21,7 @@ from kg_embed.reading.tables.table import Table
 from kg_embed.reading.tables.words import words
 
 EDGES = "(edges)"  # The name of the table of the edges' properties.
+_LONGEST_NAME = 60  # Characters, on average.
 _SETTINGS = ("name", "aliases", "description", "leave_out", "lists", "types", "wording")
 _NAME_PROPERTIES = ("name", "label", "title")  # Best first. Each node is called by the first that it has.
 
@@ -75,7 +76,8 @@ class PropertyTables:
         corrections = replace(self.corrections, given={"tables": {kind: own}})
         mapping = plan(tables, corrections)
         mapped = self.mapped[kind] = mapping.tables[kind]
-        names = _adjust(mapped, tables[kind], corrections.about(kind))
+        are_numbered = pc.all(pc.match_substring_regex(ids, r"(^|:)[a-z]?\d+$")).as_py()
+        names = _adjust(mapped, tables[kind], corrections.about(kind), are_numbered)
         batch = FactBatch.of_graph(_with_own_ids(rows_to_graph(tables, mapping), kind, ids, names, taken))
         keep = pc.not_equal(batch.relations.cast(pa.string()), RDF_TYPE)
         relations = batch.relations.filter(keep).cast(pa.string()).dictionary_encode()
@@ -102,7 +104,7 @@ class PropertyTables:
         return {"tables": {kind: {key: given[key] for key in _SETTINGS} for kind, given in tables.items()}}
 
 
-def _adjust(mapped: TableMapping, table: Table, given: TableCorrections) -> pa.Array:
+def _adjust(mapped: TableMapping, table: Table, given: TableCorrections, are_numbered: bool) -> pa.Array:
     """Undo what does not apply to a property graph, which states its own ids and edges. Returns the rows' names."""
     mapped.key, mapped.links, mapped.edges = (), [], None
     kept = [name for name in table.columns if name not in given.leave_out]
@@ -118,10 +120,23 @@ def _adjust(mapped: TableMapping, table: Table, given: TableCorrections) -> pa.A
         mapped.name = mapped.aliases = ()
     # A row may be called by any column that tells it apart. A node has its id for that, so only real names count.
     elif given.name is None and not (mapped.name and all(re.search("name|title", plain(c)) for c in mapped.name)):
-        mapped.name = tuple(usual[:1])
+        by_code = mapped.name if are_numbered else ()
+        inferred, mapped.name = (
+            mapped.name,
+            tuple(usual[:1]) or _short_description(table, kept, are_numbered) or by_code,
+        )
+        if given.aliases is None and inferred != mapped.name:
+            mapped.aliases += tuple(column for column in inferred if plain(column) == "code")
     if not mapped.name:
         return pa.nulls(table.num_rows, TEXT)
     return pc.coalesce(row_names(table, mapped.name), *(table.columns[name].by_row() for name in usual))
+
+
+def _short_description(table: Table, columns: list[str], are_numbered: bool) -> tuple[str, ...]:
+    """A node whose id is a mere number is better called by a description that is as short as a name."""
+    called = (name for name in columns if plain(name) in ("desc", "description") and name not in table.lists)
+    short = (name for name in called if table.columns[name].mean_length <= _LONGEST_NAME)
+    return tuple(short)[:1] if are_numbered else ()
 
 
 def _with_own_ids(graph: Graph, kind: str, ids: pa.Array, names: pa.Array, taken: pa.Array) -> Graph:

@@ -1,5 +1,6 @@
 """A SQLite file's tables, through the standard library."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -17,18 +18,29 @@ _DECLARED_TYPES = {"bool|^bit": "boolean", "date|timestamp": "date", "int|real|f
 
 
 def is_sqlite(path: Path) -> bool:
+    return _start(path).startswith(b"SQLite format 3\0")
+
+
+def _is_wal(path: Path) -> bool:
+    return _start(path)[18:20] == b"\2\2"
+
+
+def _start(path: Path) -> bytes:
     try:
         if not path.is_file():  # A pipe can be read only once.
-            return False
+            return b""
         with path.open("rb") as file:
-            return file.read(16) == b"SQLite format 3\0"
+            return file.read(20)
     except OSError:
-        return False
+        return b""
 
 
 def read_sqlite(path: Path, leave_out: Collection[str], notes: list[str]) -> list[Table]:
+    # Even a reader of a database in WAL mode makes files beside it, unless it is told that nothing else has it open.
+    is_frozen = not os.access(path.parent, os.W_OK) and _is_wal(path) and not Path(f"{path}-wal").exists()
+    uri = f"{path.resolve().as_uri()}?mode=ro{'&immutable=1' * is_frozen}"
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
             connection.text_factory = lambda text: text.decode(errors="backslashreplace")
             connection.execute("BEGIN")  # All tables are read as they were at one moment.
             listed = connection.execute("SELECT name, type FROM pragma_table_list WHERE schema = 'main'").fetchall()

@@ -59,7 +59,7 @@ def read_url(url: str, leave_out: Collection[str], notes: list[str]) -> list[Tab
             return read_sqlite(Path(parsed.database or ""), leave_out, notes)
         return _read_database(parsed, leave_out, notes)
     except (sqlalchemy.exc.ArgumentError, ValueError):
-        cause = "SQLAlchemy does not know this kind of URL. One looks like postgresql://user:password@host/database"
+        cause = "SQLAlchemy does not know this kind of URL. One looks like postgresql://user@host/database"
     except ImportError as error:
         cause = f"its driver is not installed ({error}). For PostgreSQL: pip install 'kgqa[databases]'"
     except (sqlalchemy.exc.SQLAlchemyError, TypeError) as error:

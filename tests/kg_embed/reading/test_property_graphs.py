@@ -205,3 +205,35 @@ def test_a_mapping_that_does_not_fit_the_graph_is_refused(tables, message):
 def test_a_thousands_point_in_a_whole_number_is_no_decimal_point(save):
     graph, _ = read_graph(save("~from;~to;~label;dist:int\n1;2;route;1.400\n2;3;route;840\n"))
     assert {"1.400", "840"} <= set(graph.nodes["name"].to_pylist())
+
+
+def test_headers_in_files_of_their_own(save, tmp_path):
+    for name, text in zip(("roles", "nodes"), FILES["neo4j"], strict=True):
+        header, first, rest = text.split("\n", 2)
+        for suffix, content in (("header", header), ("part1", first), ("part2", rest)):
+            save(content, f"{name}_{suffix}.csv")
+    for source in (tmp_path, sorted(tmp_path.iterdir())):
+        assert worded(read_graph(source)[0]) == FILMS
+
+
+def test_lists_of_nodes_and_edges_with_plain_headers(save, tmp_path):
+    save("id,type,name,title,born\n" + NODES, "nodes.csv"), save("source,target,relation,role\n" + EDGES, "edges.csv")
+    for source in (tmp_path, sorted(tmp_path.iterdir())):
+        assert worded(read_graph(source)[0]) == FILMS
+
+
+def test_neo4js_json_lines(save):
+    numbers, lines = {node: str(at) for at, node in enumerate(network())}, []
+    for node, data in network().nodes.items():
+        lines.append({"type": "node", "id": numbers[node], "labels": [data.pop("type")], "properties": data})
+    for head, tail, data in network().edges(data=True):
+        ends = {"start": {"id": numbers[head]}, "end": {"id": numbers[tail]}}
+        lines.append({"type": "relationship", "label": data.pop("relation"), "properties": data, **ends})
+    assert worded(read_graph(save("\n".join(map(json.dumps, lines)), "all.json"))[0]) == FILMS
+
+
+def test_a_numbered_node_with_no_name_is_called_by_a_short_description_or_its_code(save):
+    rows = "1,port,RIX,Riga Airport\n2,port,OSL,Oslo Gardermoen\n3,land,LV,\n4,land,NO,\n"
+    graph, _ = read_graph(save("~id,~label,code:string,desc:string\n" + rows))
+    assert [graph.name(graph.find(id)) for id in "13"] == ["Riga Airport", "LV"]
+    assert graph.aliases["alias"].to_pylist() == ["RIX", "OSL"]

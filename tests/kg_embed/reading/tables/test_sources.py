@@ -60,6 +60,12 @@ def test_views_and_blobs_are_left_out_with_a_note_and_the_file_is_not_touched(da
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
 
 
+def test_a_wal_database_in_a_read_only_folder_is_read_without_making_files(database, monkeypatch):
+    path = database("PRAGMA journal_mode = WAL; CREATE TABLE pets (name); INSERT INTO pets VALUES ('Rex')")
+    monkeypatch.setattr("os.access", lambda *_: False)  # Root may write anywhere.
+    assert read_tables(path)[1].table("pets").rows == 1 and list(path.parent.iterdir()) == [path]
+
+
 def test_a_database_with_no_rows_holds_its_kinds_but_an_empty_file_is_refused(database, folder):
     graph, _ = read_tables(database("CREATE TABLE songs (id, title)"))
     assert graph.name(graph.find("table:songs")) == "song"
