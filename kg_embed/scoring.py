@@ -17,9 +17,9 @@ def query(model: str, anchors: np.ndarray, relations: np.ndarray, backward: np.n
 
 
 def match(model: str, point: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(n,) scores of (n, dim) rows against one (dim,) point."""
+    """(n,) scores of (n, dim) rows against one (dim,) point, or each against its own of (n, dim)."""
     if METRICS[model] == "dot":
-        return rows @ point
+        return np.vecdot(rows, point)
     return -np.linalg.norm(rows - point, ord=1 if METRICS[model] == "l1" else 2, axis=-1)
 
 

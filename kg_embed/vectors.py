@@ -40,6 +40,15 @@ class Vectors:
         """Which of these rows of "entities" or "relations" have not been removed."""
         return self.removals.has_facts(name, rows) if self.removals else np.ones(len(rows), bool)
 
+    @property
+    def validation_facts(self) -> np.ndarray:
+        """(n, 3): the facts of `--valid`, on which the vectors were not trained."""
+        return self.part.array("valid") if "valid.npy" in self.part.files else np.empty((0, 3), np.int32)
+
+    def have_fact(self, node: int, step: int, target: int) -> bool:
+        """Whether both ends and the relation have vectors."""
+        return bool(self.entities[node].any() and self.entities[target].any() and self.relations[relation_of(step)].any())
+
     def score(self, node: int, step: int, targets: np.ndarray) -> np.ndarray:
         """(targets,) scores of the facts that lead from a node by a step to each target."""
         return match(self.model, self._query(node, step), self.entities[targets])
@@ -63,7 +72,7 @@ class Vectors:
         """FAISS has no fast L1 search, so it fetches a shortlist, which the model's own score then orders."""
         table, rows, size = getattr(self, name), np.empty(0, np.int64), 4 * k + 160
         while len(rows) < k:  # A second round is needed only where most of the shortlist has been removed.
-            found = self._shortlist(name, point, min(size, len(table)))
+            found = self.shortlist(name, point, min(size, len(table)))
             rows = np.sort(found[self.are_present(name, found) & ~np.isin(found, skip)])
             if len(found) < size:
                 break
@@ -72,7 +81,7 @@ class Vectors:
         best = np.argsort(-scores, kind="stable")[:k]
         return rows[best], scores[best]
 
-    def _shortlist(self, name: str, point: np.ndarray, size: int) -> np.ndarray:
+    def shortlist(self, name: str, point: np.ndarray, size: int) -> np.ndarray:
         # On macOS the OpenMP runtimes of FAISS and PyTorch crash together, and a process may import PyTorch later.
         if sys.platform == "darwin":
             return scan(self.model, point, getattr(self, name), size)

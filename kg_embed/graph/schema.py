@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from kg_embed.graph.arrays import Lists, Readable
+from kg_embed.graph.arrays import Lists, Readable, ranges, starts_of
 from kg_embed.graph.kinds import Kinds
 from kg_embed.graph.pairs import ByStep
 from kg_embed.graph.steps import forward, opposite
@@ -36,6 +36,11 @@ class Schema:
     def kinds_of(self, node: int) -> tuple[int, ...]:
         """A node's kinds, with the kinds above them, the smallest first. Literals and bare values have none."""
         return tuple(self._kinds_of[node][::-1].tolist())
+
+    def have_kind(self, nodes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Which of the nodes are of a kind that the (kinds,) flags mark."""
+        starts, ends = self._kinds_of.starts[nodes], self._kinds_of.starts[nodes + 1]
+        return Lists(starts_of(ends - starts), self._kinds_of.items[ranges(starts, ends)]).counts(wanted) > 0
 
     def source_kinds(self, step: int) -> tuple[int, ...]:
         """Every kind that has a member with this step, the commonest first."""

@@ -1,1 +1,1 @@
-"""From vectors to missing facts."""
+"""From vectors and paths to missing facts."""

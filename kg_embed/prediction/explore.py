@@ -1,4 +1,4 @@
-"""Predicted facts and nearest neighbours, for entities and relations given by name or id."""
+"""Nearest neighbours, for entities and relations given by name or id."""
 
 import re
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ import numpy as np
 
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
-from kg_embed.graph.names import named
-from kg_embed.graph.steps import step_along
+from kg_embed.graph.names import NameIndex, named
 from kg_embed.reading import find_node, find_relation
 from kg_embed.storage.store import Snapshot
 from kg_embed.vectors import Vectors, open_vectors
@@ -21,7 +20,7 @@ class Match:
     id: str
     text: str
     score: float  # The model's own score. Higher is better.
-    known: bool | None = None  # For a prediction: whether the graph has the fact.
+    known: None = None  # Only predictions can be known facts.
 
 
 @dataclass(frozen=True)
@@ -32,24 +31,11 @@ class Matches:
     results: list[Match]
 
 
-def predict(kb: Path | Snapshot, head: str | None, relation: str, tail: str | None, top: int = 10) -> Matches:
-    """Complete a fact of which either the head or the tail is None."""
-    if (head is None) == (tail is None):
-        raise KgqaError("Give either --head or --tail. The other end is the one predicted.")
-    graph, vectors = open_vectors(kb)
-    node, *namesakes = _entities(graph, head or tail or "")
-    number = _relation(graph, relation)
-    _require_vector(vectors, number, relation)
-    step = step_along(number, inverse=head is None)
-    known = graph.follow(node, step)
-    found = zip(*vectors.predict(node, step, top), strict=True)
-    results = [Match(graph.id(n), graph.text(n), float(score), bool(n in known)) for n, score in found]
-    return Matches(graph.id(node), graph.text(node), [graph.id(n) for n in namesakes], results)
-
-
 def similar_entities(kb: Path | Snapshot, entity: str, top: int = 10) -> Matches:
     graph, vectors = open_vectors(kb)
-    node, *namesakes = _entities(graph, entity)
+    node, *namesakes = nodes_called(graph, entity)
+    if graph.nodes["literal"][node].as_py():
+        raise KgqaError(f"{entity!r} is a literal, which has no vector.")
     found = zip(*vectors.near_entities(node, top), strict=True)
     results = [Match(graph.id(n), graph.text(n), float(score)) for n, score in found]
     return Matches(graph.id(node), graph.text(node), [graph.id(n) for n in namesakes], results)
@@ -58,7 +44,7 @@ def similar_entities(kb: Path | Snapshot, entity: str, top: int = 10) -> Matches
 def similar_relations(kb: Path | Snapshot, relation: str, top: int = 10) -> Matches:
     graph, vectors = open_vectors(kb)
     labels = [(row["id"], row["name"] or row["id"]) for row in graph.relations.to_pylist()]
-    number = _relation(graph, relation)
+    number = relation_called(graph, relation)
     _require_vector(vectors, number, relation)
     found = zip(*vectors.near_relations(number, top), strict=True)
     return Matches(*labels[number], [], [Match(labels[n][0], labels[n][1], float(score)) for n, score in found])
@@ -71,17 +57,17 @@ def _require_vector(vectors: Vectors, number: int, relation: str) -> None:
         raise KgqaError(f"The relation {relation!r} leads only to literals, so it has no vector.")
 
 
-def _entities(graph: Graph, text: str) -> list[int]:
-    """The entity with this id, or else up to ten with this name or alias, those with the most facts first."""
-    nodes = named(graph, text) if (found := find_node(graph, text)) is None else [found]
+def nodes_called(graph: Graph, text: str, index: NameIndex | None = None) -> list[int]:
+    """The node with this id, or else up to ten with this name or alias: entities, if any, those with most facts first."""
+    nodes = named(graph, text, index) if (found := find_node(graph, text)) is None else [found]
     nodes = [node for node in nodes if graph.offsets[node + 1] > graph.offsets[node]]  # The others were removed.
-    entities = {node for node in nodes if not graph.nodes["literal"][node].as_py()}
-    if not entities:
-        raise KgqaError(f"{text!r} is a literal, which has no vector." if nodes else f"No entity is called {text!r}.")
+    if not nodes:
+        raise KgqaError(f"No entity is called {text!r}.")
+    entities = {node for node in nodes if not graph.nodes["literal"][node].as_py()} or set(nodes)
     return sorted(entities, key=lambda node: (graph.offsets[node] - graph.offsets[node + 1], node))[:10]
 
 
-def _relation(graph: Graph, text: str) -> int:
+def relation_called(graph: Graph, text: str) -> int:
     """The relation with this id or name, or whose id ends in these words."""
     if (number := find_relation(graph, text)) is not None:
         return number
