@@ -171,6 +171,8 @@ def _put_vectors(
     part.info |= asdict(training)
     part.put_array("entities", embedding.entities)
     part.put_array("relations", embedding.relations)
+    if valid is not None:  # The predictor learns from them how missing facts look.
+        part.put_array("valid", valid)
     del embedding, graph
     gc.collect()  # PyKEEN's loop and its callbacks refer to each other, and to the table.
     build_indexes(part.folder, settings.model)

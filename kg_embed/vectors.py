@@ -47,7 +47,9 @@ class Vectors:
 
     def have_fact(self, node: int, step: int, target: int) -> bool:
         """Whether both ends and the relation have vectors."""
-        return bool(self.entities[node].any() and self.entities[target].any() and self.relations[relation_of(step)].any())
+        return bool(
+            self.entities[node].any() and self.entities[target].any() and self.relations[relation_of(step)].any()
+        )
 
     def score(self, node: int, step: int, targets: np.ndarray) -> np.ndarray:
         """(targets,) scores of the facts that lead from a node by a step to each target."""

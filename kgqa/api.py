@@ -17,6 +17,7 @@ from kg_embed.info import Info, describe_kb
 from kg_embed.machine import cache_folder, cores
 from kg_embed.prediction import explore
 from kg_embed.prediction.explore import Matches
+from kg_embed.prediction.results import Predictions
 from kg_embed.progress import Progress, silent
 from kg_embed.reading import ChangeSummary, ReadOptions
 from kg_embed.settings import EmbedSettings, parse_size
@@ -149,9 +150,22 @@ class KnowledgeBase(Service):
         limits.check(clues)
         return self._guesser.guess(clues)
 
-    def predict(self, head: str | None, relation: str, tail: str | None = None, top: int = 10) -> Matches:
-        """Complete a fact whose head or tail is None."""
-        return explore.predict(self.snapshot, head, relation, tail, top)
+    def predict(
+        self,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        top: int = 10,
+        *,
+        unlikely: bool = False,
+    ) -> Predictions:
+        """With one end, the likeliest other ends. With both, how likely the fact is. With neither, the relation's
+        likeliest missing facts, or the stored ones that are most `unlikely`.
+        """
+        from kg_embed.prediction import completion
+
+        limits.check_top(top)
+        return completion.predict(self.require_index().predictor, head, relation, tail, top, unlikely)
 
     def similar(self, name: str, top: int = 10, *, relation: bool = False) -> Matches:
         return (explore.similar_relations if relation else explore.similar_entities)(self.snapshot, name, top)
@@ -361,9 +375,15 @@ def write_candidates(kb: KnowledgeBase, questions: "list[Question]", output: Out
             file.writelines(in_parallel(line, questions[start : start + _CANDIDATE_BATCH]))
 
 
-def evaluate_links(folder: Path, links: Path, filters: Sequence[Path], read: ReadOptions = _READ) -> dict[str, float]:
+def evaluate_links(
+    folder: Path, links: Path, filters: Sequence[Path], read: ReadOptions = _READ, predictions: bool = False
+) -> dict[str, float]:
+    """The order of the vectors alone, or with `predictions` the order that `predict` gives."""
     from kg_embed.prediction import evaluation
 
+    if predictions:
+        predictor = KnowledgeBase(folder).require_index().predictor
+        return evaluation.evaluate_predictions(predictor, links, filters, read).as_json()
     return evaluation.evaluate_links(folder, links, filters, read).as_json()
 
 

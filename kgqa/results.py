@@ -54,13 +54,14 @@ class Answer:
     text: str
     score: float  # A calibrated probability.
     selected: bool  # Given by the best reading of the question, not by a runner-up.
-    predicted: bool = False  # Guessed from the vectors. The graph does not hold this fact.
+    predicted: bool = False  # The graph lacks a fact of the evidence.
     evidence: list[Triple] = field(default_factory=list)  # By id.
     evidence_text: list[Triple] = field(default_factory=list)  # The same facts by name.
     source: Source | None = None  # The rest is for a sentence of the documents.
     before: str | None = None  # Its neighbours.
     after: str | None = None
     chain: list[Link] = field(default_factory=list)  # The sentences that led to it, if it was reached by a link.
+    reasons: list[str] = field(default_factory=list)  # For a prediction: which facts were predicted, and why.
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"source": self.source and asdict(self.source), "chain": list(map(asdict, self.chain))}

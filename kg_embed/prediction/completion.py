@@ -71,7 +71,9 @@ def _judge(predictor: Predictor, head: int, step: int, tail: int) -> Prediction:
     (ranking,) = predictor.from_surer_end(np.array([[head, relation_of(step), tail]]))
     asked = ranking.shortlist.gap.asked
     (supports,) = reasons.find_support(predictor, ranking, np.flatnonzero(ranking.nodes == asked).tolist()) or [[]]
-    return reasons.as_prediction(predictor, edge, ranking.probability_of(asked), reasons.worded(predictor, edge, supports))
+    return reasons.as_prediction(
+        predictor, edge, ranking.probability_of(asked), reasons.worded(predictor, edge, supports)
+    )
 
 
 def _objection(predictor: Predictor, head: int, step: int, tail: int) -> str | None:

@@ -12,7 +12,7 @@ from kg_embed.graph.typed import TypedGraph
 from kg_embed.prediction import rehearsal
 from kg_embed.prediction.calibration import fit_calibration
 from kg_embed.prediction.network import Examples, train_network
-from kg_embed.prediction.patterns import Patterns, mine_patterns
+from kg_embed.prediction.patterns import mine_patterns
 from kg_embed.prediction.shortlists import FEATURES, WIDTH, Gap, Shortlister
 from kg_embed.prediction.space import Space
 from kg_embed.vectors import Vectors
@@ -33,7 +33,9 @@ def fit_predictor(typed: TypedGraph, vectors: Vectors, part: Writable) -> None:
         rounds = [_examples(Shortlister(typed, Space(vectors), patterns), valid)]
     else:
         rounds = []
-        for held_out in _draw(typed):
+        for held_out in _draw(
+            typed, _MOST_ROUNDS if vectors.model == "TransE" else 1
+        ):  # The other models train slowly.
             reduced = TypedGraph.of(rehearsal.without(graph, held_out))
             counted = mine_patterns(reduced)
             space = rehearsal.relearn(reduced.graph, vectors, held_out)
@@ -56,7 +58,7 @@ def _validation_facts(typed: TypedGraph, vectors: Vectors) -> np.ndarray:
     return np.random.default_rng(0).permutation(facts[~are_stored(typed.graph, facts)])[:_MOST_HELD_OUT]
 
 
-def _draw(typed: TypedGraph) -> Iterator[np.ndarray]:
+def _draw(typed: TypedGraph, most_rounds: int) -> Iterator[np.ndarray]:
     """The facts to hold out in each round. Names are never predicted, so they are not held out."""
     by_step, rng = typed.by_step, np.random.default_rng(0)
     steps = np.arange(len(by_step.fact_counts))
@@ -64,7 +66,7 @@ def _draw(typed: TypedGraph) -> Iterator[np.ndarray]:
     counts = np.where((is_backward(steps) == 1) | is_name[relation_of(steps)], 0, by_step.fact_counts)
     total = int(counts.sum())
     size = min(_MOST_HELD_OUT, int(_HELD_OUT_SHARE * total))
-    rounds = min(_MOST_ROUNDS, -(-_ENOUGH // size)) if size else 0
+    rounds = min(most_rounds, -(-_ENOUGH // size)) if size else 0
     for drawn in rng.choice(total, (rounds, size), replace=False):
         step = counts.cumsum().searchsorted(drawn, "right")
         rows = by_step.starts[step + 1] - (counts.cumsum()[step] - drawn)
@@ -84,5 +86,5 @@ def _examples(shortlister: Shortlister, held_out: np.ndarray) -> Examples:
         size = len(shortlist.nodes)
         features[row, :size], present[row, :size] = shortlist.features, True
         right[row, :size] = (shortlist.nodes[:, None] == answers[shortlist.gap]).any(axis=1)
-    counts, steps = (np.array(column, np.int64) for column in ([*map(len, answers.values())], [g.step for g in gaps]))
-    return Examples(features, present, right, counts, steps)
+    counts = np.array([len(answers[gap]) for gap in gaps], int)
+    return Examples(features, present, right, counts, np.array([gap.step for gap in gaps], int))

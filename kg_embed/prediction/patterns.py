@@ -55,7 +55,9 @@ def mine_patterns(typed: TypedGraph) -> Patterns:
 
     size = min(_RELATIONS_A_TASK, max(1, len(facts) // (4 * cores())))
     with ThreadPoolExecutor(cores()) as pool:
-        steps, counts = zip(*(found for task in pool.map(mine, range(0, len(facts), size)) for found in task), strict=True)
+        steps, counts = zip(
+            *(found for task in pool.map(mine, range(0, len(facts), size)) for found in task), strict=True
+        )
     starts = starts_of([len(rows) for rows in steps])
     return Patterns(Lists(starts, read_only(np.concatenate(steps))), Lists(starts, np.concatenate(counts)))
 
@@ -78,7 +80,9 @@ class _Miner:
         rows = rng.choice(len(heads), min(sample, len(heads)), replace=False)
         found = np.empty((len(rows) * _CHAINS_A_FACT, 1 + MAX_LENGTH), np.int32)
         sides, earlier = np.empty((2, _NEARBY, 4), np.int32), np.empty(_NEARBY, np.int32)
-        size = connecting_patterns(self.edges, heads[rows], tails[rows], self.longest, sides, self.marks, earlier, found)
+        size = connecting_patterns(
+            self.edges, heads[rows], tails[rows], self.longest, sides, self.marks, earlier, found
+        )
         found = found[:size]
         found = found[(found[:, 1] != step) | (found[:, 2] != NO_STEP)]
         found = found[np.lexsort(found.T)]
@@ -86,6 +90,9 @@ class _Miner:
         is_new = differs[:, 1:].any(axis=1)
         patterns = found[is_new, 1:]
         support = np.bincount(is_new.cumsum() - 1, differs.any(axis=1))
+        for ends in (heads[rows[found[:, 0]]], tails[rows[found[:, 0]]]):  # What holds for one node only is chance.
+            firsts = np.flatnonzero(is_new)
+            support[np.minimum.reduceat(ends, firsts) == np.maximum.reduceat(ends, firsts)] = 0
         lengths = (patterns != NO_STEP).sum(axis=1)
         best = np.argsort(-support / 2.0**lengths, kind="stable")
         return patterns[best[support[best] >= 2][:_TRIED]]

@@ -79,7 +79,7 @@ class Predictor:
         """A rough chance that an answer is missing at all: the share of like nodes that have more answers than this."""
         if count := len(self.stored(anchor, step)):
             fan_outs = self._sampled_fan_outs(step)
-            return float((fan_outs > count).sum() / ((fan_outs >= count).sum() + 1))
+            return float(((fan_outs > count).sum() + 0.2) / ((fan_outs >= count).sum() + 1))
         schema = self.typed.schema
         counts = schema.source_kind_counts(step)
         return next((counts[kind] / schema.kinds[kind].count for kind in schema.kinds_of(anchor) if kind in counts), 0)

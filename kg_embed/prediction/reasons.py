@@ -90,14 +90,20 @@ def spelled(predictor: Predictor, edges: list[Edge]) -> tuple[list[Triple], list
     return ids, texts
 
 
+def fact_line(fact: Triple) -> str:
+    return "{} —{}→ {}".format(*fact)
+
+
 def _from_support(predictor: Predictor, support: Support) -> Reason:
     ids, texts = spelled(predictor, support.chain)
-    lines, share = ["{} —{}→ {}".format(*fact) for fact in texts], f"{support.holds:,} of {support.cases:,}"
+    lines, share = list(map(fact_line, texts)), f"{support.holds:,} of {support.cases:,}"
     if support.pattern is None:
         other = predictor.graph.text(support.chain[1][2])
         text = f"{lines[0]}. It holds for {share} others with such a fact, as for {other}."
         return Reason("shared", text, support.holds, support.cases, ids, texts)
-    return Reason("path", f"{'; '.join(lines)}. It holds in {share} such cases.", support.holds, support.cases, ids, texts)
+    return Reason(
+        "path", f"{'; '.join(lines)}. It holds in {share} such cases.", support.holds, support.cases, ids, texts
+    )
 
 
 def _paths(predictor: Predictor, anchor: int, step: int, nodes: np.ndarray) -> list[list[Support]]:

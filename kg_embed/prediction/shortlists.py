@@ -150,7 +150,9 @@ class Shortlister:
         ends = np.minimum(graph.offsets[sample + 1], starts + _SAMPLED_FACTS)
         steps, owners = graph.steps[ranges(starts, ends)], sample.repeat(ends - starts)
         is_first = (np.diff(steps, prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
-        with_both = np.bincount(steps[is_first], minlength=len(by_step.fact_counts)) * len(distinct) / max(len(sample), 1)
+        with_both = (
+            np.bincount(steps[is_first], minlength=len(by_step.fact_counts)) * len(distinct) / max(len(sample), 1)
+        )
         sizes = np.log1p([len(targets), by_step.source_counts[step], len(distinct)]).tolist()
         return _Usual(
             self.patterns.steps[step],

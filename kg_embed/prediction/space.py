@@ -52,7 +52,7 @@ class Space:
         return match(self.model, point, rows)
 
     def cosines(self, direction: np.ndarray, lists: np.ndarray) -> np.ndarray:
-        """(lists, 2): the best and the mean cosine of a unit vector with the nodes of each list, padded with NO_NODE."""
+        """(lists, 2): the best and the mean cosine of a unit vector with the nodes of each padded list."""
         found, table = np.empty((len(lists), 2), np.float32), self._scanned[1]
         if not self._is_small:
             used = lists != NO_NODE

@@ -85,10 +85,15 @@ def unlikely_facts(predictor: Predictor, relation: int | None, top: int) -> Pred
     facts, is_sample = _checkable_facts(predictor, relation)
     facts = facts[np.argsort(_fit_to_vectors(predictor, facts), kind="stable")[: max(_LEAST_RANKED, 2 * top) * 2]]
     facts = facts[np.argsort(facts[:, 1], kind="stable")]
-    chances = np.array([ranking.probability_of(ranking.shortlist.gap.asked) for ranking in predictor.from_surer_end(facts)])
+    chances = np.array(
+        [ranking.probability_of(ranking.shortlist.gap.asked) for ranking in predictor.from_surer_end(facts)]
+    )
     least = np.argsort(chances, kind="stable")[:top]
     gaps = [Gap(head, forward(number), tail) for head, number, tail in facts[least].tolist()]
-    results = [_doubted(predictor, ranking, chance) for ranking, chance in zip(predictor.rank(gaps), chances[least], strict=True)]
+    results = [
+        _doubted(predictor, ranking, chance)
+        for ranking, chance in zip(predictor.rank(gaps), chances[least], strict=True)
+    ]
     note = f"Only a sample of {MOST_FACTS:,} facts was searched. --relation narrows the search." if is_sample else None
     return Predictions(None, None, [], results, note=note)
 
@@ -100,7 +105,9 @@ def _checkable_facts(predictor: Predictor, relation: int | None) -> tuple[np.nda
     steps = forward(np.array([number for number in relations if schema.role(number) not in ("name", "value")], int))
     every = 1 + int(by_step.fact_counts[steps].sum()) // (MOST_FACTS + 1)
     rows = ranges(-(-by_step.starts[steps] // every), -(-by_step.starts[steps + 1] // every)) * every
-    facts = np.c_[by_step.sources[rows], relation_of(by_step.starts.searchsorted(rows, "right") - 1), by_step.targets[rows]]
+    facts = np.c_[
+        by_step.sources[rows], relation_of(by_step.starts.searchsorted(rows, "right") - 1), by_step.targets[rows]
+    ]
     ends = facts[:, ::2]
     return facts[(offsets[ends + 1] - offsets[ends] > 1).all(axis=1) & (ends[:, 0] != ends[:, 1])], every > 1
 
@@ -110,7 +117,10 @@ def _fit_to_vectors(predictor: Predictor, facts: np.ndarray) -> np.ndarray:
     vectors, scores = predictor.vectors, np.empty(len(facts))
     for start in range(0, len(facts), _SLAB):
         heads, relations, tails = facts[start : start + _SLAB].T
-        points, rows = query(vectors.model, vectors.entities[heads], vectors.relations[relations], 0), vectors.entities[tails]
+        points, rows = (
+            query(vectors.model, vectors.entities[heads], vectors.relations[relations], 0),
+            vectors.entities[tails],
+        )
         noise = np.random.default_rng(start).normal(size=len(rows))
         scores[start : start + _SLAB] = np.where(rows.any(axis=1), match(vectors.model, points, rows), noise)
     relations = facts[:, 1]

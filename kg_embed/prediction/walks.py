@@ -204,6 +204,8 @@ def connecting_patterns(
     size, near, far = 0, sides[0], sides[1]
     for pair in range(len(heads)):
         head, tail = np.int64(heads[pair]), np.int64(tails[pair])
+        if head == tail:
+            continue
         full = size + (len(found) - size) // (len(heads) - pair)
         short, other = (head, tail)
         if edges.offsets[head + 1] - edges.offsets[head] > edges.offsets[tail + 1] - edges.offsets[tail]:

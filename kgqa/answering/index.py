@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from candidates.linking.linker import Linker
 from candidates.paths.walker import Walker
@@ -21,6 +22,9 @@ from kg_embed.vectors import Vectors
 from kgqa.answering.knowledge import Knowledge, fit_knowledge
 from kgqa.ranker.runtime import TextEmbedder
 from kgqa.ranker.stored import StoredRanker
+
+if TYPE_CHECKING:
+    from kg_embed.prediction.predictor import Predictor
 
 MAX_RELATIONS = 20_000  # Each is encoded twice by the ranker, and kept in memory meanwhile.
 log = logging.getLogger("kgqa")
@@ -40,6 +44,7 @@ DERIVED = {
     "schema": Recipe(2, ("pairs", "values")),
     "names": Recipe(4, ("mediators", "schema")),
     "paths": Recipe(4, ("graph",)),
+    "predictor": Recipe(1, ("schema", "vectors")),
     "knowledge": Recipe(1, ("pairs", "vectors")),
     "steps": Recipe(1, ("knowledge",)),
     "clues": Recipe(1, ("graph", "vectors")),
@@ -76,6 +81,17 @@ class Index:
         typed, key = self.typed, self.ranker.config.fact_backbone.sha256
         part = self.derive("knowledge", key, lambda part: fit_knowledge(typed, self.vectors, self.embedder, part))
         return Knowledge(self.graph, self.vectors, part)
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        from kg_embed.prediction.predictor import Predictor
+
+        def build(part: NewPart) -> None:
+            from kg_embed.prediction.fitting import fit_predictor
+
+            fit_predictor(self.typed, self.vectors, part)
+
+        return Predictor(self.typed, self.vectors, self.derive("predictor", "", build))
 
     def resolve(self, id_or_name: str) -> list[int]:
         """The nodes that a file of questions means. Of namesakes, those spelled exactly so are preferred."""

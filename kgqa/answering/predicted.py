@@ -4,6 +4,7 @@ A node that has no stored answer for a hop gets predicted ones. Each answer's pr
 chain, and several chains to one answer count as independent chances.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from kgqa.results import Answer
 LEAST_PROBABILITY = 0.1
 _ASKED = 4  # How many times likelier a question is to be asked if it has an answer than if it has none.
 _NEGLIGIBLE = 0.005
+_MOST_TESTED = 100
 _MOST_GAPS, _MOST_GUESSES, _MOST_FOLLOWED = 12, 8, 2000  # At one hop: nodes predicted for, guesses each, nodes walked.
 
 
@@ -44,9 +46,7 @@ class _Member:
 Members = dict[int, _Member]
 
 
-def predicted_answers(
-    index: Index, query: tree.Query, top: int = 5, least: float = LEAST_PROBABILITY
-) -> list[Answer]:
+def predicted_answers(index: Index, query: tree.Query, top: int = 5, least: float = LEAST_PROBABILITY) -> list[Answer]:
     """The probable answers that the query's exact result lacks, the likeliest first. Each is marked as predicted.
 
     Counts, sums, superlatives and yes-or-no questions get none, since a guess must not feed them.
@@ -96,7 +96,9 @@ def _members(index: Index, node: tree.Set) -> Members:
             return dict.fromkeys(_exact(index, node, _MOST_FOLLOWED), _Member())
         case tree.Follow():
             relation = index.typed.relation_number(node.relation)
-            return {} if relation is None else _follow(index, _members(index, node.of), step_along(relation, node.inverse))
+            return (
+                {} if relation is None else _follow(index, _members(index, node.of), step_along(relation, node.inverse))
+            )
         case tree.Or():
             found: Members = {}
             for part in node.parts:
@@ -133,7 +135,9 @@ def _follow(index: Index, sources: Members, step: int) -> Members:
             gaps.append(Gap(source, step))
         for other, targets in stored:
             for target in targets[: max(0, _MOST_FOLLOWED - len(found))].tolist():
-                found[target] = sources[source].along(_Member(chain=((source, other, target),))).or_else(found.get(target))
+                found[target] = (
+                    sources[source].along(_Member(chain=((source, other, target),))).or_else(found.get(target))
+                )
     if gaps:
         predictor = index.predictor
         for ranking in predictor.rank(gaps[:_MOST_GAPS]):

@@ -82,6 +82,10 @@ class Service:
         if sentences:
             _ = self.sentence_ranker, self.index and (self.index.linker, self.index.knowledge)
 
+    def prepare_predictions(self) -> None:
+        """Fit the predictor now, if there is a graph and it has none. Otherwise the first prediction waits for that."""
+        _ = self.index and self.index.predictor
+
     def rank(
         self,
         query: str,

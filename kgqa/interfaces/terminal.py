@@ -82,15 +82,41 @@ def print_summary(summary: Any, as_json: bool) -> None:
 
 
 def print_matches(matches: Any, as_json: bool) -> None:
-    """The result of `predict` or `similar`."""
-    if matches.namesakes:
-        notice(f"Using {matches.id}, which has the most facts. Also called that: {', '.join(matches.namesakes)}")
+    """The result of `similar`."""
+    _mention_namesakes(matches)
     if as_json:
         print_json(matches)
         return
-    marks = {True: "known", False: "predicted", None: ""}
-    rows = [(m.score, m.text, m.id if m.id != m.text else "", marks[m.known]) for m in matches.results]
-    print_table(["score", "name", "id" if any(row[2] for row in rows) else "", ""], rows)
+    rows = [(m.score, m.text, m.id if m.id != m.text else "") for m in matches.results]
+    print_table(["score", "name", "id" if any(row[2] for row in rows) else ""], rows)
+
+
+def print_predictions(predictions: Any, as_json: bool, whole_facts: bool) -> None:
+    """The result of `predict`. A list shows each prediction's first reason, and a single prediction all of them."""
+    _mention_namesakes(predictions)
+    if as_json:
+        print_json(predictions)
+        return
+    rows: list[tuple[Any, ...]] = []
+    for found in predictions.results:
+        name = "{} —{}→ {}".format(*found.fact_text) if whole_facts else found.text
+        id = "" if whole_facts or found.id == found.text else found.id
+        rows.append((found.probability, name, id, "known" if found.known else "predicted", found.reasons[0].text))
+        rows += [("", "", "", "", reason.text) for reason in found.reasons[1:] if len(predictions.results) == 1]
+    if rows:
+        id = "id" if any(row[2] for row in rows) else ""
+        print_table(["probability", "fact" if whole_facts else "name", id, "", "reason"], rows)
+    if predictions.missing is not None and not all(found.known for found in predictions.results):
+        print(
+            f"The probabilities assume that an answer is missing. That has a chance of about {predictions.missing:.2f}."
+        )
+    if predictions.note or not rows:
+        print(plain(predictions.note or "There is nothing to list."))
+
+
+def _mention_namesakes(found: Any) -> None:
+    if found.namesakes:
+        notice(f"Of several with one name, using the one with the most facts. The others: {', '.join(found.namesakes)}")
 
 
 @contextmanager

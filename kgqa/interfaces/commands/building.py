@@ -133,6 +133,7 @@ def build_candidates(
             summary = api.index_documents(paths or [], folder(kb), forget or [], encoding, ranker, progress)
     opened = open_kb(kb, example, ranker)
     opened.prepare(sentences=False, documents=False)
+    opened.prepare_predictions()
     if output:
         api.write_candidates(opened, asked, output)
     fields = {"kb": str(opened.folder), "indexed": True, "questions": len(asked)}

@@ -26,16 +26,21 @@ def schema(kb: Kb = None, example: Example = False, as_json: Json = False) -> No
 
 @app.command()
 def predict(
-    relation: Annotated[str, Option(help="A relation's name or id.")],
+    relation: Annotated[str | None, Option(help="A relation's name or id.")] = None,
     head: Annotated[str | None, Option(help="An entity's name or id: predict the tails.")] = None,
     tail: Annotated[str | None, Option(help="An entity's name or id: predict the heads.")] = None,
+    unlikely: Annotated[bool, Option("--unlikely", help="List the stored facts that look least likely.")] = False,
     top: Top = 10,
     kb: Kb = None,
     example: Example = False,
     as_json: Json = False,
 ) -> None:
-    """Complete a fact from the vectors. Facts that the graph has are marked as known."""
-    terminal.print_matches(open_kb(kb, example).predict(head, relation, tail, top), as_json)
+    """Predict missing facts, with probabilities and reasons.
+
+    Give one end to complete a fact, both to ask how likely it is, or neither for the likeliest missing facts.
+    """
+    predictions = open_kb(kb, example).predict(head, relation, tail, top, unlikely=unlikely)
+    terminal.print_predictions(predictions, as_json, whole_facts=(head is None) == (tail is None))
 
 
 @app.command()

@@ -78,6 +78,7 @@ def train(
 def evaluate(
     links: Annotated[Path | None, Option(metavar="FILE", help="Held-out facts whose ends are to be predicted.")] = None,
     filter: Annotated[list[Path] | None, Option(help="More true facts, which do not count as wrong answers.")] = None,
+    predictions: Annotated[bool, Option("--predictions", help="Measure predict, not the vectors alone.")] = False,
     facts: Annotated[Path | None, Option(metavar="FILE", help="Questions with their answers.")] = None,
     relations: Relations = None,
     sentences: Annotated[Path | None, Option(metavar="FILE", help="A table: question, answer, label.")] = None,
@@ -92,11 +93,12 @@ def evaluate(
 
     require([links, facts, sentences].count(None) == 2, "Give one of --links, --facts and --sentences.")
     require(
-        bool(links or not filter) and bool(facts or not relations),
-        "--filter goes with --links, and --relations with --facts.",
+        bool(links or not (filter or predictions)) and bool(facts or not relations),
+        "--filter and --predictions go with --links, and --relations with --facts.",
     )
     if links:
-        figures = api.evaluate_links(folder(kb, example), links, filter or [], api.ReadOptions(encoding=encoding))
+        read = api.ReadOptions(encoding=encoding)
+        figures = api.evaluate_links(folder(kb, example), links, filter or [], read, predictions)
     else:
         figures = api.evaluate_questions(open_kb_or_ranker(kb, example, ranker), facts, relations, sentences, encoding)
     terminal.print_fields(figures, as_json)

@@ -15,7 +15,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
-from kgqa.api import KgqaError, KnowledgeBase, Matches, Ranker, parse_json
+from kgqa.api import KgqaError, KnowledgeBase, Matches, Predictions, Ranker, parse_json
 from kgqa.interfaces.web.guard import Access, Guard
 from kgqa.interfaces.web.jobs import Jobs, is_large
 from kgqa.interfaces.web.page import render_page
@@ -72,9 +72,10 @@ class Connect(Body):
 
 class Predict(Body):
     head: str | None = None
-    relation: str
+    relation: str | None = None
     tail: str | None = None
     top: Top = 10
+    unlikely: bool = False
 
 
 class Similar(Body):
@@ -100,6 +101,7 @@ class Served:
 
     def __init__(self, ranker: Ranker | KnowledgeBase) -> None:
         ranker.prepare()
+        ranker.prepare_predictions()
         self._ranker, self._reopening = ranker, threading.Lock()
 
     def ranker(self) -> Ranker | KnowledgeBase:
@@ -193,10 +195,11 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
         """The shortest chains of facts between two entities."""
         return await jobs.reply(request, lambda: served.kb().connect(**body.model_dump()).to_dict(), large=True)
 
-    @app.post("/predict", response_model=Matches)
+    @app.post("/predict", response_model=Predictions)
     async def predict(body: Predict, request: Request) -> JSONResponse:
-        """Complete a fact from the vectors."""
-        return await jobs.reply(request, lambda: asdict(served.kb().predict(**body.model_dump())))
+        """Predict missing facts, with probabilities and reasons."""
+        is_slow = (body.head is None and body.tail is None) or body.top > 100
+        return await jobs.reply(request, lambda: asdict(served.kb().predict(**body.model_dump())), is_slow)
 
     @app.post("/similar", response_model=Matches)
     async def similar(body: Similar, request: Request) -> JSONResponse:

@@ -13,7 +13,6 @@ from kg_embed.embed import embed_kb
 from kg_embed.errors import KgqaError
 from kg_embed.info import describe_kb
 from kg_embed.prediction.evaluation import evaluate_links
-from kg_embed.prediction.explore import predict
 from kg_embed.settings import EmbedSettings, parse_size
 from kg_embed.storage import store
 from kg_embed.training import job
@@ -53,8 +52,9 @@ def test_held_out_facts_are_predicted(grid, any_kb):
 def test_defaults_learn_a_handful_of_facts_without_a_warning(tmp_path, capfd, size):
     (tmp_path / "g.tsv").write_text("".join(f"person {i}\tlives in\ttown {i % 6}\n" for i in range(size)))
     embed_kb(tmp_path / "g.tsv", tmp_path / "kb")
+    graph, vectors = open_vectors(tmp_path / "kb")
     for i in range(size):
-        assert predict(tmp_path / "kb", f"person {i}", "lives in", None).results[0].id == f"town {i % 6}"
+        assert graph.id(vectors.predict(graph.find(f"person {i}"), 0, 1)[0][0]) == f"town {i % 6}"
     assert capfd.readouterr().err == ""
 
 
@@ -146,8 +146,6 @@ def test_literals_get_no_vector(tmp_path, changes, linked):
     near = vectors.near_entities(a, 10)[0]
     assert len(near) == 2 and not literal[near].any()
     assert len(vectors.predict(a, 0, 10)[0]) == 0
-    with pytest.raises(KgqaError, match="only to literals"):
-        predict(tmp_path / "kb", "a", "age", None)
 
 
 def test_what_cannot_fit_is_refused_before_training(grid, kb, monkeypatch):

@@ -15,7 +15,7 @@ from kg_embed.errors import KgqaError
 from kg_embed.export import export
 from kg_embed.indexing import build_indexes
 from kg_embed.info import describe_kb
-from kg_embed.prediction.explore import predict, similar_entities, similar_relations
+from kg_embed.prediction.explore import relation_called, similar_entities, similar_relations
 from kg_embed.removals import _without
 from kg_embed.storage import store
 from kg_embed.update import update_kb
@@ -78,30 +78,18 @@ def test_a_large_table_gets_an_inverted_file_that_can_be_extended(tmp_path, chil
     assert index.nprobe < index.nlist and index.ntotal == table.any(axis=1).sum()
 
 
-def test_lookup_by_id_name_or_alias_marks_known_facts(embedded):
+def test_lookup_by_id_name_or_alias(embedded):
     kb = embedded()
-    for text in ("c0_0", "corner", "Origin"):
-        first, second = predict(kb, text, "north east", None, 2).results
-        assert (first.id, first.known, second.known) == ("c1_1", True, False)
-    assert predict(kb, None, "/grid/north_east", "c1_1", 1).results[0].text == "Corner"
+    assert {similar_entities(kb, text).id for text in ("c0_0", "corner", "Origin")} == {"c0_0"}
     twin = similar_entities(kb, "twin", 1)
     assert (twin.id, twin.namesakes) == ("c5_5", ["c12_12"])
     assert twin.results[0].id in {f"c{x}_{y}" for x in (4, 5, 6) for y in (4, 5, 6)} - {"c5_5"}
     assert similar_relations(kb, "far_east", 1).results[0].id == "/grid/east"
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (("moon", "north", None), "No entity is called 'moon'"),
-        (("c1_1", "nroth", None), "closest are: /grid/north"),
-        (("c1_1", "east", None), "fits 3 relations"),
-        (("c1_1", "north", "c1_2"), "either --head or --tail"),
-    ],
-)
-def test_a_failed_lookup_says_why(embedded, arguments, message):
-    with pytest.raises(KgqaError, match=message):
-        predict(embedded(), *arguments)
+def nearest(kb, head, relation, k):
+    graph, vectors = open_vectors(kb)
+    return [graph.id(node) for node in vectors.predict(graph.find(head), 2 * relation_called(graph, relation), k)[0]]
 
 
 def test_an_update_adds_vectors_and_moves_none(any_kb):
@@ -112,28 +100,27 @@ def test_an_update_adds_vectors_and_moves_none(any_kb):
         assert np.array_equal(table[: len(before)], before) and len(table) > len(before)
         assert np.isfinite(table).all() and table.any(axis=1).all()
     for head, relation, tail in [("new", "north", "c6_7"), ("newer", "/grid/east", "new"), ("c2_2", "likes", "c9_9")]:
-        assert (tail, True) in [(m.id, m.known) for m in predict(any_kb, head, relation, None, 5).results]
+        assert tail in nearest(any_kb, head, relation, 5)
     assert graph.find("new") in new.near_entities(graph.find("newer"), 200)[0]
 
 
 def test_a_new_entity_gets_facts_that_it_was_not_given(kb):
     update(kb, "copy\t/grid/north\tc6_7\nc5_6\t/grid/east\tcopy\nc5_5\t/grid/north_east\tcopy\n")
-    assert "c8_6" in [match.id for match in predict(kb, "copy", "far east", None, 3).results]
+    assert "c8_6" in nearest(kb, "copy", "far east", 3)
 
 
 def test_a_removed_fact_is_never_predicted_unless_it_is_added_again(grid, kb):
     def predicted():
-        both = predict(kb, "c0_0", "north east", None).results + predict(kb, None, "north east", "c1_1").results
-        return [match.known for match in both if match.id in ("c0_0", "c1_1")]
+        return "c1_1" in nearest(kb, "c0_0", "north east", 10)
 
     fact = "c0_0\t/grid/north_east\tc1_1\n"
     assert update(kb, remove=fact).removed == 1
-    assert predicted() == []
+    assert not predicted()
     update(kb, "new\t/grid/north\tc6_7\n")
     retrain_kb(kb, settings=grid.settings)
-    assert predicted() == []
+    assert not predicted()
     update(kb, fact)
-    assert predicted() == [True, True]
+    assert predicted()
 
 
 def test_what_has_no_facts_left_is_gone(kb, tmp_path):
