@@ -49,7 +49,7 @@ def fit_predictor(typed: TypedGraph, vectors: Vectors, part: Writable) -> None:
     network = train_network(examples[order[kept_back:]], 2 * len(graph.relations))
     network.save(part)
     part.put_array("calibration", fit_calibration(network, examples[order[:kept_back]]))
-    part.info |= {"facts": graph.num_facts, "fitted_on": "validation" if len(valid) >= _ENOUGH else "rehearsal"}
+    part.info.update(facts=graph.num_facts, fitted_on="validation" if len(valid) >= _ENOUGH else "rehearsal")
 
 
 def _validation_facts(typed: TypedGraph, vectors: Vectors) -> np.ndarray:

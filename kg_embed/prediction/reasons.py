@@ -118,7 +118,7 @@ def _paths(predictor: Predictor, anchor: int, step: int, nodes: np.ndarray) -> l
         ends = trail.nodes[level, : trail.sizes[level]].tolist()
         for node in waiting.intersection(ends):
             chain = _chain(trail, patterns[row], level, ends.index(node))
-            found[node].append(Support(chain, *counts[row].tolist(), row))
+            found[node].append(Support(chain, int(counts[row, 0]), int(counts[row, 1]), row))
             if len(found[node]) == MOST_REASONS:
                 waiting.remove(node)
     return list(found.values())
