@@ -104,7 +104,7 @@ def _flat(record: Any) -> Any:
     """`{"address": {"city": "Oslo"}}` is `{"address.city": "Oslo"}`."""
     if not isinstance(record, dict) or not any(isinstance(value, dict) for value in record.values()):
         return record
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         flat |= {f"{key}.{name}": v for name, v in _flat(value).items()} if isinstance(value, dict) else {key: value}
     return flat

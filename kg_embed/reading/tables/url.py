@@ -105,10 +105,10 @@ def _read_table(inspector: Any, name: str) -> Table:
     table = Table(name, {})
     if types:
         is_postgresql = inspector.dialect.name == "postgresql"
-        columns = (
+        columns: list[Any] = [
             postgresql.date_as_text(column) if is_postgresql and type == "date" else sqlalchemy.column(column)
             for column, type in types.items()
-        )
+        ]
         query = sqlalchemy.select(*columns).select_from(sqlalchemy.table(name))
         with inspector.bind.execute(query.execution_options(yield_per=BATCH)) as rows:
             table = table_of_rows(name, types, rows.partitions())
