@@ -1,5 +1,7 @@
 """The kgqa command. Each subcommand parses, calls `kgqa.api` and prints, and lives in `kgqa/interfaces/commands`."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -20,6 +22,7 @@ for commands in (building, asking, querying, exploring, learning):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Else Python's exit searches all that PyTorch has loaded for garbage, for seconds.
     terminal.set_up()
     try:
         app()
