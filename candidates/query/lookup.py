@@ -28,6 +28,8 @@ def namesakes(typed: TypedGraph, text: str) -> list[int]:
     that is only pointed to, such as the same person's page on another site.
     """
     graph = typed.graph
+    if not text.strip():
+        raise BadQuery("The name is empty.")
     if text.encode(errors="replace").decode() != text:
         raise BadQuery("The name is not valid Unicode text.")
     if not (nodes := typed.named(text)[:_MOST_NAMESAKES]):

@@ -28,14 +28,14 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
         print(plain(f"Words not used: {', '.join(result.unused)}"))
     if is_unsure and result.answers:
         print("What follows is a guess, not an answer.")
-    is_table = bool(result.answers) and len(result.columns or ()) > 1
-    if is_table:
+    listed, answers = len(result.rows or ()), result.answers
+    if answers and listed and (len(result.columns or ()) > 1 or listed > len(answers)):
         _print_rows(result)
-    elif result.answers:
-        _print_answers(result)
+        answers = [answer for answer in answers if answer.kind == "sentence"]
+    if answers:
+        _print_answers(result, answers)
     if best_sentence := next((answer for answer in result.answers if answer.source), None):
         print_context(best_sentence)
-    listed = len(result.rows or ())
     if result.total and (result.total > listed or (listed > _COUNTED_AT_A_GLANCE and result.answers)):
         print(f"{listed:,} of {result.total:,} rows. --top lists more." if result.cut else f"{listed:,} rows.")
     elif result.cut:
@@ -84,14 +84,14 @@ def print_training(report: "TrainReport", as_json: bool) -> None:
     print_text(("The new ranker is in {}." if report.installed else kept).format(report.folder))
 
 
-def _print_answers(result: Result) -> None:
+def _print_answers(result: Result, answers: list[Answer]) -> None:
     """A question's answers have scores and runners-up. Those of a query are exact."""
     if not result.question:
         heading = result.columns[0] if result.columns else "answer"
-        print_table([heading, "evidence"], [(answer.text, _evidence(answer)) for answer in result.answers])
+        print_table([heading, "evidence"], [(answer.text, _evidence(answer)) for answer in answers])
         return
     mark, heading = ("?", "guess") if result.status == "unsure" else ("*", "answer")
-    rows = [(mark * answer.selected, answer.score, answer.text, _evidence(answer)) for answer in result.answers]
+    rows = [(mark * answer.selected, answer.score, answer.text, _evidence(answer)) for answer in answers]
     print_table(["", "score", heading, "evidence"], rows)
 
 

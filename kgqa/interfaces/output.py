@@ -26,7 +26,8 @@ def with_every_row(result: Result, opened: KnowledgeBase | Ranker) -> Result:
 
 def write_result(result: Result, output: Output) -> None:
     """One result as its own table. A guess is written as `write_results` does, so that its status goes with it."""
-    if result.columns and result.rows is not None and result.status != "unsure":
+    has_sentences = any(answer.kind == "sentence" for answer in result.answers)
+    if result.columns and result.rows is not None and result.status != "unsure" and not has_sentences:
         write_table(output, result.columns, result.rows)
     else:
         write_results([result], output)
@@ -38,12 +39,12 @@ def write_results(results: list[Result], output: Output) -> None:
     lines: list[list[object]] = []
     places: dict[int, str] = {}  # For the line of each sentence of the documents.
     for result in results:
-        if result.rows and result.answers:
-            best = result.answers[0]
+        found, answers = [], result.answers
+        if result.rows and (best := next((one for one in answers if one.kind != "sentence"), None)):
             found = [[row[0], best.score, True, best.predicted, result.understood, *row[1:]] for row in result.rows]
-        else:
-            found = [[one.text, one.score, one.selected, one.predicted, None] for one in result.answers]
-            places |= {at: place(one.source) for at, one in enumerate(result.answers, len(lines)) if one.source}
+            answers = [one for one in answers if one.kind == "sentence"]
+        places |= {at: place(one.source) for at, one in enumerate(answers, len(lines) + len(found)) if one.source}
+        found += [[one.text, one.score, one.selected, one.predicted, None] for one in answers]
         lines += [[result.question, result.status, *row] for row in found or [[None] * 4 + [result.understood]]]
     columns = ["question", "status", "answer", "score", "selected", "predicted", "understood"]
     columns += [f"column {number}" for number in range(2, width + 1)]

@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import re
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from kgqa.api import Progress
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDE = re.compile("[\u0300-\u036f\u0590-\u1fff\u2300-\U0010ffff]")  # Characters that may not be one cell wide.
+_MOST_PADDING = 200
 _LOG_SECONDS = 10
 
 
@@ -53,17 +56,27 @@ def print_json(value: Any) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    """Rich is slow to import and to lay out long tables, so it only gets those that a terminal has to fold."""
+    if title:
+        print(plain(title))
+    names, cells = list(map(plain, headers)), [list(map(_cell, row)) for row in rows]
+    lines = [names, *cells] if any(names) else cells
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    is_narrow = sum(widths) + 2 * len(widths) <= shutil.get_terminal_size().columns
+    if not sys.stdout.isatty() or (is_narrow and not any(_WIDE.search(cell) for line in lines for cell in line)):
+        for line in lines:
+            padded = (cell.ljust(min(width, _MOST_PADDING)) for cell, width in zip(line, widths, strict=True))
+            print("  ".join(padded).rstrip())
+        return
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(Text(plain(header)), overflow="fold") for header in headers), box=None, pad_edge=False)
-    table.show_header = any(headers)
-    for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    if title:
-        print(plain(title))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    table = Table(*(Column(Text(name), overflow="fold") for name in names), box=None, pad_edge=False, header_style="")
+    table.show_header = any(names)
+    for line in cells:
+        table.add_row(*map(Text, line))
+    Console().print(table)
 
 
 def print_fields(fields: Mapping[str, Any], as_json: bool) -> None:

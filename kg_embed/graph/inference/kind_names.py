@@ -103,7 +103,10 @@ def _names_of_sources(relation: str, are_tails: bool) -> list[tuple[str, float]]
     if not words or not words[0].isalpha():
         return names
     first, last = words[0], words[-1]
-    if last == "by" and len(words) > 1:
+    verb = next((at for at in range(1, len(words) - 1) if words[at] == "has" or _VERB.fullmatch(words[at])), None)
+    if verb and _PREPOSITIONS.isdisjoint(words):  # A whole sentence, such as `author writes paper`.
+        name, weight = singular(" ".join(words[verb + 1 :] if are_tails else words[:verb])), _NOUN
+    elif last == "by" and len(words) > 1:
         name, weight = _agent(words[-2]) if are_tails else "", _AGENT
     elif last == "of" and len(words) > 1 and not _is_past(words[-2]):  # The head of `capital of` is a capital.
         name, weight = "" if are_tails else singular(" ".join(words[:-1])), _AGENT

@@ -62,6 +62,7 @@ def test_kinds_are_induced_and_named(from_facts):
         ("primary_color", "primary color"),
         ("place_of_burial", "place"),
         ("next_to", "thing"),
+        ("author_writes_paper", "paper"),
     ],
 )
 def test_the_tails_of_a_relation_are_named_by_its_words(from_facts, relation, name):
