@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import zip_longest
 
 from dateutil import parser as dates
 from dateutil.relativedelta import relativedelta
@@ -43,6 +44,9 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9, "trillion": 1e12}
+_RANGE = re.compile(r" ?(?:and|to|or|-|–) ?[$€£]?")
+_ONE_UNIT = re.compile(r"\b(?P<half>half )?an? (?P<unit>hour|week|fortnight|[mb]illion)\b", re.IGNORECASE)
+_SMALLER_UNITS = {"hour": 60, "week": 7, "fortnight": 14}
 _COUNTING_WORDS = {"once": 1, "single": 1, "twice": 2, "thrice": 3, "dozen": 12}
 _LONGEST_SPELLED = 6
 
@@ -65,12 +69,16 @@ class Quantity:
 def find_quantities(words: Words, today: date) -> list[Quantity]:
     """Where a text can be read in two ways, as 3/4/2020 can, both are given."""
     text = words.text
-    longer = [*_dates(text, today), *_relative_dates(text, today), *_eras(text)]
-    found = [Quantity(span, *bounds) for match, *bounds in longer if (span := words.within(*match.span()))]
-    numbers = [Quantity(span, *bounds) for match, *bounds in _numbers(text) if (span := words.within(*match.span()))]
-    full_dates = [q.span for q in found if isinstance(q.low, Date) and len(q.span) > 2]
-    found += [number for number in numbers if not any(span.contains(number.span) for span in full_dates)]
-    return list(dict.fromkeys(found + list(_spelled_numbers(words))))
+
+    def placed(matches: _Found) -> list[Quantity]:
+        return [Quantity(span, low, high) for match, low, high in matches if (span := words.within(*match.span()))]
+
+    found, units = placed(_dates(text, today)), placed(_units(text))
+    full_dates = [day.span for day in found if len(day.span) > 2]
+    found += placed(_relative_dates(text, today)) + placed(_eras(text)) + units
+    found += [number for number in placed(_numbers(text)) if not any(span.contains(number.span) for span in full_dates)]
+    found += [number for number in _spelled_numbers(words) if not any(unit.span.contains(number.span) for unit in units)]
+    return list(dict.fromkeys(found))
 
 
 def _dates(text: str, today: date) -> _Found:
@@ -121,8 +129,21 @@ def _eras(text: str) -> _Found:
 
 
 def _numbers(text: str) -> _Found:
-    for match in _NUMBER.finditer(text):
-        value = Constant(float(match["digits"].replace(",", "")) * _SCALES.get((match["scale"] or "").lower(), 1))
+    """In "15 to 25 thousand", the scale belongs to both numbers."""
+    matches = list(_NUMBER.finditer(text))
+    for match, following in zip_longest(matches, matches[1:]):
+        number, scale = float(match["digits"].replace(",", "")), match["scale"]
+        if not scale and following and _RANGE.fullmatch(text, match.end(), following.start()):
+            scale = following["scale"] if number < float(following["digits"].replace(",", "")) else None
+        value = Constant(float(f"{number * _SCALES.get((scale or '').lower(), 1):.15g}"))
+        yield match, value, value
+
+
+def _units(text: str) -> _Found:
+    """ "An hour" in minutes, "a week" in days, and "half a million"."""
+    for match in _ONE_UNIT.finditer(text):
+        unit = match["unit"].lower()
+        value = Constant((_SMALLER_UNITS.get(unit) or _SCALES[unit]) / (2 if match["half"] else 1))
         yield match, value, value
 
 

@@ -5,6 +5,7 @@ from enum import IntEnum
 from itertools import product
 
 from candidates.linking.spans import Span, Words
+from kg_embed.graph.words import plural, singular
 
 
 class Variation(IntEnum):
@@ -21,6 +22,7 @@ _WORD_ENDINGS = (
     *("", "s", "e", "y", "ed", "ied", "led", "ing", "al", "er", "or", "ist", "ism"),
     *("ion", "ation", "ure", "ment", "ness", "ful", "ly", "ern", "erly"),
 )
+_PROPER_ENDINGS = ("", "ern", "ist", "ism")  # "Western" is of the West, but "Miller" is not of a mill.
 # Peoples whose names are not their country's with another ending.
 _PEOPLES = {
     "american": ("unitedstates", "unitedstatesofamerica", "usa", "us"),
@@ -55,9 +57,10 @@ _STATE_CODES = dict(
     pennsylvania:pa rhodeisland:ri southcarolina:sc southdakota:sd tennessee:tn texas:tx utah:ut vermont:vt virginia:va
     washington:wa westvirginia:wv wisconsin:wi wyoming:wy""".split()  # noqa: SIM905
 )
+# The first word of each is the usual value, and the others imply it.
 _SEXES = (
-    {"female", "females", "woman", "women", "girl", "girls", "lady", "ladies"},
-    {"male", "males", "man", "men", "boy", "boys"},
+    ("female", "woman", "girl", "lady", "mother", "grandmother", "daughter", "sister", "aunt", "niece", "wife"),
+    ("male", "man", "boy", "gentleman", "father", "grandfather", "son", "brother", "uncle", "nephew", "husband"),
 )
 _SHORTEST_ROOT = 3
 
@@ -67,17 +70,19 @@ def varied_keys(words: Words, span: Span) -> Iterator[tuple[str, Variation]]:
     yield from ((other, Variation.NUMBER) for other in _other_number(key))
     if len(span) <= 3:
         yield from ((other, Variation.DERIVED) for other in _same_country(key))
-    for names in (names for names in _SEXES if key in names):
-        yield from ((other, Variation.DERIVED) for other in sorted(names - {key}))
-        yield min(names, key=lambda name: not name.endswith("male"))[0], Variation.CODE
+    for names in (names for names in _SEXES if singular(key) in names):
+        values = {form for name in names[:3] for form in (name, plural(name))}
+        yield from ((other, Variation.DERIVED) for other in sorted(values - {key}))
+        yield names[0][0], Variation.CODE
     if len(span) == 1 and key.isalpha() and len(key) > _SHORTEST_ROOT:
+        word_endings = _PROPER_ENDINGS if words.is_capitalised(span.first) else _WORD_ENDINGS
         for endings, others in (
             (_PEOPLE_ENDINGS, _PLACE_ENDINGS),
             (_PLACE_ENDINGS, _PEOPLE_ENDINGS),
-            (_WORD_ENDINGS, _WORD_ENDINGS),
+            (word_endings, word_endings),
         ):
             derived = _swap_endings(key.removesuffix("s"), endings, others) | _swap_endings(key, endings, others)
-            yield from ((other, Variation.DERIVED) for other in sorted(derived - {key}))
+            yield from ((other, Variation.DERIVED) for other in sorted(derived - {key, *_other_number(key)}))
         yield from ((key[:length], Variation.CODE) for length in (1, 3, 4) if length < len(key))
     if len(span) == 2 and all(word[0].isupper() for word in words.typed[span.first : span.end]):
         yield words.keys[span.first + 1] + words.keys[span.first], Variation.DERIVED

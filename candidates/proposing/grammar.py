@@ -161,7 +161,8 @@ class Grammar:
         stages: list[int] = [Op.COUNT] * (operand.purpose not in (*_JOINS, Op.HAS, Op.LACKS, Op.GROUP))
         if isinstance(node, tree.Follow):
             if stages and sort.value in _QUANTITIES:
-                stages += [Op.MIN, Op.MAX, Op.MEAN, Op.SUM if sort.value == "number" else Op.AGE]
+                stages += [Op.MIN, Op.MAX, Op.SUM if sort.value == "number" else Op.AGE]
+                stages += [Op.MEAN] * (sort.value != "date")
             relation = self.outline.typed.relation_number(node.relation)
             stages += [Op.REPEAT] * (not node.transitive and not sort.value and self._may_repeat(relation))
         if depth < _MAX_DEPTH:
@@ -313,7 +314,7 @@ class Grammar:
             kept = replace(groups, by=node) if is_member else groups
             return _changed(outer, node=kept, sort=operand.sort if kept.by == node else ANYTHING, members=owner.sort)
         node = self._unnamed(node)
-        held = (*operand.held, tree.Order(node, purpose == Op.DESCENDING) if purpose in _ORDERS else node)
+        held: tuple = (*operand.held, tree.Order(node, purpose == Op.DESCENDING) if purpose in _ORDERS else node)
         if action != Op.END:
             return State((*outer, Operand(purpose if action == Op.NEXT else Op(action), held=held)))
         if purpose == Op.SUMMARY:
