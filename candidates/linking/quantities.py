@@ -77,7 +77,9 @@ def find_quantities(words: Words, today: date) -> list[Quantity]:
     full_dates = [day.span for day in found if len(day.span) > 2]
     found += placed(_relative_dates(text, today)) + placed(_eras(text)) + units
     found += [number for number in placed(_numbers(text)) if not any(span.contains(number.span) for span in full_dates)]
-    found += [number for number in _spelled_numbers(words) if not any(unit.span.contains(number.span) for unit in units)]
+    found += [
+        number for number in _spelled_numbers(words) if not any(unit.span.contains(number.span) for unit in units)
+    ]
     return list(dict.fromkeys(found))
 
 

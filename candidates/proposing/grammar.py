@@ -44,7 +44,9 @@ class Operand(NamedTuple):
     sort: Sort = ANYTHING
     members: Sort | None = None  # For groups, the sort of their members.
     link: int | None = None  # The link that `node` is, until something is done with it.
-    left: tuple[Any, str] | None = None  # A value and an arithmetic operator that wait for `node`.
+    left: tuple[Any, str, str | None] | None = (
+        None  # A value, an arithmetic operator that waits for `node`, and its type.
+    )
     held: tuple = ()  # What came before it for the same purpose: a comparison's left side, or earlier columns.
 
 
@@ -89,10 +91,11 @@ class Grammar:
         if is_set:
             fits |= self._steps_from(operand.sort, operand.link)
             fits[self._stages(operand, len(state.open))] = Fit.FITS
+        if operand.left and not _may_combine(operand.left[2], operand.sort.value):
+            return fits
         if operand.sort.value in _QUANTITIES and operand.purpose not in (*_JOINS, Op.HAS, Op.LACKS, Op.GROUP):
-            fits[list(actions.ARITHMETIC) if operand.sort.value == "number" else [Op.MINUS]] = Fit.FITS
-        if not operand.left or operand.sort.value in _QUANTITIES:
-            fits[self._endings(state, is_set and not operand.left)] = Fit.FITS
+            fits[list(actions.ARITHMETIC) if _type_of(operand) == "number" else [Op.MINUS]] = Fit.FITS
+        fits[self._endings(state, is_set and not operand.left)] = Fit.FITS
         return fits
 
     def advance(self, state: State, action: int) -> State:
@@ -215,7 +218,8 @@ class Grammar:
             quantity = context.quantities[item - context.quantity_items.start] if item >= 0 else None
             if not operand.left:
                 return _compare(outer, operand, quantity or Quantity(context.spans[0], constant, constant))
-            started = operand._replace(node=quantity.low if quantity else constant, sort=_NUMBER)
+            value = quantity.low if quantity else constant
+            started = operand._replace(node=value, sort=Sort(0, "date") if isinstance(value, tree.Date) else _NUMBER)
         elif action == Op.MEMBERS:
             started = operand._replace(node=tree.Members(), sort=outer[-1].members or ANYTHING)
         elif action == Op.IT or item in context.relation_items:
@@ -279,7 +283,9 @@ class Grammar:
         if action in actions.AGGREGATES:
             return operand._replace(node=tree.Aggregate(actions.AGGREGATES[Op(action)], node))  # type: ignore[arg-type]
         if action in actions.ARITHMETIC:
-            return operand._replace(node=None, left=(_with_left(operand), actions.ARITHMETIC[Op(action)]))
+            return operand._replace(
+                node=None, left=(_with_left(operand), actions.ARITHMETIC[Op(action)], _type_of(operand))
+            )
         return None
 
     def _close(self, outer: tuple[Operand, ...], operand: Operand, action: int) -> State:
@@ -336,7 +342,16 @@ class Grammar:
 
 
 def _with_left(operand: Operand) -> Any:
-    return tree.Arithmetic(*operand.left, operand.node) if operand.left else operand.node  # type: ignore[arg-type]
+    return tree.Arithmetic(*operand.left[:2], operand.node) if operand.left else operand.node  # type: ignore[arg-type]
+
+
+def _type_of(operand: Operand) -> str | None:
+    return "number" if operand.left else operand.sort.value
+
+
+def _may_combine(left: str | None, right: str | None) -> bool:
+    """In arithmetic, a date goes only with a date or a year."""
+    return right in _QUANTITIES and {left, right} != {"date", "number"}
 
 
 def _changed(outer: tuple[Operand, ...], **changes: Any) -> State:

@@ -69,7 +69,9 @@ def test_dates(text, expected):
     assert read(text) == expected
 
 
-@pytest.mark.parametrize(("text", "stretch"), [("the 1990s", (1990, 1999)), ("a nineteenth-century mill", (1800, 1899))])
+@pytest.mark.parametrize(
+    ("text", "stretch"), [("the 1990s", (1990, 1999)), ("a nineteenth-century mill", (1800, 1899))]
+)
 def test_an_era_is_a_stretch_of_years(text, stretch):
     assert read(text)[0] == stretch
 

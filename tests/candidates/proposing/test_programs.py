@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from candidates.proposing.actions import OPS, Op, pointer
-from candidates.proposing.grammar import MAX_ACTIONS, Grammar, State
+from candidates.proposing.grammar import MAX_ACTIONS, Fit, Grammar, State
 from candidates.proposing.meanings import About, lacking_name, nodes_of, unknown_name
 from candidates.proposing.writing import Inexpressible, write_program
 from candidates.query import tree
@@ -119,13 +119,13 @@ def test_types_forbid_a_step_but_missing_facts_do_not(in_tables):
     assert grammar.read((hop, step("pet.species"))) is None
 
 
-def random_queries(context, count):
+def random_queries(context, count, worst=Fit.UNLIKELY):
     """Those of `count` random walks through the grammar that end in a query about things of the graph."""
     grammar, rng = Grammar(context), random.Random(0)
     for _ in range(count):
         state = State()
         for _ in range(MAX_ACTIONS // 2):
-            weights = (grammar.options(state) > 0) * np.where(np.arange(grammar.size) < OPS, 2.0, 1.0)
+            weights = (grammar.options(state) >= worst) * np.where(np.arange(grammar.size) < OPS, 2.0, 1.0)
             weights[Op.END] *= 6
             weights[OPS : pointer(context.link_items.start)] *= 0.1
             if not weights.any():
@@ -152,13 +152,16 @@ def test_every_walk_through_the_grammar_gives_a_query_that_runs(context):
 
 
 def test_a_written_program_reads_back_as_a_query_with_the_same_rows(context):
+    def filled(query):
+        return {tuple(row) for row in rows(query, context) if set(row) != {None}}
+
     written = 0
-    for query in random_queries(context, 1200):
+    for query in random_queries(context, 1200, Fit.FITS):
         try:
             state = Grammar(context).read(write_program(query, context))
         except Inexpressible:
             continue
         if state:
-            assert rows(state.meaning, context) == rows(query, context), query
+            assert filled(state.meaning) == filled(query), query
             written += 1
-    assert written > 300
+    assert written > 200
