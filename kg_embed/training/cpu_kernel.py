@@ -17,9 +17,9 @@ _AHEAD = 4  # How many edges early a row is fetched.
 _FAR = f32(1e30)
 _BITS = 20
 _WHOLE = 1 << _BITS  # The smallest weight that a negative is trained with, in fixed point.
-_forward, _backward, _relation_of, _is_backward = map(
-    njit(inline="always"), (steps.forward, steps.backward, steps.relation_of, steps.is_backward)
-)
+_inlined: Any = njit(inline="always")
+_forward, _backward = _inlined(steps.forward), _inlined(steps.backward)
+_relation_of, _is_backward = _inlined(steps.relation_of), _inlined(steps.is_backward)
 
 
 def train_bucket(tables: Tables, bucket: Bucket, negatives: int, rule: Rule, seed: int, threads: int) -> float:
