@@ -49,6 +49,7 @@ def private_cache_and_no_child_processes(tmp_path_factory):
         if sys.platform == "linux":  # On macOS, FAISS and PyTorch cannot share a process.
             patch.setattr(indexing, "subprocess", SimpleNamespace(run=_index_here))
         yield
+    gc.unfreeze()
 
 
 @pytest.fixture
