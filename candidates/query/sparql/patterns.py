@@ -110,8 +110,7 @@ class Patterns:
         return [f"VALUES {variable} {{ {self.term(plan, scope, relations)[1]} }}"]
 
     def _all(self, plan: Plan, scope: Scope, variable: str, relations: tuple[int, ...]) -> Lines:
-        patterns = self.vocabulary.kind(plan.number)
-        return _union([[f"{'VALUES ' * pattern.startswith('{')}{variable} {pattern}"] for pattern in patterns])
+        return _union([[pattern] for pattern in self.vocabulary.kind(plan.number, variable)])
 
     def _each(self, plan: Plan, scope: Scope, variable: str, relations: tuple[int, ...]) -> Lines:
         return block("{", [*scope.domain, f"BIND({scope.keys[-1]} AS {variable})"])
@@ -196,7 +195,7 @@ class Patterns:
             else number_literal(value)
         )
 
-    def name(self, term: str) -> tuple[Lines, str]:
+    def name(self, term: str, searched: str | None = None) -> tuple[Lines, str]:
         """A node's label, or else the end of its IRI, or a literal's own text."""
         lines, labels = [], []
         for property, language in self.vocabulary.labels:
@@ -204,8 +203,9 @@ class Patterns:
             test = "" if language is None else f" FILTER(LCASE(LANG({label})) = {quoted(language)})"
             lines.append(f"OPTIONAL {{ {term} {property} {label}{test} }}")
             labels.append(f"STR({label}), ")
-        local = f'REPLACE(REPLACE(REPLACE(STR({term}), "[/#]+$", ""), "^.*[/#]", ""), "_|%20", " ")'
-        own = f"IF(isIRI({term}), {local}, STR({term}))" if self.vocabulary.terms.is_rdf else f"STR({term})"
+        own = f"STR({term})"
+        if self.vocabulary.terms.is_rdf:
+            own = f"IF(isIRI({term}), {self.vocabulary.local_name(term, searched)}, {own})"
         return lines, f'COALESCE({"".join(labels)}{own}, "")'
 
     def read(self, plan: Plan, term: str) -> tuple[Lines, str]:
@@ -228,7 +228,7 @@ class Patterns:
                 )
                 value = f"IF(BOUND({odd}), IF(sameTerm({odd}, false), ?none, {odd}), {value})"
         else:
-            lines, name = self.name(term)
+            lines, name = self.name(term, "-.")
             value = f"IF(REGEX({name}, {quoted(SPELLED_NUMBER)}), xsd:decimal({name}), ?none)"
         return [*lines, f"BIND({value} AS {variable})"], variable
 
@@ -336,7 +336,7 @@ class Patterns:
             return [*self.bind(left, scope, variable), f"VALUES {variable} {{ {' '.join(matching)} }}"]
         if isinstance(node, tree.Contains) or plan.basis == "text":
             lines, term = self.term(left, scope)
-            naming, name = self.name(term)
+            naming, name = self.name(term, node.text if isinstance(node, tree.Contains) else right.node.value)
             if isinstance(node, tree.Contains):
                 test = f"{_PLACES[node.place]}(LCASE({name}), {quoted(node.text.lower())})"
             else:

@@ -3,10 +3,12 @@
 A user's RDF file holds none of those as kgqa does, so each is checked against the graph before it is written.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +22,10 @@ from kg_embed.graph.steps import backward, forward, is_backward, relation_of
 from kg_embed.graph.terms import RDF_TYPE, RDFS_LABEL, XSD, Terms, iri, quoted
 from kg_embed.graph.values import iso_date
 
-MAX_LISTED_TERMS = 2_000
+MAX_LISTED_TERMS, MAX_ESCAPES = 2_000, 100
+_FEW = 20
+_MEMBER = "\0"  # Stands for the variable in a kind's patterns. No term has this character.
+_ESCAPE = re.compile(r"%[0-7][0-9A-F]|%[C-F][0-9A-F](?:%[89AB][0-9A-F])+", re.IGNORECASE)  # One character in UTF-8.
 _LABELS = ("#label", "#prefLabel", "/name", ".name", "/title")
 _NUMERIC = rf'"\^\^<{XSD}(decimal|double|float|[a-zA-Z]*[iI]nteger|int|long|short|byte|unsigned[A-Za-z]+)>$'
 _DAY = r"\d{4}-\d\d-\d\d"
@@ -65,8 +70,8 @@ class Vocabulary:
         paths = ["^" * is_backward(step) + self.terms.relation(relation_of(step)) for step in steps]
         return paths[0] if len(paths) == 1 else f"({'|'.join(paths)})"
 
-    def kind(self, number: int) -> list[str]:
-        """The patterns whose union is a kind. Each is a predicate and an object, or a list of terms in braces."""
+    def kind(self, number: int, variable: str) -> list[str]:
+        """The patterns whose union binds a variable to a kind's members."""
         if number not in self._kinds:
             schema = self.typed.schema
             kind = schema.kinds[number]
@@ -74,25 +79,70 @@ class Vocabulary:
                 path = self.path([forward(relation) for relation in schema.kind_relations])
                 if schema.subkind_relations:
                     path += f"/{self.path([forward(relation) for relation in schema.subkind_relations])}*"
-                patterns = [f"{path} {self.term(kind.node)} ."]
+                patterns = [f"{_MEMBER} {path} {self.term(kind.node)} ."]
             else:
-                patterns = self._induced(number) if self.terms.is_rdf else [f"{RDF_TYPE} {iri(kind.id)} ."]
+                patterns = self._induced(number) if self.terms.is_rdf else [f"{_MEMBER} {RDF_TYPE} {iri(kind.id)} ."]
             self._kinds[number] = patterns
-        return self._kinds[number]
+        return [pattern.replace(_MEMBER, variable) for pattern in self._kinds[number]]
 
     def _induced(self, kind: int) -> list[str]:
-        """An induced kind by the steps that only its members have, and then by listing the members that are left."""
+        """An induced kind by its members' steps, less what has a step that no member has. The rest are listed."""
         members = left = np.asarray(self.typed.schema.members(kind), np.int32)
-        graph, steps, tried = self.typed.graph, [], set()
-        for node in members[:: 1 + len(members) // 500].tolist():
-            tried.update(distinct(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).tolist())
-        for step in sorted(tried, key=lambda step: -len(self.typed.sources(step))):
+        own, patterns = [], []
+        for step in self._steps_of(members):
             sources = self.typed.sources(step)
-            if (covered := among(left, sources)).any() and among(sources, members).all():
+            if not (covered := among(left, sources)).any():
+                continue
+            if not len(strangers := sources[~among(sources, members)]):
+                own.append(step)
+            elif covered.sum() > _FEW and (telling := self._steps_that_exclude(strangers, members)):
+                patterns.append(f"{{ {_MEMBER} {self.path([step])} [] MINUS {{ {_MEMBER} {self.path(telling)} [] }} }}")
+            else:
+                continue
+            left = left[~covered]
+        patterns += [f"{_MEMBER} {self.path(own)} [] ."] if own else []
+        return patterns + ([f"VALUES {_MEMBER} {{ {' '.join(self._listed(left))} }}"] if len(left) else [])
+
+    def _steps_of(self, nodes: np.ndarray) -> list[int]:
+        """The steps of a sample of the nodes, the commonest in the graph first."""
+        graph, steps = self.typed.graph, set()
+        for node in nodes[:: 1 + len(nodes) // 500].tolist():
+            steps.update(distinct(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).tolist())
+        return sorted(steps, key=lambda step: -len(self.typed.sources(step)))
+
+    def _steps_that_exclude(self, strangers: np.ndarray, members: np.ndarray) -> list[int]:
+        """Steps that no member has, and of which every stranger has one. Empty if there are no such steps."""
+        steps = []
+        for step in self._steps_of(strangers)[:_FEW]:
+            sources = self.typed.sources(step)
+            if (covered := among(strangers, sources)).any() and not among(members, sources).any():
                 steps.append(step)
-                left = left[~covered]
-        patterns = [f"{self.path(steps)} [] ."] if steps else []
-        return patterns + ([f"{{ {' '.join(self._listed(left))} }}"] if len(left) else [])
+                strangers = strangers[~covered]
+        return [] if len(strangers) else steps
+
+    @cached_property
+    def escapes(self) -> dict[str, str]:
+        """The percent escapes in the IRIs that nodes are named after, each with its character. "%25" comes last."""
+        ids = self.typed.graph.nodes["id"]
+        nodes = _match(ids, r'^[^"].*%[0-9A-Fa-f]{2}[^/#]*$').nonzero()[0]
+        found = {}
+        for id, name in zip(self.access.ids(nodes), self.access.texts(nodes), strict=True):
+            for escape in _ESCAPE.findall(re.split("[/#]", id)[-1]):
+                if (character := unquote(escape)) in name:
+                    found[escape] = character
+        return dict(sorted(found.items(), key=lambda item: (item[0] == "%25", item[0])))
+
+    def local_name(self, term: str, searched: str | None) -> str:
+        """An expression for the end of an IRI as words. In a search, only the characters searched for are decoded."""
+        name = f'REPLACE(REPLACE(REPLACE(STR({term}), "[/#]+$", ""), "^.*[/#]", ""), "_|%20", " ")'
+        escapes = {escape: text for escape, text in self.escapes.items() if escape != "%20"}
+        needed = {key: text for key, text in escapes.items() if searched is None or text.lower() in searched.lower()}
+        if len(needed) > MAX_ESCAPES:
+            raise NoSparql(f"SPARQL would have to decode {len(needed):,} escapes, and the limit is {MAX_ESCAPES}.")
+        for escape, text in needed.items():
+            replacement = "\\" * (text in "$\\") + text
+            name = f'REPLACE({name}, "{escape}", {quoted(replacement)})'
+        return name if len(needed) == len(escapes) else f'REPLACE({name}, "%[0-9A-Fa-f]{{2}}", "\ufffd")'
 
     def values_containing(self, relations: tuple[int, ...], text: str, place: str) -> list[str]:
         """The export writes "$19.50" as a number, so SPARQL cannot search the text and has to list what fits."""
@@ -166,7 +216,7 @@ def number_literal(number: float) -> str:
     return f"{text}e0" if len(text) > 18 and "e" not in text else text
 
 
-def _match(texts: pa.Array, pattern: str) -> np.ndarray:
+def _match(texts: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
     return from_arrow(pc.match_substring_regex(texts, pattern), bool)
 
 

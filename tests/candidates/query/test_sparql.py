@@ -39,3 +39,18 @@ def test_random_queries_give_the_rows_that_pyoxigraph_gives(random_graph, tmp_pa
 def test_the_random_queries_have_every_node(random_graph):
     queries = RandomQueries(random_graph(0, True)[0]).queries(240)
     assert node_types(tuple(queries)) == {*get_args(tree.Query), tree.Order}
+
+
+def test_names_in_escaped_iris_and_induced_kinds_are_found_in_the_users_file(typed_graph, tmp_path):
+    names = ["%C3%89lie", "Zo%C3%AB", "Ann_%24%28b%29", "Bea", "100%25", *(f"p{number}" for number in range(30))]
+    facts = [f"<http://e.org/me> <http://e.org/knows> <http://e.org/{name}> ." for name in names]
+    facts.append("<http://e.org/Bea> a <http://e.org/Chef> .")
+    (file := tmp_path / "people.ttl").write_text("\n".join(facts))
+    peer = Peer(typed := typed_graph(file), file)
+    known = tree.Follow(tree.Entity("http://e.org/me"), "http://e.org/knows")
+    queries = [tree.Top(known, tree.Each(), lowest=lowest) for lowest in (False, True)]
+    queries += [tree.Keep(known, tree.Contains(tree.Each(), text)) for text in ("é", "a", "$(", "0%", "9")]
+    queries += [tree.All(kind.id) for kind in typed.schema.kinds]
+    for query in queries:
+        assert peer.agrees(query, peer.select(to_sparql(query, typed))), query
+    assert "MINUS" in to_sparql(tree.All(typed.schema.kinds[0].id), typed)
