@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
@@ -50,7 +51,7 @@ class OpenTable:
         """Only the first rows, which are enough to tell what kind of table it is."""
         return replace(self, first=self.first.filter(np.arange(len(self.first.lines)) < 1000), rest=iter(()))
 
-    @property
+    @cached_property
     def width(self) -> int:
         """As wide as the header, or as most rows. A cell beyond that is a mistake."""
         if self.header is not None:
