@@ -29,6 +29,7 @@ from candidates.query.limits import BadQuery, OverBudget
 from candidates.query.run import run
 from kg_embed.graph import Graph
 from kg_embed.graph.typed import TypedGraph
+from kg_embed.graph.words import fold
 from kg_embed.reading.tables import Mapping, map_tables
 from kg_embed.reading.tables.sqlite import read_sqlite
 from kgqa.evaluation.rows import row_set
@@ -36,6 +37,8 @@ from kgqa.training.parsing.examples import Labelled
 from labelled import Job
 from labelled.sql import Translator
 from labelled.sql_joins import Unsupported
+
+_HIDDEN_SHARE = 0.1
 
 
 class Conversion(NamedTuple):
@@ -77,12 +80,27 @@ def convert_all(database: bytes, cases: list[dict], loose: bool = False) -> tupl
 def _labelled(database: bytes, cases: list[dict], loose: bool) -> tuple[TypedGraph, list[Labelled]]:
     typed, conversions = convert_all(database, cases, loose)
     rng = random.Random(cases[0]["db"])
-    return typed, [
+    found = [
         Labelled(carelessly(text, rng) if loose else text, conversion.query)
         for case, conversion in zip(cases, conversions, strict=True)
         for text in dict.fromkeys(filter(None, (case["question"], case.get("synonym_question"))))
         if conversion.query
     ]
+    chosen = rng.sample(found, round(len(found) * _HIDDEN_SHARE * loose))
+    return typed, found + list(filter(None, (_unanswerable(question, typed, rng) for question in chosen)))
+
+
+def _unanswerable(question: Labelled, typed: TypedGraph, rng: random.Random) -> Labelled | None:
+    """The same question of a database that has no column like one which it asks for in so many words."""
+    said, ids = set(fold(question.text)), typed.graph.relations["id"].to_pylist()
+    used = [typed.relation_number(n.relation) for n in nodes_of(question.meaning) if isinstance(n, tree.Follow)]
+    heads = [words.split()[-1] for words in typed.relation_words.all()]
+    asked = [heads[r] for r in used if typed.schema.role(r) in ("value", "text") and heads[r] in said - {"name", "id"}]
+    if not asked:
+        return None
+    word = rng.choice(asked)
+    alike = (id for id, words in zip(ids, typed.relation_words.all(), strict=True) if word[:4] in words)
+    return Labelled(question.text, None, hidden=tuple(alike))
 
 
 def _convert(case: dict, typed: TypedGraph, mapping: Mapping, connection: sqlite3.Connection) -> Conversion:
@@ -109,8 +127,8 @@ def agreement(query: tree.Query, typed: TypedGraph, gold: list) -> str | None:
     found, wanted = (row_set(map(_one_spelling, row) for row in side) for side in (rows, gold))
     if found == wanted:
         return "dates are spelled another way"
-    if found == {row for row in wanted if any(row)}:
-        return "SQL adds a row of nulls"
+    if found in ({row for row in wanted if any(row)}, {row for row in wanted if all(row)} or None):
+        return "SQL adds rows with nulls"
     has_top = any(isinstance(node, tree.Top) for node in nodes_of(query))
     return "SQL's limit cuts a tie" if wanted and found > wanted and has_top else None
 
@@ -118,7 +136,7 @@ def agreement(query: tree.Query, typed: TypedGraph, gold: list) -> str | None:
 @cache
 def _one_spelling(cell: Any) -> Any:
     """A date without its time. The order of day and month is left open, since only the whole column settles it."""
-    if isinstance(cell, str) and re.search(r"\d[-/. ]\w+[-/., ]+\d|[a-zA-Z]{3} \d{4}|\d{4}-\d\d", cell):
+    if isinstance(cell, str) and re.search(r"\d[-/. ]\w+[-/., ]+\d|[a-zA-Z]{3}[ -][\d, ]*\d{4}|\d{4}-\d\d", cell):
         with suppress(ValueError, OverflowError):
             day = dates.parse(cell, default=datetime(2000, 1, 1), ignoretz=True)
             return f"{day.year} {sorted((day.month, day.day))}"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -56,7 +57,7 @@ class Joins:
         self.mapping = mapping
         self.hops: dict[Place, dict[Place, Hop]] = defaultdict(dict)
         self.tables: dict[str, TableMapping] = {}  # By alias.
-        self._places: dict[tuple[str, str | None], Place] = {}  # By alias, and by the foreign key that leads there.
+        self._places: dict[tuple[str | Place, str | None], Place] = {}  # By alias, or by the key that leads there.
         self._merged: dict[Place, Place] = {}
         joins = select.args.get("joins") or []
         for source in (select.args["from_"].this, *(join.this for join in joins)):
@@ -74,18 +75,20 @@ class Joins:
         found = self._column(e)
         return found and self.field_of(*found)
 
-    def field_of(self, alias: str, column: str) -> Field:
-        table = self.tables[alias]
-        link = next((link for link in table.links if link.columns == (column,)), None)
+    def field_of(self, alias: str, column: str, links: int | None = None) -> Field:
+        """Where a column's values are stored: at the end of its foreign keys, or of the first `links` of them."""
+        table, chain = self.tables[alias], self._chain(alias, column)[: None if links is None else links + 1]
         if table.edges:
-            link = next(link for link in table.links if column in link.columns)
-        if link is None or self.mapping.tables[link.target].edges:
-            return Field(self._current(self._places[alias, None]), column)
-        if (alias, label(link.columns)) not in self._places:
-            place = self._places[alias, column] = Place(self.mapping.tables[link.target])
-            self._connect(self._current(self._places[alias, None]), place, ((table.relations[column].id, False),), True)
-        place = self._current(self._places[alias, label(link.columns)])
-        return Field(place, link.target_columns[link.columns.index(column)])
+            place = self._places[alias, label(next(link.columns for link in table.links if column in link.columns))]
+        else:
+            place = self._places[alias, None]
+        for (owner, key), (target, _) in pairwise(chain):
+            place, relation = self._current(place), self.mapping.tables[owner].relations[key].id
+            if (place, key) not in self._places:
+                self._places[place, key] = Place(self.mapping.tables[target])
+                self._connect(place, self._places[place, key], ((relation, False),), True)
+            place = self._places[place, key]
+        return Field(self._current(place), chain[-1][1])
 
     def route(self, start: Place, end: Place, passed: frozenset[Place] = frozenset()) -> list[Hop] | None:
         if start is end:
@@ -105,6 +108,19 @@ class Joins:
         head, tail = (ends[alias, label(link.columns)] for link in (table.edges.head, table.edges.tail))
         self._connect(head, tail, ((table.edges.id, False),), False)
 
+    def _chain(self, alias: str, column: str) -> list[tuple[str, str]]:
+        """A table and column, the one that it points at, and so on. A link table has no columns of its own."""
+        table = self.tables[alias]
+        chain = [(table.table, column)]
+        if table.edges:
+            link = next(link for link in table.links if column in link.columns)
+            chain = [(link.target, link.target_columns[link.columns.index(column)])]
+        while link := self.mapping.tables[chain[-1][0]].relations[chain[-1][1]].link:
+            if (link.target, link.target_columns[0]) in chain:
+                break
+            chain.append((link.target, link.target_columns[0]))
+        return chain
+
     def _column(self, e: exp.Expression) -> tuple[str, str] | None:
         """None for what is no column. SQLite reads a name in double quotes as text if no column has it."""
         if isinstance(e, exp.Column):
@@ -121,8 +137,11 @@ class Joins:
             return e == exp.true()
         if self._join_by_composite_key(*sides) or self._join_by_composite_key(*sides[::-1]):
             return True
-        self.field_of(*sides[1])
-        first, second = (self.field_of(*side) for side in sides)
+        chains = [self._chain(*side) for side in sides]
+        meeting = next((end for end in chains[0] if end in chains[1]), None)
+        first, second = (
+            self.field_of(*side, meeting and chain.index(meeting)) for side, chain in zip(sides, chains, strict=True)
+        )
         if self.route(first.place, second.place) is not None:
             return True
         targets = {(link.target, link.target_columns) for t in self.mapping.tables.values() for link in t.links}
