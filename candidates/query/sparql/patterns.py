@@ -205,7 +205,8 @@ class Patterns:
             labels.append(f"STR({label}), ")
         own = f"STR({term})"
         if self.vocabulary.terms.is_rdf:
-            own = f"IF(isIRI({term}), {self.vocabulary.local_name(term, searched)}, {own})"
+            decoding, local = self.vocabulary.local_name(term, searched, self.variable)
+            lines, own = [*lines, *decoding], f"IF(isIRI({term}), {local}, {own})"
         return lines, f'COALESCE({"".join(labels)}{own}, "")'
 
     def read(self, plan: Plan, term: str) -> tuple[Lines, str]:

@@ -24,6 +24,7 @@ from kg_embed.graph.values import iso_date
 
 MAX_LISTED_TERMS, MAX_ESCAPES = 2_000, 100
 _FEW = 20
+_MOST_NESTED = 4  # Each REPLACE inside another doubles the time that some parsers take.
 _MEMBER = "\0"  # Stands for the variable in a kind's patterns. No term has this character.
 _ESCAPE = re.compile(r"%[0-7][0-9A-F]|%[C-F][0-9A-F](?:%[89AB][0-9A-F])+", re.IGNORECASE)  # One character in UTF-8.
 _LABELS = ("#label", "#prefLabel", "/name", ".name", "/title")
@@ -132,17 +133,22 @@ class Vocabulary:
                     found[escape] = character
         return dict(sorted(found.items(), key=lambda item: (item[0] == "%25", item[0])))
 
-    def local_name(self, term: str, searched: str | None) -> str:
-        """An expression for the end of an IRI as words. In a search, only the characters searched for are decoded."""
-        name = f'REPLACE(REPLACE(REPLACE(STR({term}), "[/#]+$", ""), "^.*[/#]", ""), "_|%20", " ")'
+    def local_name(self, term: str, searched: str | None, variable: Callable[[str], str]) -> tuple[list[str], str]:
+        """A pattern and an expression for the end of an IRI as words. A search decodes only what it searches for."""
         escapes = {escape: text for escape, text in self.escapes.items() if escape != "%20"}
         needed = {key: text for key, text in escapes.items() if searched is None or text.lower() in searched.lower()}
         if len(needed) > MAX_ESCAPES:
             raise NoSparql(f"SPARQL would have to decode {len(needed):,} escapes, and the limit is {MAX_ESCAPES}.")
-        for escape, text in needed.items():
-            replacement = "\\" * (text in "$\\") + text
-            name = f'REPLACE({name}, "{escape}", {quoted(replacement)})'
-        return name if len(needed) == len(escapes) else f'REPLACE({name}, "%[0-9A-Fa-f]{{2}}", "\ufffd")'
+        changes = [("[/#]+$", ""), ("^.*[/#]", ""), ("_|%20", " ")]
+        changes += [(escape, "\\" * (text in "$\\") + text) for escape, text in needed.items()]
+        if len(needed) < len(escapes):
+            changes.append(("%[0-9A-Fa-f]{2}", "\N{REPLACEMENT CHARACTER}"))
+        lines, name = [], f"STR({term})"
+        for at, (pattern, replacement) in enumerate(changes):
+            if at and not at % _MOST_NESTED:
+                lines.append(f"BIND({name} AS {(name := variable('text'))})")
+            name = f"REPLACE({name}, {quoted(pattern)}, {quoted(replacement)})"
+        return lines, name
 
     def values_containing(self, relations: tuple[int, ...], text: str, place: str) -> list[str]:
         """The export writes "$19.50" as a number, so SPARQL cannot search the text and has to list what fits."""
