@@ -20,6 +20,7 @@ MAX_LINKS = 16
 _NAMESAKES = 6  # The most links from one span.
 _LONGEST_VARIED = 5  # Words.
 _TYPO_SPANS, _SHORTEST_TYPO = 5, 5
+_LONGEST_LOOKALIKE = 6  # Letters.
 _SALIENCE_RANGE = (-3.0, 5.0)
 
 
@@ -97,7 +98,8 @@ class QuestionLinker:
         if hit.spelling > Spelling.SHORTENED:
             return hit.variation == Variation.NUMBER and hit.spelling == Spelling.LAST_WORD
         if hit.variation == Variation.CODE:
-            return (text := self.graph.text(hit.node)).isupper() or (len(hit.span) > 1 and "." in text)
+            text = self.graph.text(hit.node)
+            return (text.isupper() and text[-1] not in "+-") or (len(hit.span) > 1 and "." in text)
         if hit.variation == Variation.NUMBER and words.is_capitalised(hit.span.end - 1):
             # "Aliens" is another name than "Alien", but "Westerns" are of the category "Western".
             is_own_word = words.keys[hit.span.end - 1] in self.vocabulary
@@ -134,7 +136,12 @@ class QuestionLinker:
             and _SHORTEST_TYPO <= len(words.key(span)) < 60
         ]
         near_misses = self.typed.names.near_misses
-        return [(key, span, Variation.TYPO) for span in suspects[:_TYPO_SPANS] for key in near_misses(words.key(span))]
+        return [
+            (key, span, Variation.TYPO)
+            for span in suspects[:_TYPO_SPANS]
+            for key in near_misses(words.key(span))
+            if not _may_be_another_name(words.key(span), key)
+        ]
 
     def _group(self, hits: list[_Hit]) -> list[Link]:
         """Each node once for each place where it is named, and rows that cannot be told apart together."""
@@ -183,6 +190,11 @@ def _could_be_name(words: Words, span: Span, salience: np.ndarray) -> bool:
     if not STOP_WORDS.issuperset(words.keys[span.first : span.end]) or span in words.quoted:
         return True
     return words.is_capitalised(span.first) or bool(salience[span.first : span.end].min() > 0)
+
+
+def _may_be_another_name(typed: str, known: str) -> bool:
+    """Short names often differ in just one letter, as Gibbs and Tibbs do. Swapped letters are only a slip."""
+    return len(typed) == len(known) <= _LONGEST_LOOKALIKE and sorted(typed) != sorted(known)
 
 
 def _without_fragments(hits: list[_Hit]) -> list[_Hit]:

@@ -11,7 +11,7 @@ FACTS = """
 Ana Roth|lives in|Germany; Ben Roth|lives in|Iraq; Ana Roth|sex|F; Ben Roth|sex|M; Ana Roth|plays|guitar
 Ana Roth|studied at|San Jose State University; San Jose State University|state|CA; Ben Roth|studied|Comp. Sci.
 Ben Roth|born in|USA; Alien|genre|Western; Alien|director|Ridley Scott; Apollo 13|genre|Drama; Ben Roth|age|41
-Ana Roth|age|38; Zurich|country|Switzerland; Ana Roth|born in|Kathmandu
+Ana Roth|age|38; Ana Roth|grade|C+; Zurich|country|Switzerland; Ana Roth|born in|Kathmandu
 """
 VOCABULARY = {"iran", "aliens", "westerns", "lives", "which", "directed", "plays", "about", "people", "apollo"}
 
@@ -46,6 +46,7 @@ def links():
         ("Who are the sons?", "sons", "M", Variation.CODE),
         ("Colleges in California", "California", "CA", Variation.CODE),
         ("Who studied computer science?", "computer science", "Comp. Sci.", Variation.CODE),
+        ("What is in Zuirch?", "Zuirch", "Zurich", Variation.TYPO),
         ("Who was born in Katmandu?", "Katmandu", "Kathmandu", Variation.TYPO),
     ],
 )
@@ -58,6 +59,8 @@ def test_a_name_is_found_however_it_is_said(links, text, said, name, variation):
     [
         ("Who lives in Iran?", "Iraq"),
         ("Who directed Aliens?", "Alien"),
+        ("What is in Zorich?", "Zurich"),
+        ("Who took which course?", "C+"),
         ("Where does Ana Roth live?", "Ben Roth"),
         ("Show us the people", "USA"),
         ("Who is 41?", "41"),
