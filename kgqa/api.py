@@ -8,7 +8,7 @@ import json
 import logging
 import shutil
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -317,13 +317,16 @@ def index_documents(
     progress: Progress = silent,
 ) -> "DocumentSummary":
     from candidates.passages import indexing
-    from kgqa.answering.passage_encoder import encoder_of
+    from candidates.passages.vectors import Encoder
+    from kgqa.ranker.runtime import TextEmbedder
 
     def listed(given: Paths) -> list[Path]:
         return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
 
     opened = KnowledgeBase(folder, ranker) if (folder / store.MANIFEST).is_file() else Ranker(ranker)
-    graph, encoder = opened.index.graph if opened.index else None, encoder_of(opened.stored)
+    graph = opened.index.graph if opened.index else None
+    embedder = cache(lambda: TextEmbedder(opened.stored))  # It is loaded only if a passage is new.
+    encoder = Encoder(opened.stored.config.fact_backbone.sha256, lambda texts: embedder().many(texts))
     return indexing.index_documents(folder, listed(paths), encoder, graph, listed(forget), encoding, progress)
 
 
@@ -331,7 +334,7 @@ def has_documents(kb: KnowledgeBase) -> bool:
     """Whether `build-candidates` indexes documents unasked: some are indexed, or the graph has a few long texts."""
     from candidates.passages.reading.graph_texts import has_few_texts
 
-    return kb.collection is not None or has_few_texts(kb.require_index().graph)
+    return "documents" in kb.snapshot.parts or has_few_texts(kb.require_index().graph)
 
 
 def verify(folder: str | Path = "kb", drop: Sequence[str] = ()) -> store.Verification:

@@ -4,26 +4,31 @@ A passage keeps its id for as long as its file is unchanged. Rows are sorted by 
 """
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from candidates.passages.lexical import Lexicon
 from candidates.passages.passage import Passage
-from candidates.passages.vectors import SCALE, quantised
+from candidates.passages.vectors import codes_of, signs_of, vectors_of
+from kg_embed.errors import KgqaError
+from kg_embed.graph.arrays import starts_of
 from kg_embed.graph.names import NameIndex
 from kg_embed.storage.parts import Part
 
 PART = "documents"
-VERSION = 1  # Raise it whenever files are read, split or stored differently. They are then all read again.
+VERSION = 3  # Raise it whenever files are read, split or stored differently. They are then all read again.
+_RESCORED = 30  # For each passage wanted, so many sentences are found by their signs and then compared by their codes.
 
 
 class Collection:
     def __init__(self, part: Part) -> None:
+        if part.info["version"] != VERSION:
+            raise KgqaError("The documents were indexed by another version of kgqa. Run `kgqa build-candidates`.")
         self.part = part
         self.ids = part.array("ids")
         self.documents = part.array("documents")  # For each row, the id of its document's first passage.
-        self.vectors = part.array("vectors")
+        self._codes, self._signs = part.array("codes"), part.array("signs")  # A row for each sentence.
+        self._starts = starts_of(part.array("lengths"))
         self.titles = NameIndex(part)  # Its nodes are documents, by the id of their first passage.
         self.table = part.table("passages")
 
@@ -37,8 +42,8 @@ class Collection:
     def passage(self, row: int) -> Passage:
         return Passage(*(self.table[name][row].as_py() for name in Passage.__dataclass_fields__))
 
-    def signs(self, row: int) -> bytes:
-        return self.table["signs"][row].as_py()
+    def codes(self, row: int) -> np.ndarray:
+        return self._codes[self._starts[row] : self._starts[row + 1]]
 
     def row(self, id: int) -> int:
         return int(self.ids.searchsorted(id))
@@ -46,13 +51,15 @@ class Collection:
     def rows_of(self, document: int) -> range:
         return range(self.row(document), int(self.documents.searchsorted(document, "right")))
 
-    def cosines(self, rows: list[int] | range, question: np.ndarray) -> np.ndarray:
-        return self.vectors[rows].astype(np.float32) @ question / SCALE
+    def nearest(self, question: np.ndarray, count: int, within: range | None = None) -> list[int]:
+        """The rows whose sentences are nearest in meaning. The search is exhaustive, so a change needs no training."""
+        import faiss
 
-    def nearest(self, question: np.ndarray, count: int) -> list[int]:
-        """The rows of the passages nearest in meaning. The search is exhaustive, so a change needs no retraining."""
-        rows = self.vector_index.search(quantised(question)[None].astype(np.float32), count)[1][0]
-        return rows[rows >= 0].tolist()
+        first, end = (self._starts[within.start], self._starts[within.stop]) if within else (0, self._starts[-1])
+        wanted = int(min(_RESCORED * count, end - first))
+        found = first + faiss.knn_hamming(signs_of(codes_of(question[None])), self._signs[first:end], wanted)[1][0]
+        found = found[np.lexsort((found, -(vectors_of(self._codes[found]) @ question)))]
+        return list(dict.fromkeys((self._starts.searchsorted(found, "right") - 1).tolist()))[:count]
 
     def neighbours(self, row: int, passage: Passage, at: int) -> tuple[str | None, str | None]:
         """The sentences before and after one, within its section."""
@@ -63,12 +70,3 @@ class Collection:
 
         before = passage.sentences[at - 1] if at else across(row - 1, -1)
         return before, passage.sentences[at + 1] if at + 1 < len(passage.sentences) else across(row + 1, 0)
-
-    @cached_property
-    def vector_index(self) -> Any:
-        import faiss
-
-        kind = faiss.ScalarQuantizer.QT_8bit_direct_signed
-        index = faiss.IndexScalarQuantizer(self.vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
-        index.add_sa_codes(self.vectors.view(np.uint8) ^ 128)  # FAISS keeps each coordinate plus 128.
-        return index

@@ -135,13 +135,11 @@ def _read_changes(
     return changes
 
 
-def _known_codes(
-    earlier: Collection | None, passages: list[Passage]
-) -> tuple[dict[int, tuple[bytes, bytes]], dict[int, Passage]]:
+def _known_codes(earlier: Collection | None, passages: list[Passage]) -> tuple[dict[int, bytes], dict[int, Passage]]:
     """By content key: the vectors that these passages already have, as in a moved or edited file, and the rest."""
     missing, codes = {content_key(passage): passage for passage in passages}, {}
     if earlier:
         keys = earlier.part.array("keys")
         for row in np.flatnonzero(np.isin(keys, np.array(list(missing), np.int64))).tolist():
-            codes[int(keys[row])] = earlier.vectors[row].tobytes(), earlier.signs(row)
+            codes[int(keys[row])] = earlier.codes(row).tobytes()
     return codes, {key: passage for key, passage in missing.items() if key not in codes}

@@ -82,7 +82,7 @@ class Lexicon:
         clauses = [
             (occurs, tantivy.Query.term_query(_SCHEMA, "terms", term, index_option="freq"))
             for occurs, group in ((tantivy.Occur.Should, wanted), (tantivy.Occur.Must, required))
-            for term in dict.fromkeys(group)
+            for term in sorted(set(group))
         ]
         hits = self._searcher.search(tantivy.Query.boolean_query(clauses), count, count=False).hits
         ids = self._searcher.fast_field_values("id", [address for _, address in hits])

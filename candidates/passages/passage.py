@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from candidates.passages.pronouns import resolved
+
 IN_GRAPH = "graph:"  # The path of a graph's description or long literal is this, and then its node's id.
 
 
@@ -22,6 +24,10 @@ class Passage:
     def caption(self) -> str:
         """What a reader knows before the first sentence: the title and the nearest heading."""
         return ", ".join(dict.fromkeys(filter(None, [self.title, *self.headings[-1:]])))
+
+    def standalone(self) -> list[str]:
+        """The sentences as the models read them."""
+        return resolved(self.title, self.sentences)
 
     def same_document(self, other: "Passage") -> bool:
         return (self.path, self.document) == (other.path, other.document)

@@ -32,6 +32,16 @@ class Asked:
         """How much of the question these terms cover."""
         return sum(self.weights[term] for term in sorted(self.weights.keys() & found))
 
+    def rest(self, settled: set[str], entity: str = "") -> str:
+        """What is left to ask once these terms are settled. The entity that they describe takes their place."""
+        kept: list[str] = []
+        for word in self.text.split():
+            if settled.isdisjoint(terms(word)):
+                kept.append(word)
+            elif entity not in kept:
+                kept.append(entity)
+        return " ".join(filter(None, kept))
+
     def in_own_words(self, text: str) -> str:
         """The text, with the question's name for an entity put where the text uses another one."""
         for mention in self.mentions:

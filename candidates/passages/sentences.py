@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
+
+import numpy as np
 
 from candidates.passages.collection import Collection
 from candidates.passages.lexical import terms
 from candidates.passages.passage import Passage
 from candidates.passages.question import Asked
-from candidates.passages.vectors import leanings
+from candidates.passages.vectors import vectors_of
 from kg_embed.graph.words import WORD
 
 Features = dict[str, float]
@@ -26,6 +27,7 @@ class Candidate:
     row: int  # Its passage's. It is -1 for a statement of the graph.
     passage: Passage
     at: int  # Its position in the passage.
+    standalone: str  # Its text, with a name for its pronoun.
     features: Features
     found: set[str] = field(default_factory=set)  # The question's terms in it or in its caption.
     earlier: list[str] = field(default_factory=list)  # The sentences that it may refer back to, the nearest first.
@@ -37,51 +39,51 @@ class Candidate:
     def reading(self, asked: Asked) -> str:
         """What the ranker reads: the caption, then the sentence.
 
-        A sentence that refers back also gets those of the question's words that only the sentences before it have.
+        A sentence that still refers back also gets those of the question's words that only the sentences before it have.
         Reading them whole would cost twice as much, and would lend this one their answers.
         """
         borrowed: dict[str, str] = {}
-        for sentence in self.earlier if _REFERS_BACK.search(self.text) else ():
+        for sentence in self.earlier if _REFERS_BACK.search(self.standalone) else ():
             for word in WORD.findall(asked.in_own_words(sentence)):
                 borrowed |= {term: word for term in terms(word) if term in asked.weights and term not in self.found}
             if not _REFERS_BACK.match(sentence):
                 break
         context = ", ".join(filter(None, [self.passage.caption, " ".join(borrowed.values())]))
-        return asked.in_own_words(f"{context}: {self.text}" if context else self.text)
+        return asked.in_own_words(f"{context}: {self.standalone}" if context else self.standalone)
 
 
-def candidates_of(collection: Collection, row: int, asked: Asked, bm25: float) -> list[Candidate]:
-    """`bm25` is the passage's score as a share of the best one's."""
+def candidates_of(collection: Collection, row: int, asked: Asked) -> list[Candidate]:
     passage = collection.passage(row)
     caption = asked.weights.keys() & terms(asked.in_own_words(" ".join([passage.title, *passage.headings])))
     before, _ = collection.neighbours(row, passage, 0)
-    texts = [before or "", *passage.sentences]
+    texts = [before or "", *passage.standalone()]
     words = [terms(asked.in_own_words(text)) for text in texts]
     found = [asked.weights.keys() & sentence for sentence in words]
-    counts = Counter(term for sentence in found[1:] for term in sentence)
     document = collection.documents[row]
     named = max((asked.share(terms(m.text)) for m in asked.mentions if document in m.documents), default=0.0)
+    vectors = vectors_of(collection.codes(row))
+    cosines = vectors @ asked.vector
     of_passage = {
-        "bm25": bm25,
-        "cosine": float(collection.cosines([row], asked.vector)[0]),
-        "passage_cover": asked.share(counts.keys() | caption),
+        "passage_cosine": float(cosines.sum() / np.linalg.norm(vectors.sum(0))),
+        "passage_cover": asked.share(caption.union(*found[1:])),
         "title_named": float(named > 0),
         "title_share": named,
     }
     candidates = []
-    for at, leaning in enumerate(leanings(collection.signs(row), asked.vector).tolist()):
+    for at, cosine in enumerate(cosines.tolist()):
         own = found[at + 1]
         features = of_passage | {
-            "leaning": leaning,
+            "cosine": cosine,
             "cover": asked.share(own | caption),
             "cover_beyond_caption": asked.share(own - caption),
-            "sole_cover": asked.share(term for term in own if counts[term] == 1),
             "cover_before": asked.share(found[at] - own - caption),
             "word_pairs": len(asked.pairs.intersection(pairwise(words[at + 1]))) / max(len(asked.pairs), 1),
             "new_words": math.log1p(len(set(words[at + 1]) - own - caption)),
             "opens_document": float(not at and collection.ids[row] == document),
         }
-        candidates.append(Candidate(row, passage, at, features, own | caption, texts[at::-1][:_LOOK_BACK]))
+        candidates.append(
+            Candidate(row, passage, at, texts[at + 1], features, own | caption, texts[at::-1][:_LOOK_BACK])
+        )
     return candidates
 
 

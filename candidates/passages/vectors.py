@@ -1,8 +1,7 @@
-"""Passages' vectors: how they are stored, and how encoding them survives a kill.
+"""Sentences' vectors: how they are stored, and how encoding them survives a kill.
 
-One pass of the bi-encoder over a passage gives its vector and, from the same token states, one for each sentence, which
-has thus been read in context. The passage's is kept as a byte a coordinate. Of a sentence's, only the signs of its
-difference from the passage's are kept, which is enough to tell a passage's sentences apart.
+Each sentence is encoded with its passage's caption, and kept as a code of four bits a coordinate. The codes' signs are
+also kept apart, since one bit a coordinate is enough to find the few hundred nearest of a million.
 """
 
 import shutil
@@ -19,54 +18,55 @@ from candidates.passages.passage import Passage
 from kg_embed.progress import Progress
 from kg_embed.storage.files import replacing
 
-SCALE = 400  # A unit vector's coordinates times this nearly all fit a byte.
 UNFINISHED = ".unfinished-documents"  # A folder in the knowledge base.
 SAVE_SECONDS = 5.0
-_BATCH = 64
+_BATCH = 64  # Passages.
+_LEVELS_A_DEVIATION = 3  # The 16 levels then span nearly all of a unit vector's coordinates.
 
 
 @dataclass(frozen=True)
 class Encoder:
     key: str  # Stands for the model.
-    # For each text, given in pieces: (1 + pieces, width) unit vectors, of the whole and then of each piece.
-    encode: Callable[[list[list[str]]], list[np.ndarray]]
-
-
-def pieces(passage: Passage) -> list[str]:
-    return [f"{passage.caption}:", *passage.sentences]
+    encode: Callable[[list[str]], np.ndarray]  # Gives (texts, width) unit vectors.
 
 
 def content_key(passage: Passage) -> int:
     """Passages with the same key have the same vectors, wherever they stand."""
-    return xxhash.xxh3_64_intdigest("\n".join(pieces(passage)).encode()) >> 1
+    return xxhash.xxh3_64_intdigest("\n".join([passage.caption, *passage.sentences]).encode()) >> 1
 
 
-def quantised(vectors: np.ndarray) -> np.ndarray:
-    return np.rint(vectors * SCALE).clip(-127, 127).astype(np.int8)
+def codes_of(vectors: np.ndarray) -> np.ndarray:
+    """(sentences, width / 2) bytes. The high halves hold the first half of the coordinates."""
+    levels = np.floor(vectors * vectors.shape[1] ** 0.5 * _LEVELS_A_DEVIATION + 8).clip(0, 15).astype(np.uint8)
+    first, second = np.hsplit(levels, 2)
+    return first << 4 | second
 
 
-def leanings(signs: bytes, question: np.ndarray) -> np.ndarray:
-    """For each sentence, the cosine between the question and the way in which it differs from its passage."""
-    bits = np.unpackbits(np.frombuffer(signs, np.uint8).reshape(-1, (len(question) + 7) // 8), 1, len(question))
-    return (bits * np.float32(2) - 1) @ question / len(question) ** 0.5 * (len(bits) > 1)
+def vectors_of(codes: np.ndarray) -> np.ndarray:
+    vectors = np.hstack([codes >> 4, codes & 15]) - np.float32(7.5)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def signs_of(codes: np.ndarray) -> np.ndarray:
+    return np.packbits(np.hstack([codes & 128, codes & 8]), axis=1)
 
 
 def encode_passages(
     passages: Mapping[int, Passage], encoder: Encoder, kb: Path, progress: Progress
-) -> dict[int, tuple[bytes, bytes]]:
-    """Each content key's vector and signs. They are saved as they come, until `forget_unfinished` is called."""
+) -> dict[int, bytes]:
+    """The codes of each content key's sentences. They are saved as they come, until `forget_unfinished` is called."""
     folder = kb / UNFINISHED
     done = {key: codes for key, codes in _load(folder, encoder.key).items() if key in passages}
     waiting = [key for key in passages if key not in done]
-    unsaved: dict[int, tuple[bytes, bytes]] = {}
+    unsaved: dict[int, bytes] = {}
     saved_at = time.monotonic()
     for start in range(0, len(waiting), _BATCH):
         progress("Indexing passages", len(passages) - len(waiting) + start, len(passages))
-        keys = waiting[start : start + _BATCH]
-        for key, vectors in zip(keys, encoder.encode([pieces(passages[key]) for key in keys]), strict=True):
-            sentences = vectors[2:]
-            signs = np.packbits(sentences > sentences.mean(0), axis=1)
-            done[key] = unsaved[key] = quantised(vectors[0]).tobytes(), signs.tobytes()
+        batch = {key: passages[key] for key in waiting[start : start + _BATCH]}
+        texts = [f"{passage.caption}: {sentence}" for passage in batch.values() for sentence in passage.standalone()]
+        ends = np.cumsum([len(passage.sentences) for passage in batch.values()])
+        for key, codes in zip(batch, np.split(codes_of(encoder.encode(texts)), ends[:-1]), strict=True):
+            done[key] = unsaved[key] = codes.tobytes()
         if time.monotonic() - saved_at >= SAVE_SECONDS:
             _save(folder, encoder.key, unsaved)
             unsaved, saved_at = {}, time.monotonic()
@@ -77,9 +77,8 @@ def forget_unfinished(kb: Path) -> None:
     shutil.rmtree(kb / UNFINISHED, ignore_errors=True)
 
 
-def _save(folder: Path, model: str, codes: dict[int, tuple[bytes, bytes]]) -> None:
-    vectors, signs = zip(*codes.values(), strict=True)
-    table, buffer = pa.table({"key": list(codes), "vector": vectors, "signs": signs}), pa.BufferOutputStream()
+def _save(folder: Path, model: str, codes: dict[int, bytes]) -> None:
+    table, buffer = pa.table({"key": list(codes), "codes": list(codes.values())}), pa.BufferOutputStream()
     with pa.ipc.new_stream(buffer, table.schema) as writer:
         writer.write_table(table)
     data = buffer.getvalue().to_pybytes()
@@ -88,13 +87,12 @@ def _save(folder: Path, model: str, codes: dict[int, tuple[bytes, bytes]]) -> No
         path.write_bytes(data)
 
 
-def _load(folder: Path, model: str) -> dict[int, tuple[bytes, bytes]]:
+def _load(folder: Path, model: str) -> dict[int, bytes]:
     """A file that is damaged, or that another model made, does not match its name."""
-    codes = {}
+    codes: dict[int, bytes] = {}
     for path in folder.glob("*.arrow"):
         if path.name == _file_name(model, data := path.read_bytes()):
-            for row in pa.ipc.open_stream(data).read_all().to_pylist():
-                codes[row["key"]] = row["vector"], row["signs"]
+            codes.update(zip(*pa.ipc.open_stream(data).read_all().to_pydict().values(), strict=True))
     return codes
 
 

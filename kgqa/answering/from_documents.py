@@ -6,12 +6,12 @@ Each step is a linear model over named features. `benchmarks/fit_documents.py` f
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from candidates.passages.collection import VERSION, Collection
+from candidates.passages.collection import Collection
 from candidates.passages.lexical import terms
 from candidates.passages.links import EntityLinker
 from candidates.passages.passage import Passage
@@ -22,18 +22,18 @@ from kg_embed.errors import KgqaError
 from kg_embed.graph.typed import TypedGraph
 from kgqa.answering.attention import explain
 from kgqa.answering.limits import MAX_LISTED
-from kgqa.answering.passage_encoder import PassageEncoder
 from kgqa.answering.sentence_scorer import SentenceScorer
-from kgqa.ranker.runtime import Scored
+from kgqa.ranker.parallel import in_parallel
+from kgqa.ranker.runtime import Scored, TextEmbedder
 from kgqa.results import Answer, Link, Result, Source
 
 WEIGHTS = Path(__file__).with_name("document_weights.json")
-SURE = 0.7
-LISTED = 8
+SURE_LOGIT = math.log(0.7 / 0.3)  # A result is `answered` from a probability of 0.7.
+LISTED, _RELATED_PLACES = 8, 3
 # The ranker reads sentences until they hold this share of the shortlist's probability, within these bounds.
 READ_SHARE, FEWEST_READ, MOST_READ = 0.97, 5, 14
-HOP_SOURCES, HOPS_READ = 3, 4
-_LEAST_SOURCE = 0.02  # The least probability, against the best sentence's, of one whose links are followed.
+HOP_SOURCES, HOPS_READ = 3, 5
+_LEAST_SOURCE = 0.01  # The least probability, against the best sentence's, of one whose links are followed.
 _FACTS_USED, _LEAST_FACT = 3, 0.1
 
 
@@ -55,16 +55,17 @@ class DocumentAnswerer:
         self,
         collection: Collection,
         scorer: SentenceScorer,
-        encoder: PassageEncoder,
+        encoder: TextEmbedder,
         typed: TypedGraph | None = None,
         links: bool = True,
     ) -> None:
-        if (collection.part.info["version"], collection.part.info["model"]) != (VERSION, encoder.model):
-            raise KgqaError("The documents were indexed by another model or version. Run `kgqa build-candidates`.")
-        self.collection, self.scorer, self.encoder, self.graph = collection, scorer, encoder, typed and typed.graph
+        if collection.part.info["model"] != encoder.config.fact_backbone.sha256:
+            raise KgqaError("The documents were indexed by another model. Run `kgqa build-candidates`.")
+        self.collection, self.scorer, self.encoder = collection, scorer, encoder
+        self.graph = typed.graph if typed else None
         self.linker = EntityLinker(collection, typed) if links else None
         self.weights: dict[str, Features] = json.loads(WEIGHTS.read_text(encoding="utf-8"))
-        _ = collection.lexicon, len(collection) and collection.vector_index, typed and typed.names
+        _ = collection.lexicon, typed and typed.names
 
     def answer(
         self, question: str, top: int | None = None, explained: bool = False, facts: Sequence[Answer] = ()
@@ -75,12 +76,13 @@ class DocumentAnswerer:
         if not ranked:
             return Result(question, "unsure", "No documents are indexed.")
         best = ranked[0]
-        confidence = 1 / (1 + math.exp(-weighed(confidence_features(ranked), self.weights["confidence"])))
+        logit = weighed(confidence_features(ranked), self.weights["confidence"])
+        confidence = 1 / (1 + math.exp(-logit))
         answers = [
             self._answer(item, confidence * math.exp(item.logit - best.logit), item is best)
             for item in one_a_passage(ranked)[:count]
         ]
-        reason = None if confidence >= SURE else "No sentence of the documents clearly answers the question."
+        reason = None if logit >= SURE_LOGIT else "No sentence of the documents clearly answers the question."
         explanation = explain(self.scorer, best.scored) if explained and best.scored else None
         return Result(question, "unsure" if reason else "answered", reason, answers, explanation=explanation)
 
@@ -93,14 +95,17 @@ class DocumentAnswerer:
         """Every sentence that was considered, the likeliest first."""
         likely = [fact for fact in facts if fact.kind == "fact" and fact.score > _LEAST_FACT and not fact.predicted]
         likely = likely[:_FACTS_USED] if self.linker else []
-        direct = self._direct(search, count, likely)
-        sources = [item for item in one_a_passage(direct)[:HOP_SOURCES] if item.scored]
-        sources = [item for item in sources if item.logit - direct[0].logit > math.log(_LEAST_SOURCE)]
-        if direct:
-            sources += self._statements(search.asked, likely, direct[0])
-        return sorted(direct + self._hops(search, sources), key=lambda item: -item.logit)
+        direct = self.direct(search, count, likely)
+        if not direct:
+            return []
+        hops = self.hops(search, hop_sources(direct) + _statements(search.asked, likely, direct[0]))
+        ranked = sorted(direct + self._read_hops(search.asked, hops[:HOPS_READ]), key=lambda item: -item.logit)
+        named = _best_of_named(search.asked, direct, self.collection)
+        mentioned = [item for item in hops if not item.features["backward"]]
+        return _with_places_for(list(filter(None, [ranked[0].source, *named, *mentioned])), ranked)
 
-    def _direct(self, search: Search, count: int, facts: list[Answer]) -> list[Weighed]:
+    def direct(self, search: Search, count: int = LISTED, facts: Sequence[Answer] = ()) -> list[Weighed]:
+        """The sentences that the question itself finds, the likeliest first."""
         asked = search.asked
         entities = {fact.text: self.linker.named(fact.text) for fact in facts if self.linker}
         found = search.candidates(max(PASSAGES, count), entities.values())
@@ -119,51 +124,41 @@ class DocumentAnswerer:
         enough = int(_softmax(item.logit for item in shortlist).cumsum().searchsorted(READ_SHARE)) + 1
         read = shortlist[: np.clip(enough, FEWEST_READ, MOST_READ)]
         read += [item for item in _best_of_named(asked, shortlist, self.collection) if item not in read]
-        logits = self._read(asked, read, [item.candidate.reading(asked) for item in read])
+        scored = self.scorer.score(asked.text, [item.candidate.reading(asked) for item in read])
+        for item, pair in zip(read, scored, strict=True):
+            item.scored = pair
         for item in shortlist:  # One that was not read is taken to read no better than the worst that was.
-            logit = item.scored.logit if item.scored else min(logits)
+            logit = item.scored.logit if item.scored else min(pair.logit for pair in scored)
             item.features = item.features | {"ranker": logit + votes[item], "unread": float(not item.scored)}
             item.logit = weighed(item.features, self.weights["sentence"])
         return sorted(shortlist, key=lambda item: -item.logit)
 
-    def _statements(self, asked: Asked, facts: list[Answer], best: Weighed) -> list[Weighed]:
-        """The graph's answers as sentences to hop from. Each starts level with the best sentence, times its score."""
-        statements = []
-        for fact in facts:
-            text = " ".join(" ".join(triple) + "." for triple in fact.evidence_text[:3]) or fact.text
-            passage = Passage("", 0, "", [], None, [text], [0], [0])
-            candidate = Candidate(-1, passage, 0, {}, asked.weights.keys() & terms(asked.in_own_words(text)))
-            statements.append(Weighed(candidate, {}, best.logit + math.log(fact.score), fact=fact))
-        return statements
-
-    def _hops(self, search: Search, sources: list[Weighed]) -> list[Weighed]:
-        """A hop's logit is its source's, plus what the second sentence adds when the ranker reads the two together."""
+    def hops(self, search: Search, sources: list[Weighed]) -> list[Weighed]:
+        """The sentences that these sources link to, the likeliest first."""
         hops = []
         for source in sources:
-            for hop in search.hops(source.candidate):
+            for hop in search.hops(source.candidate, self.encoder):
                 logit = source.logit + weighed(hop.features, self.weights["hop_shortlist"])
                 hops.append(Weighed(hop.target, hop.features, logit, None, hop, source.fact, source))
-        read = one_a_passage(sorted(hops, key=lambda item: -item.logit))[:HOPS_READ]
-        unread = list({item.source: item.source for item in read if item.source and not item.source.scored})
-        texts = [item.hop.reading(search.asked) for item in read if item.hop]
-        self._read(search.asked, read + unread, texts + [item.candidate.reading(search.asked) for item in unread])
-        for item in read:
-            assert item.scored and item.source and item.source.scored
-            item.features = item.features | {"ranker_gain": item.scored.logit - item.source.scored.logit}
-            item.logit = item.source.logit + weighed(item.features, self.weights["hop"])
-        return read
+        return sorted(hops, key=lambda item: -item.logit)
 
-    def _read(self, asked: Asked, items: list[Weighed], texts: list[str]) -> list[float]:
-        scored = self.scorer.score(asked.text, texts) if texts else []
-        for item, pair in zip(items, scored, strict=True):
-            item.scored = pair
-        return [pair.logit for pair in scored]
+    def _read_hops(self, asked: Asked, hops: list[Weighed]) -> list[Weighed]:
+        """A hop's logit is its source's, plus what speaks for the second sentence answering the rest of the question."""
+
+        def read(item: Weighed) -> None:
+            assert item.hop and item.source
+            (item.scored,) = self.scorer.score(item.hop.question(asked), [item.candidate.reading(asked)])
+            doubt = -item.source.features["ranker"]
+            item.features = item.features | {"ranker": item.scored.logit, "source_doubt": doubt}
+            item.logit = item.source.logit + weighed(item.features, self.weights["hop"])
+
+        in_parallel(read, hops)
+        return hops
 
     def _answer(self, item: Weighed, score: float, selected: bool) -> Answer:
         candidate, chain = item.candidate, []
         if hop := item.hop:
-            steps = dict.fromkeys([hop.source, hop.bridge])
-            chain = [Link(step.text, _source(step) if step.row >= 0 else None, hop.entity) for step in steps]
+            chain = [Link(step.text, _source(step) if step.row >= 0 else None, hop.entity) for step in hop.chain()]
         before, after = self.collection.neighbours(candidate.row, candidate.passage, candidate.at)
         return Answer(
             "sentence",
@@ -181,23 +176,35 @@ class DocumentAnswerer:
 
 
 def confidence_features(ranked: list[Weighed]) -> Features:
-    """What says whether the first sentence is right. After a hop, both sentences count."""
+    """What says whether the first sentence is right."""
     best = ranked[0]
-    first = (best.source or best).candidate
-    own = first.features if first.row >= 0 else best.candidate.features
     shares = _softmax(item.logit for item in ranked)
     return {
         "bias": 1.0,
         "share": math.log(
             sum(share for share, item in zip(shares, ranked, strict=True) if item.candidate is best.candidate)
         ),
-        "ranker": best.scored.logit if best.scored else best.features["ranker"],
-        "cosine": own["cosine"],
-        "leaning": best.candidate.features["leaning"],
-        "cover": own["cover"] + best.features.get("adds", 0.0),
-        "passage_cover": own["passage_cover"] + best.features.get("passage_adds", 0.0),
+        "ranker": best.features["ranker"],
+        "cosine": best.features["rest_cosine" if best.hop else "cosine"],
+        "cover": 1 - best.features["source_lacks"] + best.features["adds"] if best.hop else best.features["cover"],
         "hop": float(best.hop is not None),
     }
+
+
+def hop_sources(direct: list[Weighed]) -> list[Weighed]:
+    best = one_a_passage(direct)[:HOP_SOURCES]
+    return [item for item in best if item.scored and item.logit - best[0].logit > math.log(_LEAST_SOURCE)]
+
+
+def _statements(asked: Asked, facts: list[Answer], best: Weighed) -> list[Weighed]:
+    """The graph's answers as sentences to hop from. Each starts level with the best sentence, times its score."""
+    statements = []
+    for fact in facts:
+        text = " ".join(" ".join(triple) + "." for triple in fact.evidence_text[:3]) or fact.text
+        passage = Passage("", 0, "", [], None, [text], [0], [0])
+        candidate = Candidate(-1, passage, 0, text, {}, asked.weights.keys() & terms(asked.in_own_words(text)))
+        statements.append(Weighed(candidate, best.features, best.logit + math.log(fact.score), fact=fact))
+    return statements
 
 
 def one_a_passage(ranked: list[Weighed]) -> list[Weighed]:
@@ -222,7 +229,24 @@ def _best_of_named(asked: Asked, shortlist: list[Weighed], collection: Collectio
         next((item for item in shortlist if collection.documents[item.candidate.row] in mention.documents), None)
         for mention in asked.mentions
     )
-    return list(dict.fromkeys(filter(None, best)))[:HOPS_READ]
+    return list(dict.fromkeys(filter(None, best)))[:_RELATED_PLACES]
+
+
+def _with_places_for(related: list[Weighed], ranked: list[Weighed]) -> list[Weighed]:
+    """Keep the last places of the usual list for passages that the question names or that the best ones mention.
+
+    A question that needs two passages often shares few words with the second. They get the score of the place.
+    """
+    passages = one_a_passage(ranked)
+    if len(passages) <= LISTED:
+        return ranked
+    leading, floor = passages[: LISTED - _RELATED_PLACES], passages[LISTED - _RELATED_PLACES].logit
+    rows = {item.candidate.row for item in leading} | {-1}
+    placed = one_a_passage([item for item in related if item.candidate.row not in rows])[:_RELATED_PLACES]
+    best = {item.candidate.row: item for item in passages}
+    placed = [replace(best.get(item.candidate.row, item), logit=floor) for item in placed]
+    at = ranked.index(passages[LISTED - _RELATED_PLACES])
+    return ranked[:at] + placed + ranked[at:]
 
 
 def _softmax(logits: Iterable[float]) -> np.ndarray:

@@ -45,12 +45,12 @@ class Service:
     @cached_property
     def document_answerer(self) -> "DocumentAnswerer":
         from kgqa.answering.from_documents import DocumentAnswerer
-        from kgqa.answering.passage_encoder import PassageEncoder
+        from kgqa.ranker.runtime import TextEmbedder
 
         if self.collection is None:
             raise KgqaError("No documents are indexed. Run `kgqa build-candidates --documents PATH`.")
         typed = self.index.typed if self.index else None
-        return DocumentAnswerer(self.collection, self.sentence_ranker.scorer, PassageEncoder(self.stored), typed)
+        return DocumentAnswerer(self.collection, self.sentence_ranker.scorer, TextEmbedder(self.stored), typed)
 
     @cached_property
     def answerer(self) -> "FactAnswerer":

@@ -12,7 +12,7 @@ from candidates.passages.passage import Passage
 from candidates.passages.reading.document import Block, Document
 from kg_embed.reading.source import tidy
 
-PASSAGE_LENGTH = 900  # Characters. With its caption, a passage then fits the bi-encoder's 256 tokens.
+PASSAGE_LENGTH = 900  # Characters, give or take a sentence.
 SENTENCE_LENGTH = 700  # A longer one is cut at a space.
 _SHORT_BLOCK = 250  # A shorter one shares a passage with the next.
 _CAPTION_LENGTH = 200

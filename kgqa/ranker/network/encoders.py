@@ -109,12 +109,11 @@ class FactEncoder(nn.Module):
 
 
 class TextEncoder(nn.Module):
-    """The fact backbone as published: one unit vector for a text, and its tokens' states."""
+    """The fact backbone as published: one unit vector for a text."""
 
     def __init__(self, bert: Bert) -> None:
         super().__init__()
         self.bert = bert
 
-    def forward(self, ids: Tensor, types: Tensor) -> tuple[Tensor, Tensor]:
-        _, states, mean = self.bert(ids, types, Batch(None))
-        return F.normalize(mean, dim=-1), states
+    def forward(self, ids: Tensor, types: Tensor) -> Tensor:
+        return F.normalize(self.bert(ids, types, Batch(None))[2], dim=-1)

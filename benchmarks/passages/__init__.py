@@ -1,0 +1,1 @@
+"""Collections of documents with questions, to fit and measure answering from documents."""

@@ -1,0 +1,132 @@
+"""Answers from documents, with the shipped ranker."""
+
+import json
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+
+from kgqa import EmbedSettings, KgqaError, KnowledgeBase, ReadOptions
+from kgqa.interfaces.web.server import Access, create_app
+
+FILES = {
+    "film.md": "# Silent Harbour\n\nSilent Harbour is a 1994 thriller directed by Greta Olsen. It was shot in Malta.\n",
+    "olsen.md": "# Greta Olsen\n\nGreta Olsen is a Danish film maker. She grew up in Aarhus. She plays the cello.\n",
+    "brandt.md": "# Hugo Brandt\n\nHugo Brandt is a Swiss film director. He grew up in Basel. He plays the flute.\n",
+    "notes.txt": "Ida Quist joined the firm in 2004. She was promoted to treasurer in 2011.\n\n"
+    "Nordic Rope Works was founded in 1887. The canteen serves soup on Fridays.",
+    "jaws.txt": "The mechanical shark of Jaws was nicknamed Bruce by the crew.",
+}
+
+
+@pytest.fixture(scope="module")
+def docs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs")
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def kb(docs, tmp_path_factory):
+    return KnowledgeBase.from_documents(docs, tmp_path_factory.mktemp("kb"))
+
+
+@pytest.fixture(scope="module")
+def with_graph(docs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("graph")
+    (folder / "facts.tsv").write_text("nrw\tlocated in\tbergen\nnight\tdirected by\thugo\nida\tworks for\tnrw\n")
+    names = (
+        "nrw\tNordic Rope Works\nnrw\tTwinemakers\nbergen\tBergen\nnight\tPaper Night\nhugo\tHugo Brandt\nida\tIda\n"
+    )
+    (folder / "names.tsv").write_text(names)
+    (folder / "about.tsv").write_text("bergen\tBergen is a port. It has rain on 240 days a year.\n")
+    read = ReadOptions(folder / "names.tsv", folder / "about.tsv")
+    built = KnowledgeBase.build(folder / "facts.tsv", folder / "kb", read, EmbedSettings(epochs=1, device="cpu"))
+    built.index_documents(docs)
+    return built
+
+
+def test_a_sentence_comes_with_its_source_and_neighbours(kb, docs):
+    result = kb.ask("Where did Greta Olsen grow up?")
+    best, source = result.answers[0], result.answers[0].source
+    assert (result.status, result.rows, best.kind, best.selected) == ("answered", None, "sentence", True)
+    assert (source.path, source.title, source.page) == (str(docs / "olsen.md"), "Greta Olsen", None)
+    assert Path(source.path).read_text()[source.start : source.end] == best.text == "She grew up in Aarhus."
+    assert (best.before, best.after) == ("Greta Olsen is a Danish film maker.", "She plays the cello.")
+    scores = [answer.score for answer in result.answers]
+    assert scores == sorted(scores, reverse=True) and 0 <= scores[-1] < scores[0] <= 1
+
+
+def test_a_pronoun_is_read_with_its_antecedent(kb):
+    assert kb.ask("When was Ida Quist promoted?").answers[0].text == "She was promoted to treasurer in 2011."
+
+
+def test_a_mention_is_followed_to_the_next_passage(kb):
+    best = kb.ask("Where did the director of Silent Harbour grow up?").answers[0]
+    assert best.text == "She grew up in Aarhus."
+    assert [(link.source.title, link.entity) for link in best.chain] == [("Silent Harbour", "Greta Olsen")]
+
+
+@pytest.mark.parametrize("question", ["What is the boiling point of mercury?", "Who is Greta Olsen's husband?", "?"])
+def test_what_no_document_says_is_not_answered(kb, question):
+    assert kb.ask(question).status == "unsure"
+
+
+def test_a_missing_side_is_named(kb, example):
+    with pytest.raises(KgqaError, match="with a graph"):
+        kb.ask("Who?", source="graph")
+    with pytest.raises(KgqaError, match="--documents"):
+        example.ask("Who?", source="documents")
+
+
+def test_facts_and_sentences_come_in_one_list(own_kb, docs):
+    own_kb.index_documents(docs)
+    result = own_kb.ask("Who directed Jaws?")
+    assert result.answers[0].text == "Steven Spielberg"
+    assert {answer.kind for answer in result.answers} == {"fact", "sentence"}
+    assert "Bruce" in own_kb.ask("What was the mechanical shark of Jaws nicknamed?").answers[0].text
+    for source, kind in (("graph", "fact"), ("documents", "sentence")):
+        assert {answer.kind for answer in own_kb.ask("Who directed Jaws?", source=source).answers} == {kind}
+
+
+def test_an_alias_finds_a_passage(with_graph):
+    result = with_graph.ask("When was Twinemakers founded?", source="documents")
+    assert (result.status, result.answers[0].text) == ("answered", "Nordic Rope Works was founded in 1887.")
+
+
+def test_the_graphs_answer_leads_to_a_passage(with_graph):
+    fact = with_graph.ask("Who directed Paper Night?", source="graph").answers[0]
+    best = with_graph.document_answerer.answer("Where did the director of Paper Night grow up?", facts=[fact]).answers[
+        0
+    ]
+    assert (best.text, best.evidence, best.chain[0].source) == ("He grew up in Basel.", fact.evidence, None)
+
+
+def test_a_description_is_a_document_until_the_graph_loses_it(with_graph):
+    question = "How many days of rain does Bergen have?"
+    assert with_graph.ask(question, source="documents").answers[0].source.path == "graph:bergen"
+    (gone := with_graph.folder.parent / "gone.tsv").write_text("nrw\tlocated in\tbergen\n")
+    with_graph.update(remove=[gone])
+    assert not any("rain" in answer.text for answer in with_graph.ask(question, source="documents").answers)
+
+
+def test_the_command_line(kgqa, docs):
+    assert json.loads(kgqa(f"build-candidates --documents {docs} --json").out)["added"] == len(FILES)
+    assert f"{len(FILES)} unchanged" in kgqa("build-candidates").out
+    printed = kgqa("rank --from documents --question 'Where did the director of Silent Harbour grow up?'").out
+    assert "Through “Greta Olsen”" in printed and "» She grew up in Aarhus. «" in printed
+    result = json.loads(kgqa("rank --question 'Where was Silent Harbour shot?' --json").out)
+    assert result["answers"][0]["source"].keys() >= {"path", "title", "page", "start", "end"}
+
+
+def test_the_server_sees_new_documents(tmp_path):
+    (file := tmp_path / "a.txt").write_text("The canteen serves soup on Fridays.")
+    app = create_app(KnowledgeBase.from_documents(file, tmp_path / "kb"), Access("127.0.0.1", None, ()))
+    with TestClient(app, "http://localhost") as client:
+        file.write_text("The canteen serves pie on Fridays.")
+        KnowledgeBase.from_documents(file, tmp_path / "kb")
+        reply = client.post("/ask", json={"question": "What does the canteen serve?", "from": "documents"}).json()
+        assert "pie" in reply["answers"][0]["text"] and reply["answers"][0]["source"]["path"] == str(file)
+        assert client.post("/ask", json={"question": "What?", "from": "graph"}).status_code == 400
+        assert client.get("/about").status_code == 200
