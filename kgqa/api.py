@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from candidates.passages.summary import DocumentSummary
     from candidates.query.tree import Query
     from kg_embed.embed import EmbedSummary
+    from kg_embed.graph.completions import Completer, Completion
     from kg_embed.graph.description import SchemaDescription
     from kgqa.answering.guess import Guesser
     from kgqa.answering.index import Index
@@ -167,6 +168,13 @@ class KnowledgeBase(Service):
         limits.check_top(top)
         return completion.predict(self.require_index().predictor, head, relation, tail, top, unlikely)
 
+    def missing_facts(self, name: str, top: int = 10) -> Predictions:
+        """The likeliest facts that the graph lacks about an entity, over the relations that others of its kind have."""
+        from kg_embed.prediction.gaps import missing_about
+
+        limits.check_top(top)
+        return missing_about(self.require_index().predictor, name, top)
+
     def similar(self, name: str, top: int = 10, *, relation: bool = False) -> Matches:
         return (explore.similar_relations if relation else explore.similar_entities)(self.snapshot, name, top)
 
@@ -188,6 +196,17 @@ class KnowledgeBase(Service):
         from candidates.query.run import run
 
         return run(self._read_query(query), self.require_index().typed).rows
+
+    def whole_table(self, query: Any, most: int) -> Result:
+        """Every row of a query with its `ids`, without answers or evidence. More than `most` rows are refused."""
+        from kgqa.answering.reporting import whole_table
+
+        return whole_table(self._read_query(query), self.require_index().typed, most)
+
+    def complete(self, text: str, top: int = 8) -> "list[Completion]":
+        """Entities whose name or alias has a word that starts as the text ends, the best connected first."""
+        limits.check_top(top)
+        return self._completer.complete(text, top)
 
     def describe(self, name: str, top: int | None = None) -> Result:
         """The facts about an entity, given by name or id. `top` is how many to list for each relation."""
@@ -247,6 +266,12 @@ class KnowledgeBase(Service):
         from kgqa.answering.guess import Guesser
 
         return Guesser(self.require_index())
+
+    @cached_property
+    def _completer(self) -> "Completer":
+        from kg_embed.graph.completions import Completer
+
+        return Completer(self.require_index().typed)
 
     def _read_query(self, query: Any) -> "Query":
         from candidates.query.json_form import from_json

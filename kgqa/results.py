@@ -93,6 +93,7 @@ class Result:
     rows: list[list[Any]] | None = None  # Names, numbers, booleans, ISO dates and None.
     total: int | None = None  # The rows before any cut.
     left_out: int = 0  # Values that could not be compared or added up, such as "unknown" among prices.
+    ids: list[list[str | None]] | None = None  # For each cell of `rows`, the id of the entity that it names, if any.
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `kgqa rank --json`."""

@@ -17,7 +17,7 @@ from candidates.query.limits import Budget, Meter, OverBudget
 from candidates.query.lookup import choices, namesakes
 from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.graph.typed import TypedGraph
-from kgqa.answering.reporting import FactNames
+from kgqa.answering.reporting import FactNames, entity_ids
 from kgqa.results import Answer, Result
 
 VALUES_LISTED = 10  # For each relation, unless `top` says otherwise.
@@ -43,6 +43,7 @@ def describe(question: str, node: int, typed: TypedGraph, score: float = 1.0, to
     graph, access = typed.graph, access_to(typed)
     rows, evidence, total = _labels(node, typed), list[Fact](), 0
     labels = len(rows)
+    nodes: list[int | None] = [None] * labels
     for step, targets in _by_step(node, typed):
         total += len(targets)
         shown = targets[np.argsort(-access.degrees(targets), kind="stable")[: top or VALUES_LISTED]]
@@ -52,6 +53,7 @@ def describe(question: str, node: int, typed: TypedGraph, score: float = 1.0, to
             if parts:
                 value = "; ".join(f"{access.relation_label(relation_of(s))}: {graph.text(to)}" for s, to in parts)
             rows.append([words, value, len(targets)])
+            nodes.append(target)
             evidence += [_fact(node, step, target), *(_fact(target, *part) for part in parts)]
 
     names = FactNames(typed, [evidence])
@@ -66,6 +68,7 @@ def describe(question: str, node: int, typed: TypedGraph, score: float = 1.0, to
         columns=["relation", "value", "count"],
         rows=rows,
         total=labels + total,
+        ids=[[None, id, None] for id in entity_ids(typed, nodes, (row[1] for row in rows))],
     )
 
 

@@ -48,6 +48,7 @@ DERIVED = {
     "knowledge": Recipe(1, ("pairs", "vectors")),
     "steps": Recipe(1, ("knowledge",)),
     "clues": Recipe(1, ("graph", "vectors")),
+    "completions": Recipe(1, ("graph",)),
 }
 
 

@@ -1,7 +1,7 @@
 """Runs a query, and reports it as a Result: rows, answers with their evidence, and the query in three forms."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from candidates.query.json_form import to_json
 from candidates.query.limits import Budget
 from candidates.query.run import Outcome, run
 from candidates.query.sparql import NoSparql, to_sparql
+from kg_embed.errors import KgqaError
+from kg_embed.graph.arrow import from_arrow, to_arrow
 from kg_embed.graph.typed import TypedGraph
 from kgqa.answering.limits import MAX_LISTED
-from kgqa.results import Answer, Result, Triple
+from kgqa.results import Answer, Result, Status, Triple
 
 _MOST_FACTS = 200  # For one answer that stands in many rows.
 _DEFAULT_BUDGET = Budget()
@@ -50,7 +52,35 @@ def report(
         rows=outcome.rows,
         total=outcome.total,
         left_out=outcome.left_out,
+        ids=_cell_ids(outcome, typed),
     )
+
+
+def whole_table(query: tree.Query, typed: TypedGraph, most: int) -> Result:
+    """Every row with its ids, and neither answers nor evidence. More than `most` rows are refused."""
+    outcome = run(query, typed, most)
+    if outcome.total > most:
+        raise KgqaError(
+            f"The table has {outcome.total:,} rows, and at most {most:,} can be fetched. Ask for fewer, or write "
+            "them to a file with `kgqa query --out`."
+        )
+    status: Status = "answered" if outcome.total else "no_answer"
+    ids = _cell_ids(outcome, typed)
+    return Result("", status, columns=outcome.columns, rows=outcome.rows, total=outcome.total, ids=ids)
+
+
+def entity_ids(typed: TypedGraph, nodes: Sequence[int | None], cells: Iterable[Any]) -> list[str | None]:
+    """The id of each node that is shown by its name and is no literal."""
+    named = [node if isinstance(cell, str) else None for node, cell in zip(nodes, cells, strict=True)]
+    numbers = np.fromiter({*named} - {None}, np.int32)
+    numbers = numbers[~from_arrow(typed.graph.nodes["literal"].take(to_arrow(numbers)), bool)]
+    ids: dict[int | None, str] = dict(zip(numbers.tolist(), access_to(typed).ids(numbers), strict=True))
+    return list(map(ids.get, named))
+
+
+def _cell_ids(outcome: Outcome, typed: TypedGraph) -> list[list[str | None]]:
+    columns = enumerate(zip(*outcome.rows, strict=True))
+    return list(map(list, zip(*(entity_ids(typed, outcome.nodes_in(at), cells) for at, cells in columns), strict=True)))
 
 
 class FactNames:

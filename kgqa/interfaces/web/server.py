@@ -1,129 +1,34 @@
 """The HTTP API."""
 
-import json
 import logging
 import socket
-import threading
-import uuid
 from dataclasses import asdict
 from types import FrameType
-from typing import Annotated, Any
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
-from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from kgqa.api import KgqaError, KnowledgeBase, Matches, Predictions, Ranker, parse_json
+from kgqa.interfaces.served import Served
+from kgqa.interfaces.web import bodies
 from kgqa.interfaces.web.guard import Access, Guard
 from kgqa.interfaces.web.jobs import Jobs, is_large
 from kgqa.interfaces.web.page import render_page
-from kgqa.results import AnswerFrom, Result
+from kgqa.interfaces.web.rerank import Rerank
+from kgqa.results import Result
 
-Top = Annotated[int, Field(ge=1, le=10_000)]
-MAX_DOCUMENTS = 2_000
+MAX_ROWS = 1_000_000
 _SHUTDOWN_SECONDS = 3
-
-
-class Body(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def refuse_broken_text(cls, fields: Any) -> Any:
-        """JSON can spell half of a surrogate pair, which is no character."""
-        try:
-            json.dumps(fields, ensure_ascii=False, default=repr).encode()
-        except UnicodeEncodeError as error:
-            raise KgqaError("The request is not valid Unicode text.") from error
-        return fields
-
-
-class Asked(Body):
-    question: str
-    top: Top | None = None
-    explain: bool = False
-
-
-class Ask(Asked):
-    source: AnswerFrom = Field("both", validation_alias=AliasChoices("from", "source"))
-
-
-class Rank(Asked):
-    sentences: list[str] = Field(max_length=MAX_DOCUMENTS)
-    features: list[list[float]] | None = None
-    with_facts: bool = False
-
-
-class Query(BaseModel):
-    query: Any = Field(description="A query tree, as in a result's `query`.")
-    top: Top | None = None
-
-
-class Describe(Body):
-    name: str
-    top: Top | None = None
-
-
-class Connect(Body):
-    first: str
-    second: str
-    top: Top | None = None
-
-
-class Predict(Body):
-    head: str | None = None
-    relation: str | None = None
-    tail: str | None = None
-    top: Top = 10
-    unlikely: bool = False
-
-
-class Similar(Body):
-    name: str
-    relation: bool = False
-    top: Top = 10
-
-
-class Document(Body):
-    text: str
-
-
-class Rerank(Body):
-    query: str
-    documents: list[str | Document] = Field(max_length=MAX_DOCUMENTS)
-    top_n: Top | None = None
-    return_documents: bool = True
-    model: str | None = Field(None, description="Accepted and ignored.")
-
-
-class Served:
-    """The ranker in use. One request reopens a changed knowledge base while the others go on with the old one."""
-
-    def __init__(self, ranker: Ranker | KnowledgeBase) -> None:
-        ranker.prepare()
-        ranker.prepare_predictions()
-        self._ranker, self._reopening = ranker, threading.Lock()
-
-    def ranker(self) -> Ranker | KnowledgeBase:
-        if isinstance(self._ranker, KnowledgeBase) and self._reopening.acquire(blocking=False):
-            try:
-                latest = self._ranker.latest()
-                latest.prepare()
-                self._ranker = latest
-            finally:
-                self._reopening.release()
-        return self._ranker
-
-    def kb(self) -> KnowledgeBase:
-        if not isinstance(ranker := self.ranker(), KnowledgeBase):
-            raise KgqaError("This server has no knowledge base. It can only rank sentences.")
-        return ranker
 
 
 def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
     app = FastAPI(title="kgqa", docs_url=None, redoc_url=None)  # Those pages would load scripts from elsewhere.
     app.add_middleware(Guard, access=access)
     served, page = Served(ranker), render_page()
+    served.prepare()
     jobs = app.state.jobs = Jobs()
 
     @app.exception_handler(KgqaError)
@@ -150,17 +55,17 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
         def work() -> dict[str, Any]:
             if not isinstance(kb := served.ranker(), KnowledgeBase):
                 return {"examples": []}
-            return asdict(kb.info()) | {"examples": kb.example_questions()}
+            return asdict(kb.info()) | {"examples": served.once(KnowledgeBase.example_questions)}
 
         return await jobs.reply(request, work)
 
     @app.get("/schema")
     async def schema(request: Request) -> JSONResponse:
         """The graph's kinds and relations."""
-        return await jobs.reply(request, lambda: asdict(served.kb().schema()))
+        return await jobs.reply(request, lambda: asdict(served.once(KnowledgeBase.schema)))
 
     @app.post("/ask", response_model=Result)
-    async def ask(body: Ask, request: Request) -> JSONResponse:
+    async def ask(body: bodies.Ask, request: Request) -> JSONResponse:
         """Answer from the graph, the documents or both."""
         return await jobs.reply(
             request,
@@ -168,7 +73,7 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
         )
 
     @app.post("/rank", response_model=Result)
-    async def rank(body: Rank, request: Request) -> JSONResponse:
+    async def rank(body: bodies.Rank, request: Request) -> JSONResponse:
         """Rank sentences, alone or together with the graph's facts."""
         options = body.model_dump(include={"features", "with_facts", "explain"})
 
@@ -178,50 +83,64 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
         return await jobs.reply(request, work, is_large(body.sentences))
 
     @app.post("/query", response_model=Result)
-    async def query(body: Query, request: Request) -> JSONResponse:
+    async def query(body: bodies.Query, request: Request) -> JSONResponse:
         """Run a query tree."""
-        text = (await request.body()).decode("utf-8-sig", "surrogateescape")
-        return await jobs.reply(
-            request, lambda: served.kb().query(parse_json(text)["query"], body.top).to_dict(), large=True
-        )
+        sent = await request.body()
+        return await jobs.reply(request, lambda: served.kb().query(_tree(sent), body.top).to_dict(), large=True)
+
+    @app.post("/rows", response_model=Result)
+    async def rows(body: bodies.Rows, request: Request) -> JSONResponse:
+        """Every row of a query tree, without answers or evidence."""
+        sent = await request.body()
+        return await jobs.reply(request, lambda: served.kb().whole_table(_tree(sent), MAX_ROWS).to_dict(), large=True)
 
     @app.post("/describe", response_model=Result)
-    async def describe(body: Describe, request: Request) -> JSONResponse:
+    async def describe(body: bodies.Describe, request: Request) -> JSONResponse:
         """The facts about one entity."""
         return await jobs.reply(request, lambda: served.kb().describe(**body.model_dump()).to_dict())
 
     @app.post("/connect", response_model=Result)
-    async def connect(body: Connect, request: Request) -> JSONResponse:
+    async def connect(body: bodies.Connect, request: Request) -> JSONResponse:
         """The shortest chains of facts between two entities."""
         return await jobs.reply(request, lambda: served.kb().connect(**body.model_dump()).to_dict(), large=True)
 
     @app.post("/predict", response_model=Predictions)
-    async def predict(body: Predict, request: Request) -> JSONResponse:
+    async def predict(body: bodies.Predict, request: Request) -> JSONResponse:
         """Predict missing facts, with probabilities and reasons."""
         is_slow = (body.head is None and body.tail is None) or body.top > 100
         return await jobs.reply(request, lambda: asdict(served.kb().predict(**body.model_dump())), is_slow)
 
     @app.post("/similar", response_model=Matches)
-    async def similar(body: Similar, request: Request) -> JSONResponse:
+    async def similar(body: bodies.Similar, request: Request) -> JSONResponse:
         """The nearest entities or relations."""
         return await jobs.reply(request, lambda: asdict(served.kb().similar(**body.model_dump())))
 
+    @app.post("/missing", response_model=Predictions)
+    async def missing(body: bodies.Missing, request: Request) -> JSONResponse:
+        """The likeliest facts that the graph lacks about one entity."""
+        return await jobs.reply(request, lambda: asdict(served.kb().missing_facts(body.name, body.top)), large=True)
+
+    @app.post("/complete")
+    async def complete(body: bodies.Complete, request: Request) -> JSONResponse:
+        """Names that go on from the last words of a text."""
+        return await jobs.reply(request, lambda: list(map(asdict, served.complete(body.text, body.top))))
+
     @app.post("/v1/rerank")
-    async def rerank(body: Rerank, request: Request) -> JSONResponse:
-        """Rank documents, in the shape that Cohere's and Jina's clients use."""
-        texts = [document if isinstance(document, str) else document.text for document in body.documents]
+    async def rerank_v1(body: Rerank, request: Request) -> JSONResponse:
+        """Rank documents, in the shape that Cohere's first API and Jina's clients use."""
+        return await jobs.reply(request, lambda: body.reply(served.ranker(), version=1), is_large(body.texts))
 
-        def work() -> dict[str, Any]:
-            results = [
-                {"index": answer.id, "relevance_score": answer.score}
-                | ({"document": {"text": answer.text}} if body.return_documents else {})
-                for answer in served.ranker().rank(body.query, texts, body.top_n).answers
-            ]
-            return {"id": str(uuid.uuid4()), "model": "kgqa", "results": results}
-
-        return await jobs.reply(request, work, is_large(texts))
+    @app.post("/v2/rerank")
+    async def rerank_v2(body: Rerank, request: Request) -> JSONResponse:
+        """Rank documents, in the shape that Cohere's current clients use."""
+        return await jobs.reply(request, lambda: body.reply(served.ranker(), version=2), is_large(body.texts))
 
     return app
+
+
+def _tree(body: bytes) -> Any:
+    """The query is parsed afresh, because FastAPI's parser would let a repeated key drop a condition."""
+    return parse_json(body.decode("utf-8-sig", "surrogateescape"))["query"]
 
 
 def serve(ranker: Ranker | KnowledgeBase, access: Access, port: int) -> None:

@@ -8,6 +8,7 @@ from kg_embed.graph.splicing import are_stored
 from kg_embed.prediction import fitting, rehearsal, shortlists
 from kg_embed.prediction.completion import predict
 from kg_embed.prediction.evaluation import evaluate_links, evaluate_predictions
+from kg_embed.prediction.gaps import missing_about
 from kg_embed.prediction.network import Examples, _untrained, shares
 from kg_embed.prediction.patterns import mine_patterns
 from kg_embed.vectors import open_vectors
@@ -143,3 +144,10 @@ def test_the_gradient_is_that_of_the_loss():
         network.weights[name] -= size * gradient
         assert before - loss() == pytest.approx(size * (gradient**2).sum(), rel=0.05)
         network.weights[name] += size * gradient
+
+
+def test_what_is_missing_about_an_entity_needs_no_relation(predictor):
+    best, *others = missing_about(predictor, "person 12", 10).results
+    assert best.fact == ("person 12", "lives in", "city 4") and not best.known
+    assert all(found.probability < 0.2 < best.probability for found in others)
+    assert all(found.probability < 0.2 for found in missing_about(predictor, "person 0", 10).results)

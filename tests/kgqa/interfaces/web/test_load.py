@@ -12,7 +12,6 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
-import uvicorn
 
 from kgqa.interfaces.web import guard, jobs
 from kgqa.interfaces.web.server import Access, create_app
@@ -23,15 +22,9 @@ LARGE = json.dumps({"query": "Who directed Alien?", "documents": ["The market wa
 
 
 @pytest.fixture
-def server(example):
-    app = create_app(example, Access())
-    running = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=running.run, args=[[listener]])
-        thread.start()
-        yield listener.getsockname()[1], app.state.jobs
-        running.should_exit = True
-        thread.join()
+def server(example, serving):
+    with serving(app := create_app(example, Access())) as port:
+        yield port, app.state.jobs
 
 
 def post(port, body, length=None):

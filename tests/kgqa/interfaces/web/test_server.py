@@ -104,3 +104,16 @@ def test_an_update_is_picked_up(own_kb):
         [pd.DataFrame({"head": ["Mongolia"], "relation": "capital", "tail": "Ulaanbaatar"})]
     )
     assert client.post("/ask", json=question).json()["answers"][0]["text"] == "Ulaanbaatar"
+
+
+def test_all_rows_come_with_ids_or_are_refused(client, monkeypatch):
+    years = {"table": {"all": "film"}, "columns": ["$each", {"follow": "release year"}]}
+    whole, first = client.post("/rows", json={"query": years}).json(), client.post("/query", json={"query": years})
+    assert whole["ids"] == first.json()["ids"] == [[name, None] for name, _ in whole["rows"]] != []
+    monkeypatch.setattr("kgqa.interfaces.web.server.MAX_ROWS", 2)
+    assert "at most 2 can be fetched" in client.post("/rows", json={"query": years}).json()["detail"]
+
+
+def test_names_are_completed_and_described_with_ids(client):
+    assert client.post("/complete", json={"text": "Who is ridl"}).json()[0]["id"] == "Ridley Scott"
+    assert [None, "Ridley Scott", None] in client.post("/describe", json={"name": "Alien"}).json()["ids"]

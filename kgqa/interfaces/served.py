@@ -1,0 +1,52 @@
+"""What a server answers from, kept up to date while threads share it."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from kgqa.api import KgqaError, KnowledgeBase, Ranker
+
+T = TypeVar("T")
+
+
+class Served:
+    """The ranker in use. One request reopens a changed knowledge base while the others go on with the old one."""
+
+    def __init__(self, ranker: Ranker | KnowledgeBase) -> None:
+        self._ranker, self._reopening, self._completing = ranker, threading.Lock(), threading.Lock()
+        self._remembered: WeakKeyDictionary[KnowledgeBase, dict[Callable, Any]] = WeakKeyDictionary()
+
+    def prepare(self) -> None:
+        """Load and build now whatever a first request would wait for."""
+        self._ranker.prepare()
+        self._ranker.prepare_predictions()
+        if isinstance(self._ranker, KnowledgeBase) and self._ranker.index:
+            self._ranker.complete("")
+
+    def ranker(self) -> Ranker | KnowledgeBase:
+        if isinstance(self._ranker, KnowledgeBase) and self._reopening.acquire(blocking=False):
+            try:
+                latest = self._ranker.latest()
+                latest.prepare()
+                self._ranker = latest
+            finally:
+                self._reopening.release()
+        return self._ranker
+
+    def kb(self) -> KnowledgeBase:
+        if not isinstance(ranker := self.ranker(), KnowledgeBase):
+            raise KgqaError("This server has no knowledge base. It can only rank sentences.")
+        return ranker
+
+    def once(self, call: Callable[[KnowledgeBase], T]) -> T:
+        """What the call gives, worked out once for each state of the knowledge base."""
+        remembered = self._remembered.setdefault(kb := self.kb(), {})
+        if call not in remembered:
+            remembered[call] = call(kb)
+        return remembered[call]
+
+    def complete(self, text: str, top: int) -> list[Any]:
+        """After an update the names are indexed again, and not once for every key that is pressed meanwhile."""
+        with self._completing:
+            return self.kb().complete(text, top)
