@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from kg_embed.graph import Graph
 from kg_embed.removals import Removals
-from kg_embed.storage.store import FORMAT_VERSION, Snapshot
+from kg_embed.storage.store import FORMAT_VERSION, Snapshot, format_version
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def describe_kb(kb: Path) -> Info:
         epochs=training["epoch"],
         parts=list(parts),
         bytes=size,
-        format_version=FORMAT_VERSION,
+        format_version=format_version(part.files for part in parts.values()),
     )
 
 

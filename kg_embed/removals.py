@@ -37,6 +37,12 @@ class Removals:
         if len(facts):
             part.put_array(_FACTS, facts)
 
+    def revise(self, part: NewPart, added: np.ndarray, removed: np.ndarray) -> None:
+        """The same, given only the facts that a change adds, which are sorted, and those that it removes."""
+        if len(self.facts) or len(removed):
+            kept = _without(self.facts, added) if len(added) else self.facts
+            part.put_array(_FACTS, np.concatenate([kept, removed], dtype=np.int32))
+
     @cached_property
     def _used_steps(self) -> np.ndarray:
         used = np.zeros(2 * len(self._graph.table("relations")), bool)

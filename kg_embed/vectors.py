@@ -11,11 +11,33 @@ from kg_embed.graph import Graph
 from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.removals import Removals
 from kg_embed.scoring import match, query
-from kg_embed.storage.parts import Part
+from kg_embed.storage.parts import OWN, Part
 from kg_embed.storage.store import Snapshot
 
 Found = tuple[np.ndarray, np.ndarray]  # Row numbers and their scores, best first.
 _SLAB = 1 << 14
+APPENDED = f"entities{OWN}"  # The vectors of the nodes in a layer of changes.
+
+
+class Stacked:
+    """A large table and the few rows that were appended to it, read as one without copying it."""
+
+    def __init__(self, base: np.ndarray, appended: np.ndarray) -> None:
+        self.base, self.appended = base, appended
+        self.shape, self.dtype = (len(base) + len(appended), base.shape[1]), base.dtype
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
+        found, is_appended = self.base.take(rows, axis=0, mode="clip"), rows >= len(self.base)
+        found[is_appended] = self.appended[rows[is_appended] - len(self.base)]
+        return found
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.concatenate([self.base, self.appended], dtype=dtype)
 
 
 class Vectors:
@@ -27,7 +49,10 @@ class Vectors:
 
     def __init__(self, part: Part, graph: Part | None = None) -> None:
         self.model: str = part.info["recipe"]["model"]
-        self.entities = part.array("entities")  # (nodes, dim) float32
+        self._indexed = part.array("entities")  # The rows that the FAISS index has.
+        self.entities: Any = self._indexed  # (nodes, dim) float32
+        if f"{APPENDED}.npy" in part.files:
+            self.entities = Stacked(self._indexed, part.array(APPENDED))
         self.relations = part.array("relations")  # (relations, dim) float32
         self.part, self.removals = part, graph and Removals(graph)
         self._indexes: dict[str, Any] = {}
@@ -88,6 +113,8 @@ class Vectors:
         if sys.platform == "darwin":
             return scan(self.model, point, getattr(self, name), size)
         rows = self._index(name).search(point[None], size)[1][0]
+        if name == "entities" and self.entities is not self._indexed:
+            rows = np.r_[rows, len(self._indexed) + scan(self.model, point, self.entities.appended, size)]
         return rows[rows >= 0]
 
     def _index(self, name: str) -> Any:

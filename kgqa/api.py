@@ -235,10 +235,21 @@ class KnowledgeBase(Service):
 
     def update(self, add: Any = (), remove: Any = (), read: ReadOptions = _READ) -> ChangeSummary:
         from kg_embed.update import update_kb
+        from kgqa.answering.carrying import carry_parts
 
-        summary = update_kb(self.folder, add, remove, read)
+        summary = update_kb(self.folder, add, remove, read, carry_parts)
         self._open(self.folder, self._ranker_folder)
         return summary
+
+    def merge_updates(self) -> None:
+        """Write a large graph whole, if updates have left it a layer of changes. It then opens quickest."""
+        if store.format_version(part.files for part in self.snapshot.parts.values()) == store.LAYERED_VERSION:
+            from kg_embed.update import merge_layer
+            from kgqa.answering.carrying import carry_parts
+
+            log.info("Merging the updates.")
+            merge_layer(self.folder, carry_parts)
+            self._open(self.folder, self._ranker_folder)
 
     def retrain_vectors(self, settings: EmbedSettings = _EMBED) -> None:
         """Learn the vectors afresh from the stored facts, and keep everything else."""

@@ -9,6 +9,8 @@ from kg_embed.graph import Graph
 from kg_embed.graph.arrays import Writable, ranges
 from kg_embed.graph.steps import is_backward, opposite, relation_of
 from kg_embed.graph.typed import TypedGraph
+from kg_embed.storage.layers import Edit
+from kg_embed.storage.parts import RevisedPart
 
 MAX_HOPS = 3
 MAX_NODES = 100_000  # On one hop of an expanded path. Beyond it the answers are cut, and say so.
@@ -49,6 +51,21 @@ def _index_groups(graph: Graph, part: Writable) -> None:
     part.put_array("group_starts", starts)
     part.put_array("group_steps", steps)
     part.put_array("node_groups", starts.searchsorted(graph.offsets))
+
+
+def revise_groups(before: Graph, after: Graph, nodes: np.ndarray, part: RevisedPart) -> None:
+    """Group the edges of the sorted `nodes` anew, since a change has touched them."""
+    groups = part.old.array("node_groups")
+    known, following = nodes.clip(max=len(before.nodes)), (nodes + 1).clip(max=len(before.nodes))
+    runs = [after.steps[after.offsets[node] : after.offsets[node + 1]] for node in nodes]
+    firsts = [np.flatnonzero(np.r_[True, run[1:] != run[:-1]][: len(run)]) for run in runs]
+    lengths = np.array([*map(len, firsts)], int)
+    starts = np.concatenate([lengths[:0], *firsts]) + after.offsets[nodes].repeat(lengths)
+    growth = after.offsets[nodes + 1] - after.offsets[nodes] - (before.offsets[following] - before.offsets[known])
+    part.edit_array("group_starts", Edit(groups[known], groups[following], lengths, starts, growth))
+    part.edit_array("group_steps", Edit(groups[known], groups[following], lengths, after.steps[starts]))
+    growth = lengths - (groups[following] - groups[known])
+    part.edit_array("node_groups", Edit.of_starts(groups, nodes, growth, len(after.nodes)))
 
 
 class Walker:

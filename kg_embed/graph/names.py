@@ -20,6 +20,8 @@ MAX_NAME_WORDS = 24
 MAX_NAME_LENGTH = 400  # Characters. Anything longer is a text, which nobody types as a name.
 MAX_NAMESAKES = 32
 _MAX_INITIALS = 8
+_ALPHABET_NAMES = 50_000
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # Hashes, nodes and spellings.
 _QUALIFIER = re.compile(r"\s*(?:\(.*\)\s*$|[,:]\s.*$)")
 
 
@@ -37,33 +39,47 @@ class Spelling(IntEnum):
 
 def index_names(graph: Graph, mediators: np.ndarray, schema_words: Iterable[str], part: Writable) -> None:
     """`schema_words` are the folded words of the graph's relations and kinds."""
-    hashes, nodes, spellings = array("Q"), array("i"), array("B")
-    letters: Counter[str] = Counter()
-    names = enumerate(chain.from_iterable(b["name"].to_pylist() for b in graph.nodes.to_batches(100_000)))
-    aliases = zip(graph.aliases["node"].to_pylist(), graph.aliases["alias"].to_pylist(), strict=True)
-    for whole, rows in ((Spelling.NAME, names), (Spelling.ALIAS, aliases)):
+    columns = _in_order(*name_rows(graph, mediators, schema_words), np.diff(graph.offsets))
+    for label, column in zip(("hashes", "nodes", "spellings"), columns, strict=True):
+        part.put_array(label, column)
+    sample = [*graph.nodes["name"][:_ALPHABET_NAMES].to_pylist(), *graph.aliases["alias"][:_ALPHABET_NAMES].to_pylist()]
+    letters = Counter("".join(fold(" ".join(name for name in sample if name and len(name) <= MAX_NAME_LENGTH))))
+    part.info["alphabet"] = "".join([letter for letter, _ in letters.most_common() if letter.isalpha()][:40])
+
+
+def spell(graph: Graph, nodes: np.ndarray | None = None) -> Rows:
+    """Every spelling of these nodes, or of all, in no order."""
+    hashes, owners, spellings = array("Q"), array("i"), array("B")
+    table, aliases = (graph.nodes, graph.aliases) if nodes is None else (graph.nodes.take(nodes), graph.aliases_of(nodes))
+    texts = chain.from_iterable(batch["name"].to_pylist() for batch in table.to_batches(100_000))
+    names = zip(range(len(table)) if nodes is None else nodes.tolist(), texts, strict=True)
+    others = zip(aliases["node"].to_pylist(), aliases["alias"].to_pylist(), strict=True)
+    for whole, rows in ((Spelling.NAME, names), (Spelling.ALIAS, others)):
         for node, name in rows:
             if not name or len(name) > MAX_NAME_LENGTH:
                 continue
             for key, spelling in _keys(name, whole):
                 hashes.append(_hash(key))
-                nodes.append(node)
+                owners.append(node)
                 spellings.append(spelling)
-            if len(hashes) < 200_000:
-                letters.update(filter(str.isalpha, "".join(fold(name))))
-    part.info["alphabet"] = "".join(letter for letter, _ in letters.most_common(40))
+    return np.asarray(hashes), np.asarray(owners), np.asarray(spellings)
 
-    hashed, owners, spelled = np.asarray(hashes), np.asarray(nodes), np.asarray(spellings)
-    degrees = np.diff(graph.offsets)
+
+def name_rows(
+    graph: Graph, mediators: np.ndarray, schema_words: Iterable[str], nodes: np.ndarray | None = None
+) -> Rows:
+    """What the index holds for these nodes, or for all, in no order."""
+    hashed, owners, spelled = spell(graph, nodes)
     common = {form for word in {*STOP_WORDS, *schema_words} for form in (word, plural(word), singular(word))}
     whole_rows = np.flatnonzero(spelled <= Spelling.ALIAS)
     is_common = np.isin(hashed[whole_rows], np.array([_hash(word) for word in common], np.uint64))
     spelled[whole_rows[is_common]] = Spelling.COMMON_WORD
-    wanted = (degrees > 0)[owners] & ((spelled <= Spelling.COMMON_WORD) | ~mediators[owners])
-    spelled[_name_literals(graph, mediators)[owners] & (spelled < Spelling.FIRST_WORD)] = Spelling.FIRST_WORD
-    columns = _in_order(hashed[wanted], owners[wanted], spelled[wanted], degrees)
-    for label, column in zip(("hashes", "nodes", "spellings"), columns, strict=True):
-        part.put_array(label, column)
+    is_indexed = np.zeros(len(graph.nodes), bool)
+    is_indexed[slice(None) if nodes is None else nodes] = True
+    is_indexed &= graph.offsets[1:] > graph.offsets[:-1]
+    wanted = is_indexed[owners] & ((spelled <= Spelling.COMMON_WORD) | ~mediators[owners])
+    spelled[_name_literals(graph, mediators, is_indexed)[owners] & (spelled < Spelling.FIRST_WORD)] = Spelling.FIRST_WORD
+    return hashed[wanted], owners[wanted], spelled[wanted]
 
 
 def _in_order(
@@ -87,9 +103,9 @@ def _in_order(
     return hashes, by_degree[keys & (1 << node_bits) - 1], spellings
 
 
-def _name_literals(graph: Graph, mediators: np.ndarray) -> np.ndarray:
+def _name_literals(graph: Graph, mediators: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Flags for the literals that only spell all or part of an entity's name. A mention of one means the entity."""
-    literals = np.flatnonzero(graph.is_literal() & (np.diff(graph.offsets) > 0))
+    literals = np.flatnonzero(graph.is_literal() & among)
     owners = graph.targets[graph.offsets[literals]]
     literals, owners = literals[~mediators[owners]], owners[~mediators[owners]]
     names = graph.nodes["name"]

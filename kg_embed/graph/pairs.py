@@ -25,7 +25,11 @@ def index_pairs(graph: Graph, part: Writable) -> None:
     firsts = np.flatnonzero(is_first)
     distinct = Lists(firsts.searchsorted(starts), sources[firsts[:-1]])
     distinct.save(part, "distinct")
-    part.put_array("examples", distinct.items[evenly_spread(distinct.starts, _EXAMPLES)])
+    part.put_array("examples", examples_of(distinct))
+
+
+def examples_of(distinct: Lists) -> np.ndarray:
+    return distinct.items[evenly_spread(distinct.starts, _EXAMPLES)]
 
 
 class ByStep:

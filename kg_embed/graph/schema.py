@@ -55,9 +55,12 @@ class Schema:
         """For each of `source_kinds`, how many members have the step, or the most that have one of its equivalents."""
         counts: Counter[int] = Counter()
         for stored in self.equivalents(step):
-            kinds, members = self._step_kinds[stored].tolist(), self._step_kind_counts[stored].tolist()
-            counts |= Counter(dict(zip(kinds, members, strict=True)))
+            counts |= self.stored_kind_counts(stored)
         return dict(counts.most_common())
+
+    def stored_kind_counts(self, step: int) -> Counter[int]:
+        """How many members of each kind have the step itself."""
+        return Counter(dict(zip(self._step_kinds[step].tolist(), self._step_kind_counts[step].tolist(), strict=True)))
 
     def equivalents(self, step: int) -> list[int]:
         """The step, then those that imply it: declared inverses, itself reversed if symmetric, and sub-properties."""

@@ -1,5 +1,7 @@
 """Finding where a few edges stand, or would stand, in the graph's sorted arrays."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from kg_embed.graph.graph import Graph
@@ -14,20 +16,20 @@ def edges_of(facts: np.ndarray) -> np.ndarray:
 
 def positions(graph: Graph, edges: np.ndarray) -> np.ndarray:
     """Where each edge is in the graph's arrays, or where it would go."""
-    nodes, steps, targets = edges.T
-    return search_runs((graph.steps, graph.targets), (steps, targets), graph.offsets[nodes], graph.offsets[nodes + 1])
+    low, high = graph.offsets[edges[:, 0]], graph.offsets[edges[:, 0] + 1]
+    return search_runs(lambda at: [graph.steps[at], graph.targets[at]], edges.T[1:], low, high)
 
 
 def search_runs(
-    columns: tuple[np.ndarray, ...], wanted: tuple[np.ndarray, ...], low: np.ndarray, high: np.ndarray
+    columns_at: Callable[[np.ndarray], list[np.ndarray]], wanted: list[np.ndarray] | np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
     """For each wanted row, the first row from `low` up to `high` that is not before it. Each such run is sorted."""
     low, high = low.astype(np.int64), high.astype(np.int64)
     while len(open := np.flatnonzero(low < high)):
         middle = (low[open] + high[open]) // 2
         is_before = np.zeros(len(open), bool)
-        for column, values in zip(columns[::-1], wanted[::-1], strict=True):
-            is_before = np.where(column[middle] == values[open], is_before, column[middle] < values[open])
+        for column, values in zip(columns_at(middle)[::-1], wanted[::-1], strict=True):
+            is_before = np.where(column == values[open], is_before, column < values[open])
         low[open[is_before]], high[open[~is_before]] = middle[is_before] + 1, middle[~is_before]
     return low
 

@@ -56,11 +56,14 @@ class TypedGraph:
     @cached_property
     def names(self) -> names.NameIndex:
         def build(part: Writable) -> None:
-            induced = [kind.name for kind in self.schema.kinds if not kind.declared]
-            words = fold(" ".join([*self.relation_words.all(), *induced]))
-            names.index_names(self.graph, self.mediators.nodes, words, part)
+            names.index_names(self.graph, self.mediators.nodes, self.schema_words(), part)
 
         return names.NameIndex(self.derive("names", build))
+
+    def schema_words(self) -> list[str]:
+        """The folded words of the relations and of the induced kinds."""
+        induced = [kind.name for kind in self.schema.kinds if not kind.declared]
+        return fold(" ".join([*self.relation_words.all(), *induced]))
 
     def pairs(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The sources and targets of a step's stored facts, sorted by source and then by target."""

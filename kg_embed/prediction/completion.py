@@ -12,6 +12,8 @@ from kg_embed.prediction.predictor import Predictor
 from kg_embed.prediction.results import Prediction, Predictions, Reason
 from kg_embed.prediction.shortlists import WIDTH, Gap
 
+_MOST_CANDIDATES = 4000
+
 
 def predict(
     predictor: Predictor, head: str | None, relation: str | None, tail: str | None, top: int, unlikely: bool = False
@@ -45,7 +47,7 @@ def _relation(predictor: Predictor, text: str) -> int:
 def _complete(predictor: Predictor, anchor: int, step: int, top: int) -> Predictions:
     """The stored answers come first, but take at most half of the places that predictions could fill."""
     stored = predictor.stored(anchor, step)
-    (ranking,) = predictor.rank([Gap(anchor, step)], max(WIDTH, 2 * top))
+    (ranking,) = predictor.rank([Gap(anchor, step)], min(max(WIDTH, 2 * top), _MOST_CANDIDATES))
     places = list(range(min(len(ranking.rows), top - min(len(stored), top // 2))))
     results = [_stored(predictor, anchor, step, node) for node in stored[: top - len(places)].tolist()]
     supports = reasons.find_support(predictor, ranking, places)
@@ -68,11 +70,12 @@ def _judge(predictor: Predictor, head: int, step: int, tail: int) -> Prediction:
         return _stored(predictor, *edge)
     if (objection := _objection(predictor, head, step, tail)) is not None:
         return reasons.as_prediction(predictor, edge, 0.0, [Reason("ruled_out", objection)])
-    (ranking,) = predictor.from_surer_end(np.array([[head, relation_of(step), tail]]))
+    (both,) = predictor.from_both_ends(np.array([[head, relation_of(step), tail]]))
+    ranking = max(both, key=lambda ranking: ranking.probability_of_asked)
     asked = ranking.shortlist.gap.asked
     (supports,) = reasons.find_support(predictor, ranking, np.flatnonzero(ranking.nodes == asked).tolist()) or [[]]
     return reasons.as_prediction(
-        predictor, edge, ranking.probability_of(asked), reasons.worded(predictor, edge, supports)
+        predictor, edge, ranking.probability_of_asked, reasons.worded(predictor, edge, supports)
     )
 
 

@@ -18,6 +18,7 @@ from kg_embed.prediction.space import Space
 from kg_embed.vectors import Vectors
 
 _MOST_HELD_OUT, _HELD_OUT_SHARE = 10_000, 0.07
+_MOST_VALID = 20_000
 _ENOUGH = 500  # Held-out facts. A small graph is rehearsed several times, with different ones, to come near this.
 _MOST_ROUNDS = 6
 _SLIGHT = 0.04  # Holding out no more than this share of the facts leaves the patterns' counts good enough to keep.
@@ -55,7 +56,7 @@ def fit_predictor(typed: TypedGraph, vectors: Vectors, part: Writable) -> None:
 def _validation_facts(typed: TypedGraph, vectors: Vectors) -> np.ndarray:
     """Those that an update has not added to the graph since."""
     facts = vectors.validation_facts
-    return np.random.default_rng(0).permutation(facts[~are_stored(typed.graph, facts)])[:_MOST_HELD_OUT]
+    return np.random.default_rng(0).permutation(facts[~are_stored(typed.graph, facts)])[:_MOST_VALID]
 
 
 def _draw(typed: TypedGraph, most_rounds: int) -> Iterator[np.ndarray]:

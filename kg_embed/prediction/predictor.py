@@ -17,6 +17,7 @@ from kg_embed.prediction.space import Space
 from kg_embed.prediction.walks import Edges, Trail, count_cases, read_only
 from kg_embed.vectors import Vectors
 
+_WIDEST = 256
 _SAMPLED_SOURCES = 512
 _TRIAL_STARTS, _TRIAL_CHAINS = 64, 20_000
 
@@ -33,8 +34,9 @@ class Ranking:
     def nodes(self) -> np.ndarray:
         return self.shortlist.nodes[self.rows]
 
-    def probability_of(self, node: int) -> float:
-        return float(self.probabilities[self.nodes == node].sum())
+    @property
+    def probability_of_asked(self) -> float:
+        return float(self.probabilities[self.nodes == self.shortlist.gap.asked].sum())
 
 
 class Predictor:
@@ -48,18 +50,17 @@ class Predictor:
         self._limits: dict[int, tuple[bool, np.ndarray]] = {}
 
     def rank(self, gaps: Sequence[Gap], width: int = WIDTH) -> Iterator[Ranking]:
-        for shortlist in self._shortlister.lists(gaps, width):
+        for shortlist in self._shortlister.lists(gaps, width, _WIDEST):
             logits = self._network.logits(shortlist.features[None], np.array([shortlist.gap.step]))[0]
             rows = np.argsort(-logits, kind="stable")
             rows = rows[self._may_offer(shortlist)[rows]]
             yield Ranking(shortlist, rows, calibrated(self._calibration, logits, shortlist.features)[rows])
 
-    def from_surer_end(self, facts: np.ndarray) -> Iterator[Ranking]:
-        """For each of (n, 3) facts, the ranking from whichever of its ends makes the other end likelier."""
+    def from_both_ends(self, facts: np.ndarray) -> Iterator[tuple[Ranking, Ranking]]:
+        """For each of (n, 3) facts, the rankings from its head and from its tail, in which the other end is asked."""
         edges = edges_of(facts).reshape(2, -1, 3).swapaxes(0, 1).reshape(-1, 3)
         rankings = self.rank([Gap(*edge) for edge in edges.tolist()])
-        for both in zip(rankings, rankings, strict=True):
-            yield max(both, key=lambda ranking: ranking.probability_of(ranking.shortlist.gap.asked))
+        return zip(rankings, rankings, strict=True)
 
     def stored(self, anchor: int, step: int) -> np.ndarray:
         """The sorted answers that the graph holds, with those that its declared inverses and the like imply."""

@@ -25,6 +25,7 @@ FEATURES = 55
 STORED_ANSWERS, ARRIVALS = 0, 7  # Two features: log(1 + n) of the anchor's answers, and of the node's own sources.
 _COMMONEST, _RIVALS = 8, 8
 _SAMPLED_ANSWERS, _SAMPLED_TARGETS, _SAMPLED_FACTS = 32, 256, 2048
+_MANY_ANSWERS = 16
 _REMEMBERED_STEPS = 512
 _SUMS = [sort + support.SUM for sort in (PATTERNS, LIKE_ANCHOR, LIKE_ANSWERS)]
 _MAIN = [PATTERNS, LIKE_ANCHOR, LIKE_ANSWERS, *_SUMS, support.CHAINS, support.SHARE]
@@ -57,30 +58,32 @@ class Shortlister:
         self._edges = Edges.of(typed.graph)
         self._usual = lru_cache(_REMEMBERED_STEPS)(self._describe_step)
 
-    def lists(self, gaps: Sequence[Gap], width: int = WIDTH) -> Iterator[Shortlist]:
-        """In the order of the gaps, using every core."""
+    def lists(self, gaps: Sequence[Gap], width: int = WIDTH, widest: int = WIDTH) -> Iterator[Shortlist]:
+        """In the order of the gaps, using every core. An anchor with many answers may lack many, and gets `widest`."""
+        widths = width, max(width, widest)
         size = self.space.batch
         if len(gaps) <= size:
-            yield from self._batch(gaps, width)
+            yield from self._batch(gaps, widths)
             return
         with ThreadPoolExecutor(cores()) as pool:
             for start in range(0, len(gaps), 16 * size):
                 batches = [gaps[at : at + size] for at in range(start, min(start + 16 * size, len(gaps)), size)]
-                yield from chain.from_iterable(pool.map(lambda batch: self._batch(batch, width), batches))
+                yield from chain.from_iterable(pool.map(lambda batch: self._batch(batch, widths), batches))
 
-    def _batch(self, gaps: Sequence[Gap], width: int) -> list[Shortlist]:
+    def _batch(self, gaps: Sequence[Gap], widths: tuple[int, int]) -> list[Shortlist]:
         anchors, steps, _ = np.array(gaps, np.int64).reshape(-1, 3).T
         points, trail, tally = self.space.points(anchors, steps), Trail.empty(), Tally.empty()
         rows = zip(gaps, points, self.space.closeness(points), strict=True)
-        return [self._one(gap, point, closeness, width, trail, tally) for gap, point, closeness in rows]
+        return [self._one(gap, point, closeness, widths, trail, tally) for gap, point, closeness in rows]
 
     def _one(
-        self, gap: Gap, point: np.ndarray, closeness: np.ndarray, width: int, trail: Trail, tally: Tally
+        self, gap: Gap, point: np.ndarray, closeness: np.ndarray, widths: tuple[int, int], trail: Trail, tally: Tally
     ) -> Shortlist:
         anchor, step, asked = gap
         graph, usual = self.typed.graph, self._usual(step)
         stored = graph.follow(anchor, step)
         known = stored[stored != asked]
+        width = widths[len(known) >= _MANY_ANSWERS]
         skip = np.insert(known, known.searchsorted(anchor), anchor)
         near = self.space.nearest(point, closeness, width // 2, skip) if point.any() else usual.commonest[:0]
         wanted = np.unique(np.concatenate([near, usual.commonest, [asked]]).astype(np.int64))

@@ -71,7 +71,7 @@ class Space:
             found.append(rows[best[closeness[best] > -np.inf]])
         if not self._is_small:
             near = self.vectors.shortlist("entities", point, k + min(len(skip), 4 * k))
-            found.append(near[~np.isin(near, skip) & ~np.isin(near, rows)][:k])
+            found.append(near[~np.isin(near, skip) & ~np.isin(near, rows)])
         nodes = np.concatenate(found)
         return nodes if len(nodes) <= k else nodes[np.argsort(-self.scores(point, self.of(nodes)))[:k]]
 

@@ -81,14 +81,16 @@ def _without_rivals(predictor: Predictor, relation: int, found: dict) -> list:
 
 
 def unlikely_facts(predictor: Predictor, relation: int | None, top: int) -> Predictions:
-    """Each fact's probability is the one that it would get if the graph lacked it."""
+    """Each fact's probability is the one that it would get if the graph lacked it.
+
+    They are ordered by how far they fall behind their likeliest rivals, or a relation that cannot be predicted at all
+    would fill the list.
+    """
     facts, is_sample = _checkable_facts(predictor, relation)
     facts = facts[np.argsort(_fit_to_vectors(predictor, facts), kind="stable")[: max(_LEAST_RANKED, 2 * top) * 2]]
     facts = facts[np.argsort(facts[:, 1], kind="stable")]
-    chances = np.array(
-        [ranking.probability_of(ranking.shortlist.gap.asked) for ranking in predictor.from_surer_end(facts)]
-    )
-    least = np.argsort(chances, kind="stable")[:top]
+    chances, standings = np.array([*map(_standing, predictor.from_both_ends(facts))]).reshape(-1, 2).T
+    least = np.argsort(standings, kind="stable")[:top]
     gaps = [Gap(head, forward(number), tail) for head, number, tail in facts[least].tolist()]
     results = [
         _doubted(predictor, ranking, chance)
@@ -96,6 +98,13 @@ def unlikely_facts(predictor: Predictor, relation: int | None, top: int) -> Pred
     ]
     note = f"Only a sample of {MOST_FACTS:,} facts was searched. --relation narrows the search." if is_sample else None
     return Predictions(None, None, [], results, note=note)
+
+
+def _standing(both: tuple[Ranking, Ranking]) -> tuple[float, float]:
+    """A fact's probability from its surer end, and its share of the first one's at both ends, multiplied."""
+    chances = np.array([ranking.probability_of_asked for ranking in both])
+    firsts = np.array([ranking.probabilities.max(initial=1e-30) for ranking in both])
+    return chances.max(), (chances / firsts).prod()
 
 
 def _checkable_facts(predictor: Predictor, relation: int | None) -> tuple[np.ndarray, bool]:

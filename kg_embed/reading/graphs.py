@@ -74,7 +74,7 @@ def reworded(summary: ReadSummary, graph: Graph) -> ReadSummary:
 
 def read_facts(graph: Graph, sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[np.ndarray, int]:
     """(n, 3) int32 facts in the graph's numbering, sorted and distinct, and how many others it has no numbers for."""
-    account = _read_for(graph, sources, options)
+    account = read_for(graph, sources, options)
     for note in account.notes:
         if "left out" in note:
             logging.getLogger("kgqa").warning("%s", note)
@@ -85,8 +85,19 @@ def change_graph(
     graph: Graph, add_sources: Any = (), remove_sources: Any = (), options: ReadOptions = _DEFAULTS
 ) -> tuple[Graph, ChangeSummary]:
     """Remove facts, then add facts. Nodes and relations keep their numbers, even with no facts left."""
+    accounts = read_for(graph, remove_sources, options), read_for(graph, add_sources, options)
+    changed, summary = apply_change(graph, *accounts, options)
+    require_facts_left(graph, summary)
+    return changed, summary
+
+
+def require_facts_left(graph: Graph, summary: ChangeSummary) -> None:
+    if graph.num_facts + summary.added == summary.removed:
+        raise KgqaError("That would remove every fact of the graph.")
+
+
+def apply_change(graph: Graph, removals: Account, additions: Account, options: ReadOptions) -> tuple[Graph, ChangeSummary]:
     old = replace(_vocabulary(graph), facts=graph.facts())
-    removals, additions = _read_for(graph, remove_sources, options), _read_for(graph, add_sources, options)
     unwanted, unseen = _known_facts(old, number(removals.batches))
     brought, first = brought_labels(additions.batches), _first_read(additions.batches)
     new = _extended(old, number(additions.batches))
@@ -103,8 +114,6 @@ def change_graph(
     had_opaque_ids = pc.any(pc.and_(graph.nodes["name"].is_null(), defaults.is_valid())).as_py()
     named = name_tables(whole, labels, options.names is not None or had_opaque_ids)
     changed = build_graph(whole.facts, *named, id_order=graph.id_order if len(new.nodes) == len(old.nodes) else None)
-    if not changed.num_facts:
-        raise KgqaError("That would remove every fact of the graph.")
     added, removed = changed.num_facts - len(kept), len(old.facts) - len(kept)
     return changed, ChangeSummary(
         added=added,
@@ -119,7 +128,7 @@ def change_graph(
     )
 
 
-def _read_for(graph: Graph, sources: Any, options: ReadOptions) -> Account:
+def read_for(graph: Graph, sources: Any, options: ReadOptions) -> Account:
     """Facts that are meant for this graph."""
     account, of_rows = read_inputs(sources, options, set(graph.relations["id"].to_pylist()))
     if of_rows:

@@ -84,17 +84,27 @@ def read_label_files(options: ReadOptions, nodes: pa.Array, relations: pa.Array,
     return labels
 
 
-def _read_texts(
-    path: Path | str, role: str, options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Account
-) -> tuple[list[pa.Table], list[pa.Table]]:
-    """A table of id and text, matched to the nodes and to the relations."""
+def labelled_ids(options: ReadOptions) -> list[pa.ChunkedArray]:
+    """The ids in the files of names and of descriptions."""
+    files = {"name": options.names, "description": options.descriptions}
+    return [_read_table(path, role, options)[1]["id"] for role, path in files.items() if path is not None]
+
+
+def _read_table(path: Path | str, role: str, options: ReadOptions) -> tuple[Source, pa.Table]:
     source = Source(path, options.encoding)
     layout = Layout(
         f"a file of {role}s",
         [_ID, Column(role, _TEXTS[role], may_be_empty=True)],
         lambda _: ["id", role],
     )
-    table = pa.concat_tables(pa.table(rows.cells) for rows in read_columns(source, layout))
+    return source, pa.concat_tables(pa.table(rows.cells) for rows in read_columns(source, layout))
+
+
+def _read_texts(
+    path: Path | str, role: str, options: ReadOptions, nodes: pa.Array, relations: pa.Array, account: Account
+) -> tuple[list[pa.Table], list[pa.Table]]:
+    """A table of id and text, matched to the nodes and to the relations."""
+    source, table = _read_table(path, role, options)
     ids, texts = table["id"].cast(TEXT).combine_chunks(), _unescaped(table[role].combine_chunks())
     check_sizes(source.name, texts)
     node = locate_nodes(ids, nodes)

@@ -17,9 +17,10 @@ import xxhash
 
 from kg_embed.errors import DamagedError, KgqaError
 from kg_embed.storage.files import swap_in, sync_file, sync_folder
-from kg_embed.storage.parts import NewPart, Part, checksum
+from kg_embed.storage.parts import OWN, NewPart, Part, RevisedPart, checksum
 
 FORMAT_VERSION = 1
+LAYERED_VERSION = 2  # For as long as some part has a layer of edits, which a reader of format 1 would overlook.
 MANIFEST = "manifest.json"
 LOCK = ".kgqa.lock"
 VERIFIED_ON_OPENING = 64_000_000  # Bytes, spent on the smallest files first.
@@ -105,6 +106,11 @@ class Transaction:
         self.entries[name] = {"id": part.folder.name, "built_from": {n: self.entries[n]["id"] for n in built_from}}
         return part
 
+    def revise(self, name: str, old: Part, built_from: Sequence[str] = ()) -> RevisedPart:
+        """A new part that starts as a copy of one from the state before this transaction."""
+        part = self._new[name] = RevisedPart(self.new_part(name, built_from).folder, old)
+        return part
+
     def drop(self, name: str) -> None:
         _drop(self.entries, name)
         self._new = {kept: part for kept, part in self._new.items() if kept in self.entries}
@@ -121,14 +127,19 @@ class Transaction:
 
     def _commit(self) -> None:
         for name, new in self._new.items():
-            checksums = {file: checksum(data) for file, data in self.read(name).files.items()}
+            shared, checksums = new.shared if isinstance(new, RevisedPart) else set(), {}
+            for file, data in self.read(name).files.items():
+                if file not in shared:
+                    checksums[file] = checksum(data)
+                    sync_file(new.folder / file)
+            if isinstance(new, RevisedPart):  # Its shared files have not been read, so they keep their old checksums.
+                (old,) = (entry.get("checksums", {}) for entry in self._old if entry["id"] == new.old.id)
+                checksums |= {file: old[file] for file in sorted(shared) if file in old}
             self.entries[name] |= {"checksums": checksums, "info_checksum": _info_checksum(new.info)}
-            for file in checksums:
-                sync_file(new.folder / file)
             sync_folder(new.folder)
         staging = self.folder / f"manifest-{uuid.uuid4().hex}.kgqa"
         staging.mkdir()
-        manifest = {"format_version": FORMAT_VERSION, "parts": self.entries}
+        manifest = {"format_version": format_version(entry["files"] for entry in self.entries.values()), "parts": self.entries}
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         swap_in(staging / MANIFEST, self.folder / MANIFEST)
         for entry in self._old:
@@ -172,10 +183,18 @@ def verify(folder: Path, drop: Sequence[str] = ()) -> Verification:
     else:
         left = entries
     return Verification(
-        intact=[name for name, entry in left.items() if "checksums" in entry],
-        without_checksums=[name for name, entry in left.items() if "checksums" not in entry],
+        intact=[name for name, entry in left.items() if _has_checksums(entry)],
+        without_checksums=[name for name, entry in left.items() if not _has_checksums(entry)],
         dropped=[name for name in entries if name not in left],
     )
+
+
+def format_version(files_of_parts: Iterable[Iterable[str]]) -> int:
+    return LAYERED_VERSION if any(f"{OWN}." in file for files in files_of_parts for file in files) else FORMAT_VERSION
+
+
+def _has_checksums(entry: dict[str, Any]) -> bool:
+    return "checksums" in entry and entry["checksums"].keys() >= entry["files"].keys()
 
 
 def is_store(folder: Path) -> bool:
@@ -195,10 +214,10 @@ def _read_manifest(folder: Path) -> Entries:
         return {}
     try:
         manifest = json.loads(path.read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
+        if manifest["format_version"] > LAYERED_VERSION:
             raise KgqaError(
                 f"{folder} has format version {manifest['format_version']}, and this kgqa reads up to "
-                f"{FORMAT_VERSION}. Upgrade kgqa."
+                f"{LAYERED_VERSION}. Upgrade kgqa."
             )
         for entry in manifest["parts"].values():
             if not _PART_FOLDER.fullmatch(entry["id"]) or any(Path(name).name != name for name in entry["files"]):

@@ -57,6 +57,15 @@ def _ingredients(name: str) -> set[str]:
     return {name}.union(*map(_ingredients, DERIVED[name].needs)) if name in DERIVED else {name}
 
 
+def versions_of(name: str) -> str:
+    """How the key of a part starts if it was built as this release builds it."""
+    return " ".join(f"{part}:{DERIVED[part].version}" for part in sorted(_ingredients(name)) if part in DERIVED)
+
+
+def sources_of(name: str) -> list[str]:
+    return [part for part in sorted(_ingredients(name)) if part not in DERIVED]
+
+
 class Index:
     def __init__(self, snapshot: store.Snapshot, ranker: StoredRanker) -> None:
         self.snapshot, self.ranker = snapshot, ranker
@@ -110,9 +119,7 @@ class Index:
 
         It is kept in the knowledge base. If that is read-only, busy or has moved on, it lasts only for this process.
         """
-        parts, ingredients = self.snapshot.parts, sorted(_ingredients(name))
-        key = " ".join([*(f"{part}:{DERIVED[part].version}" for part in ingredients if part in DERIVED), key])
-        sources = [part for part in ingredients if part not in DERIVED]
+        parts, key, sources = self.snapshot.parts, f"{versions_of(name)} {key}", sources_of(name)
         if name in parts and parts[name].info["key"] == key:
             return parts[name]
         if len(self.graph.relations) > MAX_RELATIONS:

@@ -132,6 +132,7 @@ def build_candidates(
         with terminal.progress() as progress:
             summary = api.index_documents(paths or [], folder(kb), forget or [], encoding, ranker, progress)
     opened = open_kb(kb, example, ranker)
+    opened.merge_updates()
     opened.prepare(sentences=False, documents=False)
     opened.prepare_predictions()
     if output:

@@ -73,7 +73,7 @@ def test_the_least_likely_stored_fact_is_the_mistake(predictor):
     (found,) = predict(predictor, None, "lives in", None, 1, unlikely=True).results
     assert found.fact == ("person 7", "lives in", "city 3") and found.probability < 0.1
     assert found.reasons[0].text.startswith("city 7 is likelier")
-    assert found.fact in [other.fact for other in predict(predictor, None, None, None, 100, unlikely=True).results]
+    assert found.fact in [other.fact for other in predict(predictor, None, None, None, 5, unlikely=True).results]
 
 
 @pytest.mark.parametrize(

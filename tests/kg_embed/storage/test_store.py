@@ -121,7 +121,7 @@ def test_a_moved_read_only_copy_opens_without_a_write(kb, tmp_path):
         (lambda file: os.truncate(file, 100), "truncated"),
         (lambda file: file.unlink(), "is missing"),
         (lambda file: os.truncate(file.parent.parent / MANIFEST, 20), "damaged"),
-        (lambda file: (file.parent.parent / MANIFEST).write_text('{"format_version": 2}'), "version 2.*Upgrade"),
+        (lambda file: (file.parent.parent / MANIFEST).write_text('{"format_version": 3}'), "version 3.*Upgrade"),
         (lambda file: (file.parent.parent / MANIFEST).unlink(), "no knowledge base"),
     ],
 )
