@@ -147,7 +147,9 @@ def speed(args):
             started, relation = time.thread_time(), graph.relations["id"][step // 2].as_py()
             kb.predict(None, relation, id) if step % 2 else kb.predict(id, relation)
             times.append(1000 * (time.thread_time() - started))
-        print(f"one prediction, {state}: median {np.median(times):.1f} ms of CPU, 95% {np.percentile(times, 95):.1f} ms")
+        print(
+            f"one prediction, {state}: median {np.median(times):.1f} ms of CPU, 95% {np.percentile(times, 95):.1f} ms"
+        )
     with timed("a relation's likeliest missing facts"):
         kb.predict(relation=relation)
     with timed("the least likely facts"):

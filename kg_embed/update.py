@@ -80,7 +80,9 @@ def merge_layer(kb: Path, carry: Callable[[Update], None] | None = None) -> None
 
 def _write_layer(transaction: store.Transaction, parts: dict[str, Part], before: Graph, change: Change) -> NewPart:
     part, old = transaction.revise("graph", parts["graph"]), Vectors.load(parts["vectors"])
-    part.info["layered"] = part.info.get("layered", 0) + max(len(change.added) + len(change.removed), len(change.labelled))
+    part.info["layered"] = part.info.get("layered", 0) + max(
+        len(change.added) + len(change.removed), len(change.labelled)
+    )
     revise_graph(before, change, part)
     Removals(parts["graph"]).revise(part, change.added, change.removed)
     vectors = transaction.revise("vectors", old.part, built_from=["graph"])

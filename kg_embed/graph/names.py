@@ -50,7 +50,9 @@ def index_names(graph: Graph, mediators: np.ndarray, schema_words: Iterable[str]
 def spell(graph: Graph, nodes: np.ndarray | None = None) -> Rows:
     """Every spelling of these nodes, or of all, in no order."""
     hashes, owners, spellings = array("Q"), array("i"), array("B")
-    table, aliases = (graph.nodes, graph.aliases) if nodes is None else (graph.nodes.take(nodes), graph.aliases_of(nodes))
+    table, aliases = (
+        (graph.nodes, graph.aliases) if nodes is None else (graph.nodes.take(nodes), graph.aliases_of(nodes))
+    )
     texts = chain.from_iterable(batch["name"].to_pylist() for batch in table.to_batches(100_000))
     names = zip(range(len(table)) if nodes is None else nodes.tolist(), texts, strict=True)
     others = zip(aliases["node"].to_pylist(), aliases["alias"].to_pylist(), strict=True)
@@ -78,7 +80,9 @@ def name_rows(
     is_indexed[slice(None) if nodes is None else nodes] = True
     is_indexed &= graph.offsets[1:] > graph.offsets[:-1]
     wanted = is_indexed[owners] & ((spelled <= Spelling.COMMON_WORD) | ~mediators[owners])
-    spelled[_name_literals(graph, mediators, is_indexed)[owners] & (spelled < Spelling.FIRST_WORD)] = Spelling.FIRST_WORD
+    spelled[_name_literals(graph, mediators, is_indexed)[owners] & (spelled < Spelling.FIRST_WORD)] = (
+        Spelling.FIRST_WORD
+    )
     return hashed[wanted], owners[wanted], spelled[wanted]
 
 

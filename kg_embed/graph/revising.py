@@ -51,8 +51,12 @@ class Revision:
         facts = np.r_[change.added, change.removed]
         relations, renamed = np.unique(facts[:, 1]), change.labelled[change.labelled < len(graph.nodes)]
         nodes = np.r_[facts[:, 2], renamed, by_step.examples[backward(relations)].ravel()]
-        texts = pa.chunked_array([*self.after.nodes["name"].take(nodes).chunks, *graph.nodes["name"].take(renamed).chunks])
-        return not (self.before.values.types[relations].any() or pc.any(pc.match_substring_regex(texts, MAY_BE_VALUE)).as_py())
+        texts = pa.chunked_array(
+            [*self.after.nodes["name"].take(nodes).chunks, *graph.nodes["name"].take(renamed).chunks]
+        )
+        return not (
+            self.before.values.types[relations].any() or pc.any(pc.match_substring_regex(texts, MAY_BE_VALUE)).as_py()
+        )
 
     def names(self, part: RevisedPart) -> bool:
         """Every node whose labels or facts change is indexed anew, since namesakes are ordered by their facts."""
@@ -112,12 +116,17 @@ class Revision:
             or not np.isin(typing[:, 0], np.r_[arrived, left]).all()
             or not np.isin(typing[:, 2], list(self._classes)).all()
             or np.isin(np.r_[facts[:, 0], self.change.labelled], list(self._classes)).any()
-            or any(self.before.relation_number(id) is not None for id in self.after.nodes["id"].take(facts[:, 0]).to_pylist())
+            or any(
+                self.before.relation_number(id) is not None
+                for id in self.after.nodes["id"].take(facts[:, 0]).to_pylist()
+            )
         )
 
     def _kinds_for(self, node: int) -> tuple[int, ...]:
         schema, graph = self.before.schema, self.after
-        classes = [other for relation in schema.kind_relations for other in graph.follow(node, forward(relation)).tolist()]
+        classes = [
+            other for relation in schema.kind_relations for other in graph.follow(node, forward(relation)).tolist()
+        ]
         if declared := [self._classes[other] for other in classes]:
             for kind in declared:
                 declared += [parent for parent in schema.kinds[kind].parents if parent not in declared]
@@ -133,7 +142,9 @@ class Revision:
 
         return (max(sorted(induced), key=likelihood),) if induced else ()
 
-    def _count_steps(self, part: RevisedPart, were: dict[int, tuple[int, ...]], are: dict[int, tuple[int, ...]]) -> None:
+    def _count_steps(
+        self, part: RevisedPart, were: dict[int, tuple[int, ...]], are: dict[int, tuple[int, ...]]
+    ) -> None:
         """For each step, how many members of each kind have it, the commonest kind first."""
         counts: defaultdict[int, Counter[int]] = defaultdict(Counter)
         for rows, kinds, sign in zip(self._steps_lost_and_gained, (were, are), (-1, 1), strict=True):
@@ -141,7 +152,10 @@ class Revision:
                 if self._is_counted(step):
                     counts[step].update(dict.fromkeys(kinds[node], sign))
         steps, starts = np.array(sorted(counts), int), part.old.array("step_kinds_starts")
-        lists = [sorted((self._counts(step) + counts[step]).items(), key=lambda pair: pair[::-1], reverse=True) for step in steps.tolist()]
+        lists = [
+            sorted((self._counts(step) + counts[step]).items(), key=lambda pair: pair[::-1], reverse=True)
+            for step in steps.tolist()
+        ]
         lengths, items = np.array([*map(len, lists)], int), np.array(sum(lists, []), int).reshape(-1, 2)
         for name, column in zip(("step_kinds", "step_kind_counts"), items.T, strict=True):
             part.edit_array(name, Edit(starts[steps], starts[steps + 1], lengths, column))
@@ -156,13 +170,17 @@ class Revision:
         return not is_backward(step) or self.before.schema.role(relation_of(step)) != "value"
 
     def _counted_steps(self, graph: Graph, node: int) -> list[int]:
-        return list(filter(self._is_counted, np.unique(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).tolist()))
+        return list(
+            filter(self._is_counted, np.unique(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).tolist())
+        )
 
     def _mediate(self, nodes: np.ndarray) -> np.ndarray:
         graph, into = self.after, self.before.mediators.steps
         if not into.any():
             return np.zeros(len(nodes), bool)
-        return np.array([into[opposite(graph.steps[graph.offsets[n] : graph.offsets[n + 1]])].any() for n in nodes], bool)
+        return np.array(
+            [into[opposite(graph.steps[graph.offsets[n] : graph.offsets[n + 1]])].any() for n in nodes], bool
+        )
 
     @cached_property
     def _classes(self) -> dict[int, int]:

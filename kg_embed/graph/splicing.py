@@ -21,7 +21,10 @@ def positions(graph: Graph, edges: np.ndarray) -> np.ndarray:
 
 
 def search_runs(
-    columns_at: Callable[[np.ndarray], list[np.ndarray]], wanted: list[np.ndarray] | np.ndarray, low: np.ndarray, high: np.ndarray
+    columns_at: Callable[[np.ndarray], list[np.ndarray]],
+    wanted: list[np.ndarray] | np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
 ) -> np.ndarray:
     """For each wanted row, the first row from `low` up to `high` that is not before it. Each such run is sorted."""
     low, high = low.astype(np.int64), high.astype(np.int64)

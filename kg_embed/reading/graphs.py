@@ -96,7 +96,9 @@ def require_facts_left(graph: Graph, summary: ChangeSummary) -> None:
         raise KgqaError("That would remove every fact of the graph.")
 
 
-def apply_change(graph: Graph, removals: Account, additions: Account, options: ReadOptions) -> tuple[Graph, ChangeSummary]:
+def apply_change(
+    graph: Graph, removals: Account, additions: Account, options: ReadOptions
+) -> tuple[Graph, ChangeSummary]:
     old = replace(_vocabulary(graph), facts=graph.facts())
     unwanted, unseen = _known_facts(old, number(removals.batches))
     brought, first = brought_labels(additions.batches), _first_read(additions.batches)

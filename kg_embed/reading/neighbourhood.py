@@ -31,7 +31,10 @@ def local_change(
 
     Blank nodes are recognised by their facts, and a change to the relations alters everything that is derived.
     """
-    batches, files = removals.batches + additions.batches, [path for path in (options.names, options.descriptions) if path]
+    batches, files = (
+        removals.batches + additions.batches,
+        [path for path in (options.names, options.descriptions) if path],
+    )
     if sum(len(batch.heads) for batch in batches) > most or not all(Path(path).is_file() for path in files):
         return None
     columns = [column for batch in batches for column in (batch.heads, batch.tails, batch.nameless)]

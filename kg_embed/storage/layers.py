@@ -66,7 +66,9 @@ def _joined(pieces: np.ndarray) -> np.ndarray:
     """The same rows, with pieces that continue one another made one."""
     expected = pieces[:-1].copy()
     expected[:, _START] += expected[:, _LENGTH]
-    firsts = np.flatnonzero(np.r_[True, (pieces[1:] != expected)[:, [_IS_OWN, _START, _SHIFT]].any(axis=1)][: len(pieces)])
+    firsts = np.flatnonzero(
+        np.r_[True, (pieces[1:] != expected)[:, [_IS_OWN, _START, _SHIFT]].any(axis=1)][: len(pieces)]
+    )
     joined = pieces[firsts]
     joined[:, _LENGTH] = np.add.reduceat(pieces[:, _LENGTH], firsts)
     return joined

@@ -139,7 +139,10 @@ class Transaction:
             sync_folder(new.folder)
         staging = self.folder / f"manifest-{uuid.uuid4().hex}.kgqa"
         staging.mkdir()
-        manifest = {"format_version": format_version(entry["files"] for entry in self.entries.values()), "parts": self.entries}
+        manifest = {
+            "format_version": format_version(entry["files"] for entry in self.entries.values()),
+            "parts": self.entries,
+        }
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         swap_in(staging / MANIFEST, self.folder / MANIFEST)
         for entry in self._old:

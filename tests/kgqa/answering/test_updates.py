@@ -47,7 +47,7 @@ def people(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("people"), np.random.default_rng(0)
     facts = set().union(*(person(rng, n) for n in range(30)))
     facts |= {(f"<{X}{kind}>", f"<{RDFS}subClassOf>", f"<{X}Person>") for kind in ("Poet", "Painter")}
-    facts |= {(f"<{X}town{n}>", TYPE, f"<{X}Town>") for n in range(4)}
+    facts |= {(f"<{X}town{n}>", TYPE, f"<{X}Borough>") for n in range(4)}
     settings = EmbedSettings(dim=8, epochs=2, threads=1)
     derive_all(KnowledgeBase.build(written(folder / "people.nt", facts), folder / "kb", settings=settings))
     return folder / "kb", facts
@@ -99,7 +99,9 @@ def test_any_sequence_of_updates_equals_a_rebuild(people, layered, tmp_path, see
             found = getattr(layered.index.graph, name)
             assert np.array_equal(found, value) if isinstance(value, np.ndarray) else found.equals(value)
         rebuilt = {}
-        fresh = TypedGraph(whole, lambda name, build, r=rebuilt, g=whole: r.setdefault(name, TypedGraph.of(g).derive(name, build)))
+        fresh = TypedGraph(
+            whole, lambda name, build, r=rebuilt, g=whole: r.setdefault(name, TypedGraph.of(g).derive(name, build))
+        )
         assert answers(layered.index.typed) == answers(fresh)
         type(layered.index.walker)(fresh)
         for name in EDITED - {"graph"}:
@@ -139,7 +141,9 @@ def test_new_relations_blank_nodes_and_a_full_layer_are_written_whole(layered, t
     facts = layered.info().facts
     layered.update(written(tmp_path / "a.nt", {(f"<{X}new>", f"<{X}knows>", f"<{X}p1>")}))
     assert layered.info().format_version == 2
-    layered.update(written(tmp_path / "b.nt", {fact} if fact else {(f"<{X}q{n}>", f"<{X}knows>", f"<{X}p1>") for n in (1, 2)}))
+    layered.update(
+        written(tmp_path / "b.nt", {fact} if fact else {(f"<{X}q{n}>", f"<{X}knows>", f"<{X}p1>") for n in (1, 2)})
+    )
     assert (layered.info().format_version, layered.info().facts) == (1, facts + (2 if fact else 3))
 
 
