@@ -57,6 +57,7 @@ def update_kb(
         if before.num_facts >= LEAST_FOR_LAYER and (local := local_change(before, removals, additions, read, room)):
             change, summary = local
         else:
+            transaction.read("graph")  # All of it is about to be read, so check it first.
             graph, summary = apply_change(before, removals, additions, read)
         require_facts_left(before, summary)
         if change:

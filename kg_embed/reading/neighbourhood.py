@@ -59,7 +59,7 @@ def _copied(account: Account) -> Account:
 
 
 def _around(graph: Graph, mentioned: np.ndarray) -> tuple[np.ndarray, Graph]:
-    """The sorted nodes of a small graph, and that graph: the mentioned nodes' facts among themselves and to literals."""
+    """A small graph and its sorted nodes. It has the mentioned nodes' facts among themselves and to literals."""
     starts, ends = graph.offsets[mentioned], graph.offsets[mentioned + 1]
     edges = ranges(starts, ends)
     is_kept = graph.is_literal().copy()

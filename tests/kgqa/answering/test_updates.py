@@ -46,7 +46,7 @@ def derive_all(kb):
 def people(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("people"), np.random.default_rng(0)
     facts = set().union(*(person(rng, n) for n in range(30)))
-    facts |= {(f"<{X}{kind}>", f"<{RDFS}subClassOf>", f"<{X}Person>") for kind in ("Poet", "Painter")}
+    facts |= {(f"<{X}{kind}>", f"<{RDFS}subClassOf>", f"<{X}Artist>") for kind in ("Poet", "Painter")}
     facts |= {(f"<{X}town{n}>", TYPE, f"<{X}Borough>") for n in range(4)}
     settings = EmbedSettings(dim=8, epochs=2, threads=1)
     derive_all(KnowledgeBase.build(written(folder / "people.nt", facts), folder / "kb", settings=settings))
@@ -71,7 +71,7 @@ def random_change(rng, facts, turn):
 
 
 def answers(typed):
-    everyone = tree.All(f"{X}Person")
+    everyone = tree.All(f"{X}Artist")
     columns = (tree.Each(), tree.Follow(tree.Each(), f"{X}age"), tree.Follow(tree.Each(), f"{X}livesIn"))
     queries = [
         tree.Table(everyone, columns),
