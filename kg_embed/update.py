@@ -28,7 +28,7 @@ LEAST_FOR_LAYER = 1_000_000  # Facts. A smaller graph is written whole, and what
 MOST_LAYERED = 20_000  # Changed facts or labels. An update that would pass this merges the layer.
 _READ = ReadOptions()
 _HOPS = 8  # How far first guesses spread from the entities that have vectors.
-_RIVALS = 50_000  # Existing entities that serve as negatives.
+_RIVALS = 10_000  # Existing entities that serve as negatives.
 
 
 @dataclass(frozen=True)

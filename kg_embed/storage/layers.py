@@ -5,12 +5,16 @@ number to add to each of them, which keeps an array of positions right when rows
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 Rows = np.ndarray | pa.Table
 _IS_OWN, _START, _LENGTH, _SHIFT = range(4)  # The columns of an array of pieces.
+_COST_OF_A_CALL, _COST_OF_A_ROW = 3000, 10  # Of looking rows up, in rows that could be copied in the same time.
 
 
 @dataclass(frozen=True)
@@ -74,17 +78,94 @@ def _joined(pieces: np.ndarray) -> np.ndarray:
     return joined
 
 
-def assemble_array(base: np.ndarray, own: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    rows, at = np.empty((pieces[:, _LENGTH].sum(), *base.shape[1:]), base.dtype), 0
-    for is_own, start, length, shift in pieces.tolist():
-        piece = (own if is_own else base)[start : start + length]
-        if shift:
-            np.add(piece, shift, out=rows[at : at + length])
-        else:
-            rows[at : at + length] = piece
-        at += length
-    rows.flags.writeable = False  # As a stored array is.
-    return rows
+class LayeredArray(NDArrayOperatorsMixin):
+    """A read-only array of one dimension that looks a few rows up in its pieces.
+
+    It is put together in memory only when all of it is wanted, or once it has been read so often that this pays.
+    """
+
+    def __init__(self, base: np.ndarray, own: np.ndarray, pieces: np.ndarray) -> None:
+        self._base, self._own, self._pieces = base, own, pieces
+        self._bounds = np.r_[0, pieces[:, _LENGTH].cumsum()]
+        self.shape, self.dtype = (int(self._bounds[-1]),), base.dtype
+        self._whole: np.ndarray | None = None
+        self._credit = len(self)  # Rows that could be copied in the time that looking up may take.
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> Any:
+        if self._whole is not None:
+            return self._whole[rows]
+        if isinstance(rows, slice):
+            start, stop, stride = rows.indices(len(self))
+            if stride == 1 and self._affords(max(stop - start, 0)):
+                return self._run(start, max(start, stop))
+        elif not isinstance(rows, tuple) and (rows := np.asarray(rows)).dtype.kind == "i":
+            if self._affords(_COST_OF_A_ROW * rows.size):
+                return self._take(rows.ravel()).reshape(rows.shape)[()]
+        return self.__array__()[rows]
+
+    def searchsorted(self, values: Any, side: Literal["left", "right"] = "left") -> Any:
+        """Piece by piece: first among the pieces' last rows, then among the rows that the piece is cut from."""
+        if self._whole is not None or not len(self) or not self._affords(_COST_OF_A_ROW * np.size(values)):
+            return self.__array__().searchsorted(values, side)
+        values, last = np.asarray(values), len(self._pieces) - 1
+        places = self._last_rows.searchsorted(values.ravel(), side).clip(max=last)
+        found = self._bounds[places]
+        for piece in np.unique(places).tolist():
+            rows, shift = self._source(piece)
+            wanted = values.ravel()[places == piece]
+            found[places == piece] += rows.searchsorted(wanted - shift if shift else wanted, side)
+        return found.reshape(values.shape)[()]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self._whole is None:
+            self._whole = self._run(0, len(self))
+        return np.array(self._whole, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return getattr(ufunc, method)(*(np.asarray(x) if isinstance(x, LayeredArray) else x for x in inputs), **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.__array__(), name)
+
+    def _affords(self, cost: int) -> bool:
+        self._credit -= _COST_OF_A_CALL + cost
+        return self._credit > 0
+
+    def _source(self, piece: int) -> tuple[np.ndarray, int]:
+        is_own, start, length, shift = self._pieces[piece].tolist()
+        return (self._own if is_own else self._base)[start : start + length], shift
+
+    def _run(self, start: int, stop: int) -> np.ndarray:
+        run = np.empty(stop - start, self.dtype)
+        for piece in range(self._bounds.searchsorted(start, "right") - 1, self._bounds.searchsorted(stop)):
+            (rows, shift), first = self._source(piece), int(self._bounds[piece])
+            rows = rows[max(start - first, 0) : stop - first]
+            place = run[max(first - start, 0) :][: len(rows)]
+            if shift:
+                np.add(rows, shift, out=place)
+            else:
+                place[:] = rows
+        run.flags.writeable = False
+        return run
+
+    def _take(self, rows: np.ndarray) -> np.ndarray:
+        rows = np.where(rows < 0, rows + len(self), rows)
+        if len(rows) and not 0 <= rows.min() <= rows.max() < len(self):
+            raise IndexError("A row is outside the array.")
+        places = self._bounds.searchsorted(rows, "right") - 1
+        is_own, starts, _, shifts = self._pieces[places].T
+        found, rows, is_own = np.empty(len(rows), self.dtype), starts + rows - self._bounds[places], is_own == 1
+        found[is_own], found[~is_own] = self._own[rows[is_own]], self._base[rows[~is_own]]
+        return found + shifts.astype(self.dtype) if shifts.any() else found
+
+    @cached_property
+    def _last_rows(self) -> np.ndarray:
+        return self._take(self._bounds[1:] - 1)
 
 
 def assemble_table(base: pa.Table, own: pa.Table, pieces: np.ndarray) -> pa.Table:

@@ -50,11 +50,11 @@ class Part:
             self.unverified.pop(name, None)
 
     def array(self, name: str) -> np.ndarray:
-        """A read-only view of `name.npy`. If that has a layer of edits, the two are put together in memory."""
-        return self._with_layer(name, self.stored_array, layers.assemble_array)
+        """A read-only view of `name.npy`. If that has a layer of edits, it is something that reads like an array."""
+        return self._with_layer(name, self.stored_array, layers.LayeredArray)
 
     def table(self, name: str) -> pa.Table:
-        """The same of `name.arrow`."""
+        """A view of `name.arrow`. If that has a layer of edits, the two are put together in memory."""
         return self._with_layer(name, self.stored_table, layers.assemble_table)
 
     def has_layer(self, name: str) -> bool:
@@ -134,7 +134,7 @@ class RevisedPart(NewPart):
 
     def array(self, name: str) -> np.ndarray:
         """An array as `edit_array` has left it."""
-        return layers.assemble_array(self.old.stored_array(name), *self._layers[name])
+        return cast(np.ndarray, layers.LayeredArray(self.old.stored_array(name), *self._layers[name]))
 
     def _put_pieces(self, name: str, base_rows: int, own_rows: int, edit: layers.Edit) -> np.ndarray:
         pieces = self.old.stored_array(name + PIECES) if self.old.has_layer(name) else layers.whole(base_rows)

@@ -53,6 +53,11 @@ def people(tmp_path_factory):
     return folder / "kb", facts
 
 
+@pytest.fixture(autouse=True)
+def small_arrays_are_looked_up_as_large_ones_are(monkeypatch):
+    monkeypatch.setattr(layers.LayeredArray, "_affords", lambda self, cost: True)
+
+
 @pytest.fixture
 def layered(people, tmp_path, monkeypatch):
     monkeypatch.setattr(updating, "LEAST_FOR_LAYER", 0)
@@ -183,4 +188,19 @@ def test_edits_pile_up_as_they_would_on_the_array_itself(seed):
         for at, until in enumerate([*starts[1:], len(old)]):
             wanted += [*rows[at], *(old[ends[at] : until] + shifts[: at + 1].sum())]
         pieces, own = layers.edited(pieces, len(own), edit), np.r_[own, edit.rows]
-        assert layers.assemble_array(base, own, pieces).tolist() == wanted
+        array, rows = (
+            layers.LayeredArray(base, own, pieces),
+            rng.integers(-len(wanted), len(wanted), min(len(wanted), 4)),
+        )
+        start, stop = rng.integers(-3, 20, size=2)
+        assert array[start:stop].tolist() == wanted[start:stop] and array[rows].tolist() == [wanted[n] for n in rows]
+        assert array._whole is None and array.tolist() == wanted
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_layered_array_is_searched_without_being_put_together(side):
+    base, new, values = np.arange(0, 40, 2).repeat(2), np.array([-1, 4, 4, 5, 38, 41]), np.arange(-2, 44)
+    edit = layers.Edit.of_rows(np.array([7, 20]), base.searchsorted(new), new)
+    array = layers.LayeredArray(base, new, layers.edited(layers.whole(len(base)), 0, edit))
+    found = array.searchsorted(values, side).tolist()
+    assert array._whole is None and found == np.asarray(array).searchsorted(values, side).tolist()
