@@ -7,15 +7,16 @@ an answer that is not on the list.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from kg_embed.graph.arrays import Readable, Writable
-from kg_embed.prediction.shortlists import FEATURES, WIDTH
+from kg_embed.prediction.shortlists import BEST_PATTERN, FEATURES, VECTOR_RANK, WIDTH
 
 HIDDEN = 48
 _NAMES = ("mean", "scale", "W", "b", "B", "v", "V", "u", "c")
-_BATCH = 64
+_BATCH, _LEAST_EXAMPLES = 64, 20
 _PASSES, _MOST_PASSES, _LEAST_UPDATES = 6, 40, 200
 _RATE = 0.01
 _DECAY = 10.0
@@ -107,11 +108,13 @@ def train_network(examples: Examples, step_count: int) -> Network:
     rng = np.random.default_rng(0)
     used, steps = np.unique(examples.steps, return_inverse=True)
     examples = Examples(**vars(examples) | {"steps": steps})
+    if examples.present.any(axis=1).sum() < _LEAST_EXAMPLES:
+        return _rule_of_thumb(step_count)
     network = _untrained(examples, len(used), rng)
     weights = network.weights
     moments = {name: np.zeros((2, *weights[name].shape), np.float32) for name in _NAMES[2:]}
     batches = -(-len(examples) // _BATCH)
-    passes = np.clip(_LEAST_UPDATES // max(batches, 1), _PASSES, _MOST_PASSES) if batches else 0
+    passes = np.clip(_LEAST_UPDATES // batches, _PASSES, _MOST_PASSES)
     order = [rows for _ in range(passes) for rows in np.array_split(rng.permutation(len(examples)), batches)]
     updates = len(order)
     for update, rows in enumerate(order, 1):
@@ -129,10 +132,19 @@ def train_network(examples: Examples, step_count: int) -> Network:
     return network
 
 
+def _rule_of_thumb(step_count: int) -> Network:
+    """For a graph that is too small to learn from: the odds go with the best pattern and with the vectors' order."""
+    shapes: list[Any] = [FEATURES, FEATURES, (FEATURES, 1), 1, (step_count, 1), 1, (step_count, 1), FEATURES, 1]
+    weights = {name: np.zeros(shape, np.float32) for name, shape in zip(_NAMES, shapes, strict=True)}
+    weights["scale"][:] = 1
+    weights["u"][[BEST_PATTERN, VECTOR_RANK]] = 0.5
+    return Network(weights)
+
+
 def _untrained(examples: Examples, step_count: int, rng: np.random.Generator) -> Network:
     sample = examples[:: max(1, len(examples) // 1000)]
     rows = sample.features[sample.present].astype(np.float32)
-    size, rows = FEATURES, rows if len(rows) else np.zeros((1, FEATURES))
+    size = FEATURES
     weights = {
         "mean": rows.mean(axis=0),
         "scale": 1 / (rows.std(axis=0) + 0.05),

@@ -23,6 +23,7 @@ from kg_embed.prediction.walks import Edges, Trail
 WIDTH = 96
 FEATURES = 55
 STORED_ANSWERS, ARRIVALS = 0, 7  # Two features: log(1 + n) of the anchor's answers, and of the node's own sources.
+BEST_PATTERN, VECTOR_RANK = 13, 47  # Two more: the log of the best confidence, and minus the log of the rank.
 _COMMONEST, _RIVALS = 8, 8
 _SAMPLED_ANSWERS, _SAMPLED_TARGETS, _SAMPLED_FACTS = 32, 256, 2048
 _MANY_ANSWERS = 16

@@ -101,9 +101,8 @@ class LayeredArray(NDArrayOperatorsMixin):
             start, stop, stride = rows.indices(len(self))
             if stride == 1 and self._affords(max(stop - start, 0)):
                 return self._run(start, max(start, stop))
-        elif not isinstance(rows, tuple) and (rows := np.asarray(rows)).dtype.kind == "i":
-            if self._affords(_COST_OF_A_ROW * rows.size):
-                return self._take(rows.ravel()).reshape(rows.shape)[()]
+        elif (numbers := np.asarray(rows)).dtype.kind == "i" and self._affords(_COST_OF_A_ROW * numbers.size):
+            return self._take(numbers.ravel()).reshape(numbers.shape)[()]
         return self.__array__()[rows]
 
     def searchsorted(self, values: Any, side: Literal["left", "right"] = "left") -> Any:

@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
+from kg_embed.embed import embed_kb
 from kg_embed.errors import KgqaError
 from kg_embed.graph.splicing import are_stored
-from kg_embed.prediction import fitting, rehearsal, shortlists
+from kg_embed.prediction import fitting, rehearsal, shortlists, space
 from kg_embed.prediction.completion import predict
 from kg_embed.prediction.evaluation import evaluate_links, evaluate_predictions
 from kg_embed.prediction.gaps import missing_about
 from kg_embed.prediction.network import Examples, _untrained, shares
 from kg_embed.prediction.patterns import mine_patterns
+from kg_embed.settings import EmbedSettings
 from kg_embed.vectors import open_vectors
 
 
@@ -128,6 +130,30 @@ def test_relearned_vectors_owe_nothing_to_the_stored_ones(town, predictor):
     assert reduced.facts().tolist() == [fact for fact in graph.facts().tolist() if fact not in held_out.tolist()]
     these, those = (rehearsal.relearn(reduced, vectors, held_out).of(nodes) for vectors in (predictor.vectors, other))
     assert np.array_equal(these, those)
+
+
+def test_a_large_graph_relearns_only_some_vectors_and_searches_through_faiss(town, predictor, monkeypatch):
+    monkeypatch.setattr(rehearsal, "_MOST_RELEARNED", 1000)
+    monkeypatch.setattr(space, "_MOST_SCANNED", 10)
+    monkeypatch.setattr(fitting, "_ENOUGH", 200)
+    graph, stored = predictor.graph, predictor.vectors.entities
+    held_out = graph.facts()[::200]
+    relearned = rehearsal.relearn(rehearsal.without(graph, held_out), predictor.vectors, held_out)
+    moved = (relearned.of(np.arange(len(stored))) != stored).any(axis=1)
+    assert moved[held_out[:, 0]].all() and not moved.all()
+    assert first(town.fit(town.folder / "kb")[0], "person 12", "lives in").id == "city 4"
+
+
+@pytest.mark.parametrize("turtle", [":a :knows :b .", ":a :age 4 . :b :age 7 . :c :knows :a . :b :knows :a ."])
+def test_a_handful_of_facts_gives_no_confident_prediction(town, tmp_path, turtle):
+    (tmp_path / "g.ttl").write_text(f"@prefix : <http://example.org/> . {turtle}")
+    embed_kb(tmp_path / "g.ttl", tmp_path / "kb", settings=EmbedSettings(dim=8, epochs=2))
+    tiny = town.fit(tmp_path / "kb")[0]
+    for relation in tiny.graph.relations["id"].to_pylist():
+        for head, unlikely in (("a", False), (None, False), (None, True)):
+            found = predict(tiny, head, relation, None, 5, unlikely).results
+            assert all(result.known or result.probability < 0.1 for result in found)
+    assert first(tiny, None, "knows", "b" if "age" not in turtle else "a").known
 
 
 def test_the_gradient_is_that_of_the_loss():
