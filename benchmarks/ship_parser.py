@@ -25,7 +25,7 @@ from kgqa.training.parsing.examples import ParseSet, parse_set
 from kgqa.training.parsing.loop import Corpus, ParseSchedule, fit_parser
 
 # Each module of benchmarks/labelled, and its share of every batch.
-SHARES = {"invented": 0.46, "spider": 0.28, "freebase": 0.16, "generated": 0.1}
+SHARES = {"invented": 0.45, "spider": 0.24, "freebase": 0.13, "generated": 0.08, "queries": 0.06, "overnight": 0.04}
 SCHEDULE = ParseSchedule(steps=6000, batch_size=256, learning_rate=1e-3, checks=6)
 log = logging.getLogger("kgqa")
 

@@ -13,14 +13,13 @@ from everyday.invented import everyday_sets
 
 from candidates.generation.generator import Generator
 from candidates.generation.phrases import Phrases, X
-from candidates.linking.linker import Link
+from candidates.linking.mentions import Mention
 from candidates.words import MASK, step_words
 from kg_embed.embed import embed_kb
 from kg_embed.graph.words import relation_words
 from kg_embed.reading import ReadOptions
 from kg_embed.storage.store import MANIFEST, Snapshot
 from kgqa import datasets as files
-from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.ranker.stored import StoredRanker
 from kgqa.training import data
@@ -40,7 +39,7 @@ class Asked:
 
     @property
     def masked(self) -> str:
-        return Link(0, *self.mentions[0]).mask(self.text)
+        return Mention(0, *self.mentions[0]).mask(self.text)
 
 
 def knowledge_base(root: Path, work: Path, name: str, ranker: StoredRanker) -> Index:
@@ -229,7 +228,6 @@ def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet
         generator = Generator(freebase.walker, lambda step: phrases.get(step) or generic(step), kinds, seed, weights)
         return data.graph_set(freebase, map(data.generated_example, generator.questions(count, hop_shares)))
 
-    answerer = FactAnswerer(freebase)
     train, dev, web = (
         files.read_fact_questions(root / f"freebase/{name}.tsv.gz")
         for name in ("simplequestions-train", "simplequestions-valid", "webqsp-train")
@@ -238,14 +236,14 @@ def fact_sets(root: Path, work: Path, ranker: StoredRanker) -> dict[str, FactSet
         "simplequestions": simple_training(root, freebase),
         "freebaseqa": mined_pools(trivia, freebase, tagged=False),
         "webqsp": web_train,
-        "graph": one_hop(data.labelled_set(answerer, train + [q for q in web if q.text not in web_dev_texts])),
+        "graph": one_hop(data.labelled_set(freebase, train + [q for q in web if q.text not in web_dev_texts])),
         "reworded": reworded(40_000, 1, (0.6, 0.25, 0.15)),
         "reworded-short": short_names(reworded(50_000, 2, (0.4, 0.33, 0.27)), 1),
         "generated-short": short_names(data.generated_set(freebase, 40_000, 3), 2),
         "generated-wikidata": data.generated_set(wikidata, 30_000, 4),
         "dev/simplequestions": simple_pools(root)[1],
         "dev/webqsp": web_dev,
-        "dev/graph": one_hop(data.labelled_set(answerer, dev + [q for q in web if q.text in web_dev_texts])),
+        "dev/graph": one_hop(data.labelled_set(freebase, dev + [q for q in web if q.text in web_dev_texts])),
     }
 
 

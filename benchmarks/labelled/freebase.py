@@ -52,6 +52,13 @@ def jobs(data: Path, split: str) -> list[Job]:
     ]
 
 
+def questions_on_the_graph(data: Path, split: str) -> list[datasets.FactQuestion]:
+    held_out, is_dev = webqsp(data)[3], split == "dev"
+    simple = datasets.read_fact_questions(data / f"freebase/simplequestions-{'valid' if is_dev else 'train'}.tsv.gz")
+    web = datasets.read_fact_questions(data / "freebase/webqsp-train.tsv.gz")
+    return simple + [question for question in web if (question.text in held_out) == is_dev]
+
+
 def _read_graph(data: Path) -> TypedGraph:
     options = ReadOptions(names=data / "freebase/names.tsv.gz")
     return TypedGraph.of(read_graph([data / "freebase/graph.txt.gz"], options)[0])
@@ -59,17 +66,14 @@ def _read_graph(data: Path) -> TypedGraph:
 
 def _on_the_graph(data: Path, split: str, part: slice) -> tuple[TypedGraph, list[Labelled]]:
     """Each question means the step that best gives its answers, and of several such, the one that the set names."""
-    typed, held_out, is_dev = _read_graph(data), webqsp(data)[3], split == "dev"
-    own, full = ("valid", "valid") if is_dev else ("train", "train.partial")
+    typed, full = _read_graph(data), "valid" if split == "dev" else "train.partial"
     originals = {
         question.text: question
         for path in (f"simplequestions/annotated_fb_data_{full}.txt.gz", "webqsp/WebQSP.train.json.gz")
         for question in datasets.read_fact_questions(data / path)
     }
-    web = datasets.read_fact_questions(data / "freebase/webqsp-train.tsv.gz")
-    asked = datasets.read_fact_questions(data / f"freebase/simplequestions-{own}.tsv.gz")
     graph, found = typed.graph, []
-    for question in (asked + [question for question in web if (question.text in held_out) == is_dev])[part]:
+    for question in questions_on_the_graph(data, split)[part]:
         original = originals.get(question.text)
         if not original or not original.relations or (topic := find_node(graph, original.topic or "")) is None:
             continue

@@ -1,11 +1,17 @@
 """Beam search for the paths from a topic that fit a question."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from candidates.linking.mentions import Mention
 from candidates.paths.walker import MAX_HOPS, Path, Walker
+from kg_embed.graph.steps import opposite
 
 # A question has a query for each hop of each path length: row SLOTS[length - 1][hop] of a (6, steps) table of scores.
 SLOTS = ((0,), (1, 2), (3, 4, 5))
+HopScores = Callable[[Mention | None], np.ndarray]  # That table, for the question with a mention masked.
+SHORTLIST = 8  # How many of the first stage's best paths the whole network scores.
 MEDIATOR_ANSWER = -8.0  # A path should end beyond a mediator node, not on it.
 _FRONTIER = 256
 
@@ -40,7 +46,7 @@ def search_paths(
         for prefix, nodes in level:
             steps = walker.steps_of(nodes)
             if via is not None and not hop:
-                steps = steps[steps != via ^ 1]
+                steps = steps[steps != opposite(via)]
             totals = [
                 scores[slots[hop], steps]
                 + sum(scores[slot, step] for slot, step in zip(slots, prefix, strict=False))

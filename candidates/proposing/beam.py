@@ -39,7 +39,9 @@ def search(grammar: Grammar, score: Scorer, starts: Iterable[Program] = ()) -> l
             if partial.protected:
                 chosen |= {(row, action): True for action in _protected_actions(partial.program, starts, totals[row])}
         grown = [
-            Partial((*live[row].program, action), grammar.advance(live[row].state, action), totals[row, action], row, kept)
+            Partial(
+                (*live[row].program, action), grammar.advance(live[row].state, action), totals[row, action], row, kept
+            )
             for (row, action), kept in chosen.items()
             if totals[row, action] > -np.inf
         ]

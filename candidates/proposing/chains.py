@@ -3,7 +3,6 @@
 The parser sees only a part of a large schema. These chains tell it which part, and compete with what it writes.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +11,11 @@ from candidates.linking.mentions import Mention
 from candidates.linking.question import Link
 from candidates.linking.spans import Words
 from candidates.paths.queries import returns_to_topic
-from candidates.paths.search import SLOTS, search_paths
+from candidates.paths.search import SLOTS, HopScores, search_paths
 from candidates.paths.walker import Path, Walker
 from candidates.proposing.actions import Op, Program, pointer
 from candidates.proposing.context import Context
 from kg_embed.graph.steps import is_backward, relation_of
-
-HopScores = Callable[[Mention], np.ndarray]  # (6, steps) for the question with that mention masked
 
 # These only bound the work. The ranking decides among what they let through.
 _SPANS, _TOPICS, _CHAINS, _BEAM, _MARGIN = 2, 4, 4, 5, 7.0

@@ -37,6 +37,10 @@ def lacking_name(entity: tree.Entity) -> str | None:
     return entity.id[1:] if entity.id.startswith(_UNKNOWN) else None
 
 
+def lacking_names(meaning: Meaning) -> list[str]:
+    return [name for node in nodes_of(meaning) if isinstance(node, tree.Entity) and (name := lacking_name(node))]
+
+
 def nodes_of(meaning: Any) -> Iterator[Any]:
     """Every node of a meaning, each before those beneath it."""
     if isinstance(meaning, tuple):

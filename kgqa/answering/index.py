@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from candidates.linking.linker import Linker
+from candidates.linking.mentions import SentenceLinker
 from candidates.paths.walker import Walker
 from candidates.words import step_words
 from kg_embed.errors import KgqaError
@@ -47,6 +47,7 @@ DERIVED = {
     "predictor": Recipe(1, ("schema", "vectors")),
     "knowledge": Recipe(1, ("pairs", "vectors")),
     "steps": Recipe(1, ("knowledge",)),
+    "terms": Recipe(1, ("schema",)),
     "clues": Recipe(1, ("graph", "vectors")),
     "completions": Recipe(1, ("graph",)),
 }
@@ -79,8 +80,8 @@ class Index:
         return Walker(self.typed)
 
     @cached_property
-    def linker(self) -> Linker:
-        return Linker(self.graph, self.typed.names)
+    def linker(self) -> SentenceLinker:
+        return SentenceLinker(self.typed.names)
 
     @cached_property
     def embedder(self) -> TextEmbedder:

@@ -50,7 +50,7 @@ def graph_votes(answerer: FactAnswerer, question: str, sentences: list[str]) -> 
 
     def names(text: str) -> list[str]:
         give_way()
-        return [answerer.graph.text(link.node) for link in answerer.linker.link_sentence(text)]
+        return [answerer.index.graph.text(link.node) for link in answerer.index.linker.link_sentence(text)]
 
     asked, answers = names(question), reversed(answerer.answer(question).answers)
     likely = {a.text: a.score for a in answers if a.score > _LIKELY and not a.predicted and a.text not in asked}

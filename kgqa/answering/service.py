@@ -159,10 +159,9 @@ class Service:
         limits.check(question.text, top=top)
         if question.candidates is None:
             return self.answerer.answer(question.text, top, explain)
-        from kgqa.answering.candidate_file import read_candidates
+        from kgqa.answering.candidate_file import listed_among
 
-        candidates = read_candidates(self.answerer, question.text, question.candidates)
-        return self.answerer.answer(question.text, top, explain, candidates)
+        return self.answerer.answer(question.text, top, explain, listed_among(question.text, question.candidates))
 
     def _feature_table(self, features: ArrayLike | None, rows: int) -> np.ndarray | None:
         if features is None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from candidates.paths.search import SHORTLIST
 from candidates.paths.walker import MAX_NODES
-from candidates.readings import SHORTLIST
 from kg_embed.reading import find_node
 from kgqa import datasets as files
 from kgqa.answering.from_graph import FactAnswerer

@@ -78,7 +78,9 @@ def _write(module: nn.Module, inputs: dict[str, Tensor], axes: dict, path: Path,
         # Scales for activations are dynamic, so the runtime gives an encoder one sequence at a time. Weights keep to
         # 7 bits, since 8 overflow the integer instructions of processors without VNNI.
         model = onnx.load(path)
-        layers = [node.name for node in model.graph.node if re.search(r"/layers\.\d+/(\w+|\w+/\w+\.\d+)/MatMul$", node.name)]
+        layers = [
+            node.name for node in model.graph.node if re.search(r"/layers\.\d+/(\w+|\w+/\w+\.\d+)/MatMul$", node.name)
+        ]
         options = {"per_channel": True, "reduce_range": True, "weight_type": QuantType.QInt8}
         quantize_dynamic(model, path, op_types_to_quantize=["MatMul"], nodes_to_quantize=layers, **options)
 

@@ -56,7 +56,11 @@ class Exported:
     def __init__(self, ranker: StoredRanker, part: str) -> None:
         self.config, self._part = ranker.config, part
         # Hashed, since a ranker's settings may come from a stranger and this names a folder.
-        source = ranker.config.fact_backbone.sha256 if part == "text" else (ranker.parser if part == "parser" else ranker).digest
+        source = (
+            ranker.config.fact_backbone.sha256
+            if part == "text"
+            else (ranker.parser if part == "parser" else ranker).digest
+        )
         self.key = hashlib.sha256(f"{EXPORT_VERSION} {source}".encode()).hexdigest()[:32]
         self._folder = _exported_files(ranker, part, cache_folder() / f"{part}-{self.key}")
         self.tokens = Tokens((self._folder / "tokenizer.json").read_text(encoding="utf-8"))

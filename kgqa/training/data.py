@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from candidates.generation import english
 from candidates.generation.generator import GeneratedQuestion, Generator
-from candidates.generation.phrases import Phrases, relation_phrases
-from candidates.linking.linker import Link
+from candidates.generation.phrases import Phrases, step_phrases
+from candidates.linking.mentions import Mention
+from candidates.linking.spans import Words
 from candidates.paths.supervision import label_paths
+from candidates.proposing.chains import likely_topics, mention_of
 from kg_embed.graph.steps import is_backward, opposite, relation_of
 from kg_embed.graph.words import relation_words
-from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.answering.knowledge import unit
+from kgqa.answering.path_ranking import PathRanker
 from kgqa.answering.sentence_scorer import Linked
 from kgqa.datasets import FactQuestion, RelationPool, SentenceQuestion
 from kgqa.ranker.runtime import TextEmbedder, in_parallel
@@ -23,9 +26,7 @@ from kgqa.training.examples import FactExample, FactSet, SentenceExample, Senten
 
 
 def graph_phrases(index: Index) -> Callable[[int], Phrases]:
-    language = english.English(index.embedder.tokens.tokenizer.get_vocab())
-    both_ways = cache(lambda relation: relation_phrases(index.relation_words(relation), language))
-    return lambda step: both_ways(relation_of(step))[is_backward(step)]
+    return step_phrases(index.relation_words, index.embedder.tokens)
 
 
 def graph_kinds(index: Index) -> Callable[[int], list[str]]:
@@ -60,28 +61,31 @@ def generated_set(index: Index, count: int, seed: int) -> FactSet:
 
 
 def generated_example(question: GeneratedQuestion) -> FactExample:
-    masked = Link(question.topic, *question.mentions[0]).mask(question.text)
+    masked = Mention(question.topic, *question.mentions[0]).mask(question.text)
     paths = [question.path, *question.wrong_paths]
     return FactExample(masked, paths, 1, question.topic, question.text, tuple(question.mentions))
 
 
-def labelled_set(answerer: FactAnswerer, questions: list[FactQuestion]) -> FactSet:
+def labelled_set(index: Index, questions: list[FactQuestion]) -> FactSet:
     """Each question with the paths that lead to its answers. One that the graph cannot answer is left out."""
+    ranker = PathRanker(index)
 
     def example(question: FactQuestion) -> FactExample | None:
-        answers = np.unique([node for answer in question.answers for node in answerer.index.resolve(answer)])
-        links = answerer.link(question.text).found
-        topics = answerer.index.resolve(question.topic) if question.topic else []
-        links = [link for link in links if link.node in topics] or links
-        if found := label_paths(answerer.walker, links, answerer.hop_scores(question.text), answers):
-            link, right, wrong = found
+        answers = np.unique([node for answer in question.answers for node in index.resolve(answer)])
+        text, words = question.text, Words(question.text)
+        links, salience = ranker.link(words)
+        named = index.resolve(question.topic) if question.topic else []
+        likely = [link for link in links if link.nodes[0] in named] or likely_topics(links, salience)
+        topics = [mention_of(link, words) for link in likely]
+        if found := label_paths(index.walker, topics, ranker.hop_scores(text), answers):
+            topic, right, wrong = found
             # Other names in the question may or may not be constraints, so only a lone one can teach salience.
-            lone = not any(other.salience > 0 and not other.overlaps(link) for other in links)
-            text, span = question.text, (link.start, link.end)
-            return FactExample(link.mask(text), right + wrong, len(right), link.node, text, (span,) * lone)
+            lone = all(topic.start <= start < topic.end for start, _ in compress(words.places, salience > 0))
+            spans = ((topic.start, topic.end),) * lone
+            return FactExample(topic.mask(text), right + wrong, len(right), topic.node, text, spans)
         return None
 
-    return graph_set(answerer.index, filter(None, in_parallel(example, questions)))
+    return graph_set(index, filter(None, in_parallel(example, questions)))
 
 
 def graph_set(index: Index, examples: Iterable[FactExample]) -> FactSet:

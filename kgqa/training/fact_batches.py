@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from candidates.paths.search import SHORTLIST
 from candidates.paths.walker import MAX_HOPS
-from candidates.readings import SHORTLIST
 from kgqa.ranker.fact_inputs import STEP_ROWS, FactPairs, fact_inputs, number_steps, pad_paths
 from kgqa.ranker.sentence_inputs import LinkedText
 from kgqa.ranker.tokens import Sequence

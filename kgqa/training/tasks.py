@@ -40,7 +40,7 @@ def read_tasks(options: TrainOptions, index: Index | None, ranker: StoredRanker,
             tasks.append(_task(str(path), data.pool_set(pools), len(pools), options))
         else:
             questions = files.read_fact_questions(path, options.encoding)
-            examples = data.labelled_set(FactAnswerer(_required(index)), questions)
+            examples = data.labelled_set(_required(index), questions)
             tasks.append(_task(str(path), examples, len(questions), options))
     for path in map(Path, options.sentences if options.task != "facts" else ()):
         rows = files.read_sentence_questions(path, options.features, options.encoding)

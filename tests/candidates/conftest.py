@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
 from candidates.linking.linker import Linker
+
 from candidates.paths.walker import Walker
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.reading import read_graph

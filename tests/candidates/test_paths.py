@@ -3,14 +3,14 @@ from itertools import product
 
 import numpy as np
 import pytest
+from candidates.linking.linker import Link
+from candidates.readings import propose
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from candidates.linking.linker import Link
 from candidates.paths.search import path_score, search_paths
 from candidates.paths.supervision import label_paths
 from candidates.paths.walker import Constraint
-from candidates.readings import propose
 
 node = st.sampled_from("abcdef")
 graphs = st.lists(st.tuples(node, st.sampled_from(["r", "s"]), node), min_size=1, max_size=14)

@@ -48,6 +48,8 @@ def parser_modules(network: ParserNetwork) -> Iterator[tuple[str, nn.Module, dic
         }),
     }  # fmt: skip
     for name, (module, inputs) in shapes.items():
-        examples = {key: torch.ones([_SIZES.get(n, n) for n in shape], dtype=kind) for key, (kind, *shape) in inputs.items()}
+        examples = {
+            key: torch.ones([_SIZES.get(n, n) for n in shape], dtype=kind) for key, (kind, *shape) in inputs.items()
+        }
         axes = {key: {at: n for at, n in enumerate(shape) if n in _SIZES} for key, (_, *shape) in inputs.items()}
         yield name, module, examples, axes

@@ -1,6 +1,6 @@
 """Running the parser through its ONNX export."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ class Parse(NamedTuple):
     word_odds: np.ndarray  # (words,) the log-odds that the program accounts for each
     part_odds: np.ndarray  # (actions,) the log-odds that the question accounts for each
     unlikely_steps: int
+    is_given: bool  # Whether it goes on from one of the given starts.
 
 
 class Parses(NamedTuple):
@@ -53,7 +54,7 @@ class Parser(Exported):
         encoded = dict(zip(distinct, in_parallel(encode, distinct), strict=True))
         return np.stack([encoded[text] for text in texts])
 
-    def parse(self, context: Context, names: np.ndarray, ends: np.ndarray, starts: Iterable[Program] = ()) -> Parses:
+    def parse(self, context: Context, names: np.ndarray, ends: np.ndarray, starts: Sequence[Program] = ()) -> Parses:
         """`names` and `ends` have a row for each of the context's kinds and relations."""
         arrays, grammar = question_arrays(context, self.tokens), Grammar(context)
         tables = np.zeros((2, 1, len(context), *names.shape[1:]), np.float32)
@@ -75,7 +76,9 @@ class Parser(Exported):
         def score(live: list[beam.Partial]) -> np.ndarray:
             nonlocal carried
             steps = step_arrays(grammar, [(partial.program, partial.state) for partial in live])
-            unlikely.update(zip((partial.program for partial in live), steps.fits % len(Fit) == Fit.UNLIKELY, strict=True))
+            unlikely.update(
+                zip((partial.program for partial in live), steps.fits % len(Fit) == Fit.UNLIKELY, strict=True)
+            )
             inputs = {name: array[None].astype(np.int64) for name, array in steps._asdict().items()}
             chances, carried = self._decoder(**encoded, **inputs, carried=carried[:, [p.parent for p in live]])
             return np.where(steps.fits > 0, chances[0], -np.inf)
@@ -95,7 +98,9 @@ class Parser(Exported):
         for (meaning, chance), by_word, by_part in zip(chances.items(), word_odds[0], part_odds[0], strict=True):
             program = programs[meaning]
             doubts = sum(int(unlikely[program[:at]][action]) for at, action in enumerate(program))
-            found.append(Parse(program, meaning, chance, by_word[1:], by_part[: len(program)], doubts))
+            is_given = any(program[: len(start)] == start for start in starts)
+            found.append(Parse(program, meaning, chance, by_word[1:], by_part[: len(program)], doubts, is_given))
+        found.sort(key=lambda parse: -parse.log_probability)
         return Parses(found, none, lacking[0, 1:end])
 
 

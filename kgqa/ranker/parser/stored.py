@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
 from kg_embed.errors import KgqaError
@@ -25,6 +25,7 @@ class ParserConfig:
 class StoredParser:
     config: ParserConfig
     weights: bytes  # safetensors
+    judge: dict = field(default_factory=dict)  # The weights with which kgqa.answering.judge ranks its readings.
 
     @classmethod
     def within(cls, snapshot: Snapshot) -> "StoredParser | None":
@@ -32,7 +33,7 @@ class StoredParser:
             return None
         try:
             config = ParserConfig(**part.info | {"backbone": Backbone(**part.info["backbone"])})
-            return cls(config, part.files["weights.safetensors"][:])
+            return cls(config, part.files["weights.safetensors"][:], json.loads(part.files["judge.json"][:]))
         except (KeyError, TypeError, ValueError) as error:
             raise KgqaError(f"The parser in {snapshot.folder} is damaged ({error!r}).") from error
 
@@ -40,6 +41,7 @@ class StoredParser:
         part = transaction.new_part("parser", built_from=["ranker"])
         part.info.update(asdict(self.config))
         (part.folder / "weights.safetensors").write_bytes(self.weights)
+        (part.folder / "judge.json").write_text(json.dumps(self.judge), encoding="utf-8")
 
     @cached_property
     def digest(self) -> str:

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from candidates.readings import SHORTLIST
+from candidates.paths.search import SHORTLIST
 from kgqa import KgqaError
 from kgqa.answering.sentence_scorer import SentenceScorer
 from kgqa.datasets import SentenceQuestion

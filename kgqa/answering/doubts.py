@@ -1,0 +1,68 @@
+"""Saying why a result is not `answered`, and what was corrected on the way to it."""
+
+from itertools import groupby
+
+import numpy as np
+
+from candidates.linking.spans import Span
+from candidates.linking.variations import Variation
+from candidates.proposing.meanings import About, Related, lacking_names
+from candidates.query.english import to_english
+from kgqa.answering.judge import Ranked
+from kgqa.answering.readings import Reading, Readings
+from kgqa.answering.signs import content_words, used_spans
+
+_CLOSE_RIVAL = 0.15  # A second reading is named if it is at least this many times as likely as the first.
+
+
+def lacking_words(readings: Readings) -> list[str]:
+    """Those for which the schema more likely has nothing than something."""
+    return _phrases(readings, readings.lacking > 0)
+
+
+def unused_words(readings: Readings, reading: Reading) -> list[str]:
+    """The content words that the reading more likely leaves out than accounts for, and any quantity that it ignores."""
+    unused = (readings.lacking > 0) | (content_words(readings) & (reading.parse.word_odds < 0))
+    for span in used_spans(readings, reading):
+        unused[span.first : span.end] = False
+    return _phrases(readings, unused)
+
+
+def nothing_fits(words: list[str]) -> str:
+    return f"The graph has nothing for {_quoted(words)}." if words else "No reading of the question fits the graph."
+
+
+def cause(readings: Readings, ranked: list[Ranked], unused: list[str]) -> str:
+    if unused:
+        return f"Nothing in this reading accounts for {_quoted(unused)}."
+    if ranked[1:] and ranked[1].probability >= _CLOSE_RIVAL * ranked[0].probability:
+        first, second = (in_english(readings, each.reading) for each in ranked[:2])
+        return f"The question could mean “{first}” or “{second}”."
+    odds = np.where(content_words(readings), ranked[0].reading.parse.word_odds - readings.lacking, np.inf)
+    return f"The graph may not hold what is asked. The least certain word is “{readings.context.words.typed[odds.argmin()]}”."
+
+
+def corrections(readings: Readings, reading: Reading) -> list[str]:
+    words, graph = readings.context.words, readings.context.outline.typed.graph
+    typos = (link for link in reading.links if link.variation == Variation.TYPO)
+    return [f"“{words.wording(link.span)}” was corrected to “{graph.text(link.nodes[0])}”." for link in typos]
+
+
+def in_english(readings: Readings, reading: Reading) -> str:
+    typed = readings.context.outline.typed
+    if names := lacking_names(reading.meaning):
+        return f"something about {names[0]}, which the graph lacks"
+    if isinstance(reading.meaning, About | Related):
+        named = " and ".join(typed.graph.text(link.nodes[0]) for link in reading.links)
+        return f"the facts about {named}" if isinstance(reading.meaning, About) else f"how {named} are related"
+    return to_english(reading.meaning, typed)
+
+
+def _phrases(readings: Readings, marked: np.ndarray) -> list[str]:
+    """Each run of marked words, as it was typed."""
+    runs = (list(run) for is_marked, run in groupby(range(len(marked)), marked.__getitem__) if is_marked)
+    return [readings.context.words.wording(Span(run[0], run[-1] + 1)) for run in runs]
+
+
+def _quoted(words: list[str]) -> str:
+    return " or ".join(f"“{word}”" for word in words)

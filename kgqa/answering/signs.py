@@ -1,0 +1,132 @@
+"""The signs by which the judge tells a right reading from a wrong one."""
+
+import numpy as np
+
+from candidates.linking.spans import Span
+from candidates.linking.variations import Variation
+from candidates.proposing.actions import OPS, Op
+from candidates.proposing.context import MAX_RELATIONS
+from candidates.proposing.meanings import About, Related, lacking_names
+from kg_embed.graph.words import STOP_WORDS
+from kgqa.answering.readings import Reading, Readings, pointed_items
+
+Signs = dict[str, float]
+_LOWEST = -12.0  # Lower log-probabilities and log-odds say nothing more.
+
+
+def signs_of(readings: Readings) -> list[Signs]:
+    """Those of each reading, and last those of "none of these", which sees the signs of the parser's favourite."""
+    shared = _of_the_question(readings)
+    rows = [_of_the_parse(readings, reading) | _of_the_names(readings, reading) for reading in readings.found]
+    for row, reading in zip(rows, readings.found, strict=True):
+        row |= _of_the_path(readings, reading) | _of_the_result(readings, reading) | shared
+    return [*rows, rows[0] | {"is none": 1.0}]
+
+
+def used_spans(readings: Readings, reading: Reading) -> list[Span]:
+    """The names, quantities and texts that a reading takes from the question."""
+    context, words = readings.context, readings.context.words
+    spans = [context.spans[item] for item in pointed_items(reading.parse.program) if item < context.kind_items.start]
+    texts = (words.name_around(item - 1) for item in pointed_items(reading.parse.program) if item in context.word_items)
+    places = ((start := words.text.find(text), start + len(text)) for text in texts)
+    return spans + [span for place in places if (span := words.within(*place))]
+
+
+def content_words(readings: Readings) -> np.ndarray:
+    return np.array([key not in STOP_WORDS for key in readings.context.words.keys], bool)
+
+
+def is_chain(readings: Readings, reading: Reading) -> bool:
+    """Whether it only follows steps from one name, which is what the paper's network is trained on."""
+    program = reading.parse.program
+    steps = sum(item in readings.context.relation_items for item in pointed_items(program))
+    others = {action for action in program if action < OPS} - {Op.END, Op.EXCEPT, Op.COUNT}
+    return bool(reading.topic) and 0 < steps == len(reading.path) and len(reading.links) == 1 and not others
+
+
+def _of_the_question(readings: Readings) -> Signs:
+    outline = readings.context.outline
+    return {
+        "is none": 0.0,
+        "none log-probability": max(readings.none_log_probability, _LOWEST),
+        "none probability": float(np.exp(readings.none_log_probability)),
+        "most lacking word": max(float(readings.lacking.max()), _LOWEST),
+        "large schema": outline.relation_count > MAX_RELATIONS,
+        "declared kinds": bool(outline.declared),
+        "words": np.log(len(readings.context.words)),
+    }
+
+
+def _of_the_parse(readings: Readings, reading: Reading) -> Signs:
+    parse, content = reading.parse, content_words(readings)
+    word_odds = parse.word_odds[content] if content.any() else np.zeros(1)
+    return {
+        "log-probability": max(parse.log_probability, _LOWEST),
+        "probability": float(np.exp(parse.log_probability)),
+        "behind the favourite": max(parse.log_probability - readings.found[0].parse.log_probability, _LOWEST),
+        "words accounted for": max(-np.logaddexp(0, -word_odds).sum(), _LOWEST),
+        "parts accounted for": max(-np.logaddexp(0, -parse.part_odds).sum(), _LOWEST),
+        "least accounted word": float(word_odds.min()),
+        "least accounted part": float(parse.part_odds.min()),
+        "unlikely steps": parse.unlikely_steps,
+        "actions": np.log(len(parse.program)),
+        "explores": isinstance(parse.meaning, About | Related),
+    }
+
+
+def _of_the_names(readings: Readings, reading: Reading) -> Signs:
+    context, used = readings.context, used_spans(readings, reading)
+    words = context.words
+
+    def is_unused(span: Span) -> bool:
+        return not any(map(span.overlaps, used))
+
+    unused = [at for at in range(len(words)) if is_unused(Span(at, at + 1))]
+    whole = [link for link in context.links if link.is_whole and link.variation <= Variation.NUMBER]
+    namesakes = [other.facts for link in reading.links[:1] for other in context.links if other.span == link.span]
+    beside = [at for link in reading.links for at in (link.span.first - 1, link.span.end) if at in unused]
+    return {
+        "links": len(reading.links),
+        "unused salience": np.log1p(readings.salience[unused].clip(0, 5).sum()),
+        "unused capitals": np.log1p(sum(map(words.is_capitalised, unused))),
+        "unused names": np.log1p(len({link.span for link in whole if is_unused(link.span)})),
+        "unused quantities": any(is_unused(quantity.span) for quantity in context.quantities),
+        "name goes on": any(words.is_capitalised(at) or readings.salience[at] > 0 for at in beside),
+        "salience of names": min((readings.salience[link.span.first] for link in reading.links), default=0.0),
+        "typo": any(link.variation == Variation.TYPO for link in reading.links),
+        "part of a name": any(not link.is_whole for link in reading.links),
+        "varied name": any(link.variation != Variation.NONE for link in reading.links),
+        "lesser namesake": np.log(max(namesakes) / reading.links[0].facts) if namesakes else 0.0,
+        "unknown name": bool(lacking_names(reading.meaning)),
+    }
+
+
+def _of_the_path(readings: Readings, reading: Reading) -> Signs:
+    """The network's verdict counts separately for chains and for other queries."""
+    best = max((other.scored.logit for other in readings.found if other.scored), default=0.0)
+    logit, chain = max(reading.scored.logit, _LOWEST) if reading.scored else 0.0, is_chain(readings, reading)
+    behind = max(logit - best, _LOWEST) if reading.scored else 0.0
+    mediators = readings.context.outline.typed.mediators.steps
+    return {
+        "is chain": chain,
+        "is scored": bool(reading.scored),
+        "chain's logit": logit * chain,
+        "chain behind the best": behind * chain,
+        "chain's steps": len(reading.path) * chain,
+        "path's logit": logit * (not chain),
+        "path behind the best": behind * (not chain),
+        "ends on a mediator": chain and mediators[reading.path[-1]],
+    }
+
+
+def _of_the_result(readings: Readings, reading: Reading) -> Signs:
+    total, rows = reading.trial
+    graph, cells = readings.context.outline.typed.graph, {cell for row in rows or () for cell in row}
+    asked = {graph.text(link.nodes[0]) for link in readings.context.links if link.is_whole}
+    return {
+        "empty": total == 0,
+        "zero or no": cells == {0},
+        "one row": total == 1,
+        "empty column": bool(rows) and any(set(column) == {None} for column in zip(*rows or (), strict=True)),
+        "repeats the question": bool(cells) and cells <= asked,
+    }
