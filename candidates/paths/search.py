@@ -39,7 +39,7 @@ def search_paths(
     found: list[tuple[float, Path]] = []
     level: list[tuple[Path, np.ndarray]] = [((), np.array([topic]))]
     if via is not None:
-        level = [((), walker.follow(level[0][1], via, _FRONTIER)[0])]
+        level = [((), walker.follow(level[0][1], via, _FRONTIER))]
     longest = MAX_HOPS - (via is not None)
     for hop in range(longest):
         promising = []
@@ -61,7 +61,7 @@ def search_paths(
         level = []
         for hope, prefix, nodes in sorted(promising, key=lambda item: -item[0])[:beam]:
             if hope >= floor - margin:
-                reached, _ = walker.follow(nodes, prefix[-1], _FRONTIER)
+                reached = walker.follow(nodes, prefix[-1], _FRONTIER)
                 level.append((prefix, reached[reached != topic]))
     return sorted((item for item in found if item[0] >= floor - margin), reverse=True)[:keep]
 

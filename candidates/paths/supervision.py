@@ -27,7 +27,7 @@ def label_paths(
         possible = [path for path in paths if path[-1] in arrivals]
         f1 = {}
         for path in dict.fromkeys([*possible[:_WALKS], *(path for path in possible if len(path) == 1)]):
-            reached = walker.walk(topic.node, path).answers
+            reached = walker.walk(topic.node, path)
             f1[path] = 2 * len(shared(reached, answers)) / (len(reached) + len(answers))
         if (top := max(f1.values(), default=0)) > best:
             right = [path for path in f1 if f1[path] >= 0.95 * top]

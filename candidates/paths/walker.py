@@ -7,16 +7,14 @@ import numpy as np
 
 from kg_embed.graph import Graph
 from kg_embed.graph.arrays import Writable, ranges
-from kg_embed.graph.steps import is_backward, opposite, relation_of
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.storage.layers import Edit
 from kg_embed.storage.parts import RevisedPart
 
 MAX_HOPS = 3
-MAX_NODES = 100_000  # On one hop of an expanded path. Beyond it the answers are cut, and say so.
+_MOST_WALKED = 100_000  # Nodes on one hop. Walking only guides the search: answers come from running a query.
 
 Path = tuple[int, ...]
-Fact = tuple[int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,20 +24,6 @@ class Constraint:
     node: int
     path: Path  # One step, or two through a mediator.
     hop: int
-
-
-@dataclass(frozen=True)
-class Walk:
-    """The sorted nodes reached after each step of a path, from `layers[0]`, the topic, to the answers."""
-
-    path: Path
-    layers: list[np.ndarray]
-    constraint: Constraint | None
-    cut: bool
-
-    @property
-    def answers(self) -> np.ndarray:
-        return self.layers[-1]
 
 
 def _index_groups(graph: Graph, part: Writable) -> None:
@@ -84,53 +68,27 @@ class Walker:
             return self._steps[self._groups[nodes[0]] : self._groups[nodes[0] + 1]]
         return np.unique(self._steps[ranges(self._groups[nodes], self._groups[nodes + 1])])
 
-    def follow(self, nodes: np.ndarray, step: int, limit: int) -> tuple[np.ndarray, bool]:
-        """The sorted nodes that a step leads to from any of the nodes, and whether some were left out."""
+    def follow(self, nodes: np.ndarray, step: int, limit: int) -> np.ndarray:
+        """The sorted nodes that a step leads to from any of the nodes, up to `limit`."""
         if len(nodes) == 1:
-            targets = self.graph.follow(nodes[0], step)
-            return targets[:limit], len(targets) > limit
+            return self.graph.follow(nodes[0], step)[:limit]
         groups = ranges(self._groups[nodes], self._groups[nodes + 1])
         groups = groups[self._steps[groups] == step]
         starts, ends = self._starts[groups], self._starts[groups + 1]
-        if cut := bool((ends - starts).sum() > 4 * limit):
+        if (ends - starts).sum() > 4 * limit:
             ends = np.minimum(ends, starts + max(1, 4 * limit // len(groups)))
-        targets = np.unique(self.graph.targets[ranges(starts, ends)])
-        return targets[:limit], cut or len(targets) > limit
+        return np.unique(self.graph.targets[ranges(starts, ends)])[:limit]
 
-    def walk(self, topic: int, path: Path, constraint: Constraint | None = None) -> Walk:
-        """A longer path never returns to its topic: nobody is their own co-author."""
-        layers, cut = [np.array([topic])], False
-        for hop, step in enumerate(path, 1):
-            constrained = constraint is not None and constraint.hop == hop
-            nodes, left_out = self.follow(layers[-1], step, len(self.graph.nodes) if constrained else MAX_NODES)
-            if constraint and constrained:
-                nodes = shared(nodes, self.reach(constraint.node, constraint.path))
-            layers.append(nodes[:MAX_NODES] if len(path) == 1 else nodes[nodes != topic][:MAX_NODES])
-            cut |= left_out or len(nodes) > MAX_NODES
-        return Walk(path, layers, constraint, cut)
-
-    def reach(self, node: int, path: Path) -> np.ndarray:
-        """Where a path leads. A single step is never cut."""
-        return self.graph.follow(node, path[0]) if len(path) == 1 else self.walk(node, path).answers
-
-    def evidence(self, walk: Walk, answer: int) -> list[Fact]:
-        """One chain of facts from the topic to an answer, then those that meet the constraint."""
-        chain = [answer]
-        for hop in range(len(walk.path) - 1, 0, -1):
-            chain.insert(0, int(shared(walk.layers[hop], self.graph.follow(chain[0], opposite(walk.path[hop])))[0]))
-        chain.insert(0, int(walk.layers[0][0]))
-        facts = [_fact(chain[hop], step, chain[hop + 1]) for hop, step in enumerate(walk.path)]
-        if walk.constraint:
-            other = self.walk(walk.constraint.node, walk.constraint.path)
-            facts += self.evidence(other, chain[walk.constraint.hop])
-        return facts
+    def walk(self, topic: int, path: Path) -> np.ndarray:
+        """The sorted nodes that a path leads to. A longer one never returns to its topic."""
+        nodes = np.array([topic])
+        for step in path:
+            nodes = self.follow(nodes, step, _MOST_WALKED)
+            nodes = nodes if len(path) == 1 else nodes[nodes != topic]
+        return nodes
 
 
 def shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The intersection of two sorted arrays, in time that grows with the shorter."""
     few, many = (first, second) if len(first) < len(second) else (second, first)
     return few[many.take(many.searchsorted(few.astype(many.dtype)), mode="clip") == few] if len(few) else few
-
-
-def _fact(source: int, step: int, target: int) -> Fact:
-    return (target, relation_of(step), source) if is_backward(step) else (source, relation_of(step), target)

@@ -39,7 +39,8 @@ def cause(readings: Readings, ranked: list[Ranked], unused: list[str]) -> str:
         first, second = (in_english(readings, each.reading) for each in ranked[:2])
         return f"The question could mean “{first}” or “{second}”."
     odds = np.where(content_words(readings), ranked[0].reading.parse.word_odds - readings.lacking, np.inf)
-    return f"The graph may not hold what is asked. The least certain word is “{readings.context.words.typed[odds.argmin()]}”."
+    weakest = readings.context.words.typed[odds.argmin()]
+    return f"The graph may not hold what is asked. The least certain word is “{weakest}”."
 
 
 def corrections(readings: Readings, reading: Reading) -> list[str]:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from candidates.paths.search import SHORTLIST
-from candidates.paths.walker import MAX_NODES
 from kg_embed.reading import find_node
 from kgqa import datasets as files
 from kgqa.answering.from_graph import FactAnswerer
@@ -15,11 +14,14 @@ from kgqa.answering.sentences import SentenceRanker
 from kgqa.answering.service import Service
 from kgqa.datasets import FactQuestion, RelationPool, SentenceQuestion
 from kgqa.evaluation import metrics
+from kgqa.evaluation.rows import row_set
 from kgqa.ranker.path_scorer import FactScorer
 from kgqa.ranker.runtime import in_parallel
 from kgqa.results import Result
 from kgqa.training.data import pool_set
 from kgqa.training.examples import FactExample
+
+_ALL_ROWS = 100_000
 
 
 class _Report:
@@ -51,6 +53,17 @@ class SentenceReport(_Report):
     calibration_error: float  # Over all pairs.
 
 
+@dataclass(frozen=True)
+class RowsReport(_Report):
+    """A question whose rows are null has no answer in the graph, and is exact unless it is `answered`."""
+
+    n: int
+    exact: float
+    f1: float  # Over the sets of cells.
+    answered: float
+    exact_when_answered: float
+
+
 def judge(index: Index, question: FactQuestion, result: Result) -> tuple[bool, float]:
     """Whether the first answer is right, and the F1 of the selected ones. Gold answers are ids or names."""
     nodes = [find_node(index.graph, answer) for answer in question.answers]
@@ -64,11 +77,26 @@ def judge(index: Index, question: FactQuestion, result: Result) -> tuple[bool, f
 
 def evaluate_facts(answerer: FactAnswerer, questions: list[FactQuestion]) -> FactReport:
     def outcome(question: FactQuestion) -> tuple[bool, float, float, bool]:
-        result = answerer.answer(question.text, top=MAX_NODES if len(question.answers) > 100 else None)
+        result = answerer.answer(question.text, top=_ALL_ROWS if len(question.answers) > 100 else None)
         confidence = result.answers[0].score if result.answers else 0.0
         return *judge(answerer.index, question, result), confidence, result.status == "answered"
 
     return _fact_report(in_parallel(outcome, questions))
+
+
+def evaluate_rows(answerer: FactAnswerer, questions: list[FactQuestion]) -> RowsReport:
+    def outcome(question: FactQuestion) -> tuple[bool, float, bool]:
+        result = answerer.answer(question.text, top=_ALL_ROWS if len(question.rows or ()) > 100 else None)
+        is_answered = result.status == "answered"
+        if question.rows is None:
+            return not is_answered, not is_answered, is_answered
+        given, gold = row_set(result.rows or ()), row_set(question.rows)
+        cells = [{cell for row in rows for cell in row} for rows in (given, gold)]
+        return given == gold, metrics.f1(*cells) if any(cells) else 1.0, is_answered
+
+    exact, f1, answered = np.array(in_parallel(outcome, questions), float).T
+    when_answered = exact @ answered / max(1, answered.sum())
+    return RowsReport(len(questions), *map(float, (exact.mean(), f1.mean(), answered.mean(), when_answered)))
 
 
 def evaluate_pools(scorer: FactScorer, pools: list[RelationPool]) -> FactReport:
@@ -110,12 +138,14 @@ def _fact_report(outcomes: list[tuple[bool, float, float, bool]]) -> FactReport:
 
 def evaluate(
     ranker: Service, facts: Path | None, relations: Path | None, sentences: Path | None, encoding: str | None = None
-) -> FactReport | SentenceReport:
+) -> FactReport | RowsReport | SentenceReport:
     """A file of fact questions, of relation pools, or of labelled sentences."""
     if facts and relations:
         return evaluate_pools(FactScorer(ranker.stored), files.read_relation_pools(facts, relations))
     if facts:
         questions = files.read_fact_questions(facts, encoding)
+        if any(question.rows is not None for question in questions):
+            return evaluate_rows(ranker.answerer, questions)
         return evaluate_facts(ranker.answerer, questions)
     rows = files.read_sentence_questions(str(sentences), list(ranker.stored.config.features), encoding)
     ranker.prepare(facts=False)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from candidates.generation.english import English
 from candidates.generation.generator import Generator
 from candidates.generation.phrases import X, relation_phrases
+from candidates.paths.walker import Walker
 from kg_embed.graph.words import relation_words
 from kgqa.api import EXAMPLE_GRAPH
 
@@ -43,7 +44,7 @@ def test_any_relation_name_gives_phrases_both_ways(words):
 
 
 def test_generated_questions_are_answerable_and_repeatable(indexed):
-    _, walker = indexed(EXAMPLE_GRAPH)
+    walker = Walker(indexed(EXAMPLE_GRAPH))
     relations = [relation_phrases(relation_words(id), ENGLISH) for id in walker.graph.relations["id"].to_pylist()]
 
     def generate():
@@ -57,5 +58,5 @@ def test_generated_questions_are_answerable_and_repeatable(indexed):
     assert {len(question.mentions) for question in questions} == {1, 2}
     for question in questions:
         assert question.text[slice(*question.mentions[0])] == walker.graph.name(question.topic)
-        assert len(walker.walk(question.topic, question.path).answers)
+        assert len(walker.walk(question.topic, question.path))
         assert question.wrong_paths and question.path not in question.wrong_paths

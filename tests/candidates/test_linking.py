@@ -1,24 +1,24 @@
-import numpy as np
 import pytest
 
+from candidates.linking.mentions import SentenceLinker
+from candidates.linking.question import QuestionLinker
+from candidates.linking.spans import Words
 from kg_embed.graph.words import relation_words
-from kg_embed.reading import ReadOptions
 
 NAMES = ["Gabriel García Márquez", "Spider-Man", "New_York_City", "John Krasinski", "It", "comedy", "Apollo 13", "東京"]
 NAMES += ["Pineapple Express (film)", "The Beatles", "J. R. R. Tolkien", "Søren Kierkegaard", "Alien", "Aliens"]
 
 
 @pytest.fixture(scope="module")
-def linker(indexed):
-    return indexed([(name, "kind", "thing") for name in NAMES])[0]
+def typed(indexed):
+    return indexed([(name, "near", "somewhere") for name in NAMES])
 
 
-def link(linker, marked):
+def link(typed, marked):
     """Brackets stand in for the ranker, which marks the words that look like a name."""
-    text = marked.replace("[", "").replace("]", "")
-    salience = np.full(len(text), -5.0)
-    salience[marked.index("[") : marked.index("]") - 1] = 5
-    return linker.link_question(text, salience)
+    words = Words(marked.replace("[", "").replace("]", ""))
+    salience = [5 if marked.index("[") <= start < marked.index("]") - 1 else -5 for start, _ in words.places]
+    return QuestionLinker(typed, {"where", "was", "born"}).link(words, salience)
 
 
 @pytest.mark.parametrize(
@@ -41,30 +41,17 @@ def link(linker, marked):
         ("[東京]はどこ", "東京"),
     ],
 )
-def test_mentions_are_found(linker, question, name):
-    links = link(linker, question)
-    assert linker.graph.id(links.found[0].node) == name
-    assert links.found[0].score > links.unknown.score
+def test_mentions_are_found(typed, question, name):
+    assert typed.graph.id(link(typed, question)[0].nodes[0]) == name
 
 
-@pytest.mark.parametrize("question", ["who flew [Apollo 12]", "where is it that [John Blorp] was born"])
-def test_an_unknown_name_beats_a_partial_match(linker, question):
-    links = link(linker, question)
-    assert all(found.score < links.unknown.score for found in links.found)
+def test_another_number_is_another_name(typed):
+    assert not any(found.is_whole for found in link(typed, "who flew [Apollo 12]"))
 
 
-def test_context_tells_namesakes_apart(indexed, tmp_path):
-    (tmp_path / "names.tsv").write_text("p1\tParis\np2\tParis\n")
-    facts = [("p1", "in", "France"), ("p1", "on", "Seine"), ("p2", "in", "Texas")]
-    linker, _ = indexed(facts, ReadOptions(names=tmp_path / "names.tsv"))
-    for question, wanted in (("who runs [Paris]", "p1"), ("who runs [Paris, Texas]", "p2")):
-        ids = [linker.graph.id(found.node) for found in link(linker, question).found]
-        assert next(id for id in ids if id.startswith("p")) == wanted
-
-
-def test_sentences_link_whole_names_and_no_stop_words(linker):
-    links = linker.link_sentence("It was John Krasinski, not Tolkien, in New York City.")
-    assert {linker.graph.id(found.node) for found in links} == {"John Krasinski", "New_York_City"}
+def test_sentences_link_whole_names_and_no_stop_words(typed):
+    mentions = SentenceLinker(typed.names).link_sentence("It was John Krasinski, not Tolkien, in New York City.")
+    assert {typed.graph.id(found.node) for found in mentions} == {"John Krasinski", "New_York_City"}
 
 
 @pytest.mark.parametrize(

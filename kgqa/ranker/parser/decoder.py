@@ -65,7 +65,7 @@ class Decoder(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """(B, L, A) log-probabilities of the next action, and the LSTMs' states.
 
-        With `carried` (4, L, width), there is one question, and L counts the programs of a beam that each take one step.
+        With `carried` (4, L, width), there is one question, and L counts a beam's programs, which each take one step.
         """
         x, states = self.dropout(pick(actions, previous)) + self.purposes(purpose), []
         for at, (lstm, attention) in enumerate(zip(self.lstms, self.attentions, strict=True)):
