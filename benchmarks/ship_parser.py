@@ -9,20 +9,18 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import torch
 from labelled import Job
 from written.domains import TODAY
 
 from kg_embed.machine import cores
 from kg_embed.storage import store
-from kgqa.ranker.network.bert import Batch, Bert
-from kgqa.ranker.parser.inputs import name_ids
 from kgqa.ranker.parser.network import ParserNetwork
 from kgqa.ranker.parser.stored import ParserConfig, StoredParser
 from kgqa.ranker.tokens import Tokens
+from kgqa.training.parsing.corpus import Corpus
 from kgqa.training.parsing.examples import ParseSet, parse_set
-from kgqa.training.parsing.loop import Corpus, ParseSchedule, fit_parser
+from kgqa.training.parsing.loop import ParseSchedule, fit_parser
 
 # Each module of benchmarks/labelled, and its share of every batch.
 SHARES = {"invented": 0.45, "spider": 0.24, "freebase": 0.13, "generated": 0.08, "queries": 0.06, "overnight": 0.04}
@@ -54,15 +52,6 @@ def read_sets(data: Path, work: Path, source: str, split: str, every: int = 1) -
     return sets
 
 
-@torch.no_grad()
-def embed(texts: list[str], device: str) -> np.ndarray:
-    """As the published backbone embeds them. That is the space into which a graph's vectors are mapped."""
-    bert, vectors = Bert(ParserConfig.backbone).to(device).eval(), []
-    for ids in torch.from_numpy(np.stack([name_ids(text, _tokens()) for text in texts])).to(device).split(2048):
-        vectors.append(torch.nn.functional.normalize(bert(ids, ids * 0, Batch(ids > 0))[2], dim=1).cpu())
-    return torch.cat(vectors).numpy()
-
-
 def train_parser(
     data: Path, work: Path, shares: dict[str, float], schedule: ParseSchedule, config: ParserConfig, every: int = 1
 ) -> StoredParser:
@@ -70,7 +59,7 @@ def train_parser(
     groups = {source: read_sets(data, work, source, "train", every) for source in shares}
     groups |= {f"{source} dev": read_sets(data, work, source, "dev", every) for source in shares}
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    corpus = Corpus(groups, lambda texts: embed(texts, device))
+    corpus = Corpus(groups, config, device)
     torch.manual_seed(schedule.seed)
     network = ParserNetwork(config).to(device)
     fit_parser(network, corpus, shares, schedule, work / f"parser-{schedule.seed}.checkpoint")

@@ -43,7 +43,7 @@ def export(ranker: StoredRanker, part: str, folder: Path) -> None:
         parser = ParserNetwork.load(ranker.parser)
         (folder / "tokenizer.json").write_bytes(parser.config.backbone.file("tokenizer.json").read_bytes())
         for name, module, examples, varying in parser_modules(parser):
-            _write(module, examples, varying, folder / f"{name}.onnx", quantise=name in ("encoder", "schema"))
+            _write(module, examples, varying, folder / f"{name}.onnx", quantise=name in ("encoder", "names", "schema"))
         return
     network, config = Network.load(ranker), ranker.config
     (folder / "tokenizer.json").write_text(ranker.tokenizer_json(), encoding="utf-8")

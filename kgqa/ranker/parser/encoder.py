@@ -1,6 +1,6 @@
 """Reads a question together with the schema, through relation-aware attention (Wang et al. 2020, RAT-SQL).
 
-The backbone reads the question alone, and each name of the schema alone, so a schema's names are encoded only once.
+An adapted backbone reads the question alone. The published one reads each name of the schema alone, and only once.
 Shapes: B questions, T word pieces, N items, A actions, and `width` numbers for each item.
 """
 
@@ -63,11 +63,11 @@ class RelationAwareLayer(nn.Module):
 
 
 class Backbone(nn.Module):
-    """The adapted BERT, which gives a state for each piece of a question or of a name."""
+    """A BERT that gives a state for each word piece. Unless it `is_adapted`, it is the published one."""
 
-    def __init__(self, config: ParserConfig) -> None:
+    def __init__(self, config: ParserConfig, is_adapted: bool = True) -> None:
         super().__init__()
-        self.bert = Bert(config.backbone, config.adapter, dropout=0.1)
+        self.bert = Bert(config.backbone, config.adapter * is_adapted)
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         batch = Batch(mask)

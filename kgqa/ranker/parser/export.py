@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from candidates.proposing.actions import pointer
 from candidates.proposing.features import TIES, TRAITS
-from kgqa.ranker.parser.encoder import PAIR_FEATURES
+from kgqa.ranker.parser.encoder import PAIR_FEATURES, Backbone
 from kgqa.ranker.parser.network import ParserNetwork
 
 _SIZES = {"pieces": 7, "items": 9, "actions": pointer(9), "beam": 3, "words": 4, "candidates": 5, "length": 6}
@@ -19,6 +19,7 @@ def parser_modules(network: ParserNetwork) -> Iterator[tuple[str, nn.Module, dic
     pairs, actions = (real, 1, "items", "items", PAIR_FEATURES), (real, 1, "actions", width)
     shapes: dict[str, tuple[nn.Module, dict[str, tuple]]] = {
         "encoder": (network.backbone, {"ids": (whole, 1, "pieces")}),
+        "names": (Backbone(network.config, is_adapted=False), {"ids": (whole, 1, "pieces")}),
         "schema": (network.encoder, {
             "states": (real, 1, "pieces", text),
             "piece_words": (whole, 1, "pieces"),

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import Tensor, nn
+from torch import nn
 
 from kg_embed.errors import KgqaError
 from kgqa.ranker.parser.decoder import Checker, Decoder
@@ -35,10 +34,3 @@ class ParserNetwork(nn.Module):
     def stored(self) -> StoredParser:
         halved = {key: value.detach().cpu().half().contiguous() for key, value in self.state_dict().items()}
         return StoredParser(self.config, save(halved))
-
-    def encode_names(self, ids: Tensor) -> Tensor:
-        """From (names, pieces), padded with 0, to (names, 2, text): the mean state and that of the last word piece."""
-        mask = ids > 0
-        states, lengths = self.backbone(ids, mask), mask.sum(1)
-        last = states[torch.arange(len(ids), device=ids.device), (lengths - 2).clamp(min=0)]
-        return torch.stack([states.sum(1) / lengths[:, None], last], dim=1)

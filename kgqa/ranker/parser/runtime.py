@@ -45,9 +45,10 @@ class Parser(Exported):
 
     def encode_names(self, texts: Sequence[str]) -> np.ndarray:
         """(names, 2, text): each one's mean state, and the state of its last word piece."""
+        encoder = Session(self._folder / "names.onnx")
 
         def encode(text: str) -> np.ndarray:
-            states = self._encoder(ids=np.trim_zeros(name_ids(text, self.tokens), "b")[None])[0][0]
+            states = encoder(ids=np.trim_zeros(name_ids(text, self.tokens), "b")[None])[0][0]
             return np.stack([states.mean(axis=0), states[-2]]).astype(np.float16)
 
         distinct = list(dict.fromkeys(texts))

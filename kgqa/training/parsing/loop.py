@@ -1,25 +1,28 @@
 """The parser's training loop. It resumes from its checkpoint, and ends with a running mean of its weights."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.data import DataLoader, Dataset
 
 from kg_embed.progress import Progress, silent
 from kg_embed.storage.files import replacing
 from kgqa.ranker.parser.network import ParserNetwork
-from kgqa.training.parsing.batches import ParseBatch, Placed, collate
-from kgqa.training.parsing.examples import ParseSet
+from kgqa.training.parsing.batches import ParseBatch, collate
+from kgqa.training.parsing.corpus import Corpus
 from kgqa.training.parsing.objective import Losses, ParseObjective
 
 log = logging.getLogger("kgqa")
-_SORTED_TOGETHER = 4  # Batches that are drawn at once and then split by size, which saves padding.
-_ADAPTER_RATE, _WARM_UP, _AVERAGED = 0.5, 0.06, 0.1
+_SORTED_TOGETHER = 8  # Batches that are drawn at once and then split by size, which saves padding.
+_MOST_DEV = 1200  # Examples of each dev group that are measured.
+_ADAPTER_PACE, _WARM_UP, _AVERAGED = 0.5, 0.03, 0.06
 
 
 @dataclass(frozen=True)
@@ -30,26 +33,6 @@ class ParseSchedule:
     checks: int = 4  # How often dev is measured and a checkpoint is written.
     seed: int = 0
     loaders: int = 0  # Processes that make batches.
-
-
-class Corpus:
-    """Named groups of sets, with one table of all their names. `embed` turns texts into unit vectors."""
-
-    def __init__(self, groups: Mapping[str, Sequence[ParseSet]], embed: Callable[[list[str]], np.ndarray]) -> None:
-        self.names, self.groups = [""], {name: list[Placed]() for name in groups}
-        ends: list[tuple[list[str], list[str]]] = [([], [])]
-        for name, sets in groups.items():
-            for each in sets:
-                self.groups[name] += [Placed(example, len(self.names)) for example in each.examples]
-                self.names += each.names
-                ends += each.ends
-        texts = {text: at for at, text in enumerate(dict.fromkeys(t for pair in ends for end in pair for t in end))}
-        rows = [[texts[text] for text in end] for pair in ends for end in pair]
-        flat, starts = [at for row in rows for at in row], np.cumsum([0, *map(len, rows[:-1])])
-        means = torch.nn.functional.embedding_bag(
-            torch.tensor(flat), torch.from_numpy(embed(list(texts))), torch.from_numpy(starts)
-        )
-        self.ends = torch.nn.functional.normalize(means, dim=1).half().unflatten(0, (-1, 2))
 
 
 class _Batches(Dataset):
@@ -82,18 +65,14 @@ def fit_parser(
 ) -> None:
     """Batches are drawn from the groups in `shares`. The corpus's other groups are dev, and are measured and logged."""
     device = next(network.parameters()).device
-    objective = ParseObjective(network, corpus.names, corpus.ends).to(device)
-    adapters = list(network.backbone.parameters())
-    others = [parameter for name, parameter in network.named_parameters() if not name.startswith("backbone.")]
-    optimiser = torch.optim.AdamW(
-        [{"params": adapters}, {"params": others}], betas=(0.9, 0.98), weight_decay=0.05, fused=True
-    )
-    parameters: list[Tensor] = [*adapters, *others]
+    objective = ParseObjective(network, corpus.terms)
+    optimisers, parameters = _optimisers(network), list[Tensor](network.parameters())
     mean, done = [parameter.detach().clone() for parameter in parameters], 0
     if checkpoint and checkpoint.exists():
         saved = torch.load(checkpoint, device, weights_only=True)
         network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         mean, done = saved["mean"], saved["done"]
         log.info("Resuming from step %d of %d.", done, schedule.steps)
     steps = range(done, schedule.steps)
@@ -101,30 +80,51 @@ def fit_parser(
     loader = DataLoader(batches, None, sampler=steps, num_workers=schedule.loaders, pin_memory=device.type == "cuda")
     for step, batch in zip(steps, loader, strict=True):
         ramp = min((step + 1) / (_WARM_UP * schedule.steps), 1.05 - step / schedule.steps)
-        for group, rate in zip(optimiser.param_groups, (_ADAPTER_RATE, 1), strict=True):
-            group["lr"] = schedule.learning_rate * rate * ramp
         losses = _run(objective.train(), batch)
         losses.total.backward()
         torch.nn.utils.clip_grad_norm_(parameters, 2.0)
-        optimiser.step()
-        optimiser.zero_grad()
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.learning_rate * group["pace"] * ramp
+            optimiser.step()
+            optimiser.zero_grad()
         with torch.no_grad():
             torch._foreach_lerp_(mean, parameters, min(1.0, 1 / (_AVERAGED * (step + 1))))
         progress("Training the parser", step + 1, schedule.steps)
         if (step + 1) * schedule.checks // schedule.steps > step * schedule.checks // schedule.steps:
             log.info("Step %d, loss %.2f. %s", step + 1, losses.total.item(), _report(objective, corpus, shares))
             if checkpoint:
-                state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "mean": mean}
+                state = {"network": network.state_dict(), "optimisers": [each.state_dict() for each in optimisers]}
                 with replacing(checkpoint) as path:
-                    torch.save(state | {"done": step + 1}, path)
+                    torch.save(state | {"mean": mean, "done": step + 1}, path)
     with torch.no_grad():
         torch._foreach_copy_(parameters, mean)
     log.info("With the mean weights: %s", _report(objective, corpus, shares))
 
 
+def _optimisers(network: ParserNetwork) -> list[torch.optim.Optimizer]:
+    """Muon for the large matrices, which it teaches in fewer steps, and AdamW for the adapters and the rest."""
+    adapters, matrices, others = (list[Tensor]() for _ in range(3))
+    for name, parameter in network.named_parameters():
+        is_matrix = parameter.ndim == 2 and min(parameter.shape) >= network.config.width // 2
+        (adapters if name.startswith("backbone.") else matrices if is_matrix else others).append(parameter)
+    groups = [{"params": adapters, "pace": _ADAPTER_PACE}, {"params": others, "pace": 1.0}]
+    return [
+        torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.05, fused=True),
+        torch.optim.Muon([{"params": matrices, "pace": 1.0}], ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+    ]
+
+
+@cache
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies such numbers itself. Emulating them would be slower than not using them."""
+    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
 def _run(objective: ParseObjective, batch: ParseBatch) -> Losses:
-    device = objective.ends.device
-    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+    device = objective.terms.ends.device
+    # For texts this short, plain attention is quicker than the fused kernels.
+    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)), sdpa_kernel(SDPBackend.MATH):
         return objective(ParseBatch(*(tensor.to(device, non_blocking=True) for tensor in batch)))
 
 
@@ -134,7 +134,8 @@ def _report(objective: ParseObjective, corpus: Corpus, trained: Mapping[str, flo
     lines = []
     for name, group in corpus.groups.items():
         if name not in trained and group:
-            losses = [_run(objective.eval(), collate(group[at : at + 128])) for at in range(0, len(group), 128)]
+            sample = group[:: 1 + len(group) // _MOST_DEV]
+            losses = [_run(objective.eval(), collate(sample[at : at + 32])) for at in range(0, len(sample), 32)]
             exact, checked = torch.cat([part.exact for part in losses]), torch.stack([part.checked for part in losses])
             lines.append(f"{name} {exact.float().mean():.3f} (checker {checked.mean():.2f})")
     return ", ".join(lines)

@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from candidates.proposing.actions import Op
 from kgqa.ranker.parser.decoder import FORBIDDEN
-from kgqa.ranker.parser.inputs import name_ids
 from kgqa.ranker.parser.network import ParserNetwork
 from kgqa.training.parsing.batches import ParseBatch
+from kgqa.training.parsing.corpus import Terms
 
 _SMOOTHING, _CHECKING, _LACKING = 0.04, 0.5, 0.5
 _KNOWLEDGE_DROPOUT = 0.25
@@ -24,28 +23,13 @@ class Losses(NamedTuple):
 
 
 class ParseObjective(nn.Module):
-    """`names` and `ends` (names, 2, text) have a row for each kind and relation of every graph. Row 0 is blank."""
-
-    name_ids: Tensor
-    name_rows: Tensor
-    ends: Tensor
-
-    def __init__(self, network: ParserNetwork, names: list[str], ends: Tensor) -> None:
+    def __init__(self, network: ParserNetwork, terms: Terms) -> None:
         super().__init__()
-        self.network = network
-        distinct = {name: at for at, name in enumerate(dict.fromkeys(names))}
-        ids = np.stack([name_ids(name, network.tokens) for name in distinct])
-        self.register_buffer("name_ids", torch.from_numpy(ids), persistent=False)
-        self.register_buffer("name_rows", torch.tensor([distinct[name] for name in names]), persistent=False)
-        self.register_buffer("ends", ends, persistent=False)
+        self.network, self.terms = network, Terms(*(table.to(network.encoder.ops.device) for table in terms))
 
     def forward(self, batch: ParseBatch) -> Losses:
         network, padding = self.network, ~batch.present * FORBIDDEN
-        used, rows = self.name_rows[batch.schema_rows].unique(return_inverse=True)
-        encoded_names = network.encode_names(self.name_ids[used])
-        names = (
-            F.embedding(rows, encoded_names.flatten(1)).unflatten(2, (2, -1)) * (batch.schema_rows > 0)[..., None, None]
-        )
+        names = self.terms.names[self.terms.name_rows[batch.schema_rows]].float()
         states = network.backbone(batch.ids, batch.ids > 0)
         bits = batch.traits.int(), batch.ties.int()
         encoded = network.encoder(states, batch.piece_words, batch.spans, names, self._knowledge(batch), *bits, padding)
@@ -82,7 +66,7 @@ class ParseObjective(nn.Module):
 
     def _knowledge(self, batch: ParseBatch) -> Tensor:
         """A real graph's vectors give only a blurred idea of its names, so training blurs them towards their mean."""
-        ends = self.ends[batch.schema_rows].float()
+        ends = self.terms.ends[batch.schema_rows].float()
         if not self.training:
             return ends
         real = ends.abs().amax(-1, keepdim=True) > 0
