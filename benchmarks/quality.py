@@ -15,12 +15,13 @@ import semeval
 from questions import gold
 from shipped_data import held_out_pools
 
+from candidates.linking.spans import Words
 from kg_embed.storage.store import MANIFEST
 from kgqa import KnowledgeBase, Ranker, ReadOptions, TrainOptions
 from kgqa import datasets as files
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.sentences import graph_votes
-from kgqa.evaluation.reports import evaluate, evaluate_facts, evaluate_sentences, judge
+from kgqa.evaluation.reports import evaluate, evaluate_facts, evaluate_sentences
 from kgqa.ranker.network.ranker import Network
 from kgqa.ranker.runtime import TextEmbedder, in_parallel
 from kgqa.training import validation
@@ -92,9 +93,6 @@ class Benchmarks:
         for hops in (1, 2, 3):
             show(f"metaqa {hops}-hop", evaluate_facts((kb or self.kb("metaqa")).answerer, self._metaqa(hops)))
 
-    def unlabelled(self) -> None:
-        self.metaqa(self._trained("metaqa", "unlabelled", TrainOptions()))
-
     def labelled(self) -> None:
         self.metaqa(self._trained("metaqa", "labelled", TrainOptions(facts=[self._metaqa_labels()])))
 
@@ -138,35 +136,14 @@ class Benchmarks:
             return text[:at] + edit + text[at + 2 :]
 
         typed = [question.text for question in questions]
-        misspelt = [with_typo(text, answerer.graph.text(topic)) for text, topic in zip(typed, topics, strict=True)]
+        misspelt = [
+            with_typo(text, answerer.index.graph.text(topic)) for text, topic in zip(typed, topics, strict=True)
+        ]
         for name, texts in (("as typed", typed), ("one typo", misspelt)):
-            found = [[link.node for link in links.found[:20]] for links in in_parallel(answerer.link, texts)]
-            print(f"subject in top 20 links, {name}: {np.mean(list(map(list.__contains__, found, topics))):.3f}")
-
-    def abstention(self) -> None:
-        """Half the questions stay answerable. A quarter lose their entity, and a quarter the relation they ask for."""
-        questions, facts = self._metaqa(1, brackets=True), self._metaqa_facts()
-        topics = [re.search(r"\[(.*)\]", question.text)[1] for question in questions]
-        quarter = len(questions) // 4
-        gone, kept = set(topics[:quarter]), set(topics[2 * quarter :])
-        pairs = {
-            (topic, answer)
-            for topic, q in zip(topics[quarter : 2 * quarter], questions[quarter:], strict=False)
-            for answer in q.answers
-        }
-        facts = [f for f in facts if not ({f[0], f[2]} & gone or (f[0], f[2]) in pairs or (f[2], f[0]) in pairs)]
-        kb = self._metaqa_part(f"gaps-{self.dev}-{self.sample}", facts, "unlabelled")
-        results = list(kb.ask_many([re.sub(r"[][]", "", question.text) for question in questions]))
-        answered = np.array([result.status == "answered" for result in results])
-        right = np.array([judge(kb.index, *pair)[0] for pair in zip(questions, results, strict=True)])
-        answerable = np.array([at >= 2 * quarter and topic in kept - gone for at, topic in enumerate(topics)])
-        print(f"right among the answered: {right[answered].mean():.3f}")
-        for name, part in (
-            ("answerable", answerable),
-            ("no entity", slice(quarter)),
-            ("no relation", slice(quarter, 2 * quarter)),
-        ):
-            print(f"answered, {name}: {answered[part].mean():.3f}")
+            found = in_parallel(
+                lambda text: [link.nodes[0] for link in answerer.reader.paths.link(Words(text))[0]], texts
+            )
+            print(f"subject among the links, {name}: {np.mean(list(map(list.__contains__, found, topics))):.3f}")
 
     def half_graph(self) -> None:
         facts = self._metaqa_facts()
@@ -182,19 +159,6 @@ class Benchmarks:
                 f"half of metaqa, predictions {predictions}, recall@10 {recall:.3f}",
                 evaluate_facts(answerer, questions),
             )
-
-    def kinds(self) -> None:
-        """The model-labelled sets. A list counts as right if its first answer is, and F1 shows the rest."""
-        for name in (name for name in gold.SETS if name.endswith("-dev") == self.dev):
-            rows = gold.load(name, lambda graph: self.kb(graph).index.graph)
-            right, f1 = np.mean([judge(self.kb(g).index, q, self.kb(g).ask(q.text)) for g, q in rows], axis=0)
-            print(f"{name}: n {len(rows)}, hits@1 {right:.3f}, f1 {f1:.3f}")
-
-    def mediators_trained(self) -> None:
-        """The mediator questions, which are all over one graph, after `kgqa train` on it with no labels."""
-        kb = self._trained("nobel", "nobel", TrainOptions())
-        rows = gold.load("mediators-dev" if self.dev else "mediators", lambda _: kb.index.graph)
-        show("mediators, trained", evaluate_facts(kb.answerer, [question for _, question in rows]))
 
     def guess(self) -> None:
         questions = files.read_fact_questions(self.data / f"qanta/{'buzz' if self.dev else 'guess'}dev.tsv.gz")

@@ -1,13 +1,17 @@
 """Rebuild the shipped ranker: python benchmarks/ship.py --data DIR. Run it again to resume."""
 
 import argparse
+import logging
 import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from ship_judge import judge_for
+from ship_parser import train_parser
 from shipped_data import fact_sets, sentence_sets
+from suites import Suites
 
 from kg_embed.storage import store
 from kgqa.answering.sentence_scorer import SentenceScorer
@@ -29,6 +33,7 @@ class Stage:
     sifted: tuple[str, ...] = ()  # The sets that are first cut down to what the ranker still has to learn.
 
 
+PARTS = ("network", "parser", "judge")  # In the order in which they are trained.
 JOINT = {
     "simplequestions": (0.5, 64),
     "freebaseqa": (0.1, 32),
@@ -143,22 +148,33 @@ def save(ranker: StoredRanker, folder: Path) -> None:
         ranker.save(transaction)
 
 
+def train_network(data: Path, work: Path) -> StoredRanker:
+    torch.manual_seed(0)
+    ranker = Network(RankerConfig()).stored()
+    sets = fact_sets(data, work, ranker) | sentence_sets(data, work, ranker)
+    for number, stage in enumerate(STAGES):
+        folder = work / f"stage-{number}"
+        if not (folder / store.MANIFEST).exists():
+            save(train(ranker, sets, stage), folder)
+        ranker = StoredRanker.open(folder)
+    return finish(ranker, sets)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, default=Path("work"), help="where graphs and finished stages are kept")
     parser.add_argument("--out", type=Path, default=SHIPPED)
+    parser.add_argument("--start", choices=PARTS, default=PARTS[0], help="earlier parts are kept as they are shipped")
     given = parser.parse_args()
-    torch.manual_seed(0)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     torch.set_float32_matmul_precision("high")
-    ranker = Network(RankerConfig()).stored()
-    sets = fact_sets(given.data, given.work, ranker) | sentence_sets(given.data, given.work, ranker)
-    for number, stage in enumerate(STAGES):
-        folder = given.work / f"stage-{number}"
-        if not (folder / store.MANIFEST).exists():
-            save(train(ranker, sets, stage), folder)
-        ranker = StoredRanker.open(folder)
-    save(finish(ranker, sets), given.out)
+    ranker = train_network(given.data, given.work) if given.start == "network" else StoredRanker.open(SHIPPED)
+    if given.start != "judge":
+        ranker = replace(ranker, own_parser=train_parser(given.data, given.work))
+    save(ranker, given.work / "unjudged")
+    judge = judge_for(Suites(given.data, given.work, "dev", given.work / "unjudged"))
+    save(replace(ranker, own_parser=replace(ranker.parser, judge=judge)), given.out)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
-"""Train the shipped parser: python benchmarks/ship_parser.py --data DIR --out FOLDER. Run it again to resume."""
+"""Training the shipped parser. It resumes from what it has left in its folder of work."""
 
-import argparse
 import logging
 import pickle
 from collections import Counter
@@ -14,7 +13,6 @@ from labelled import Job
 from written.domains import TODAY
 
 from kg_embed.machine import cores
-from kg_embed.storage import store
 from kgqa.ranker.parser.network import ParserNetwork
 from kgqa.ranker.parser.stored import ParserConfig, StoredParser
 from kgqa.ranker.tokens import Tokens
@@ -24,7 +22,8 @@ from kgqa.training.parsing.loop import ParseSchedule, fit_parser
 
 # Each module of benchmarks/labelled, and its share of every batch.
 SHARES = {"invented": 0.45, "spider": 0.24, "freebase": 0.13, "generated": 0.08, "queries": 0.06, "overnight": 0.04}
-SCHEDULE = ParseSchedule(steps=6000, batch_size=256, learning_rate=1e-3, checks=6)
+SCHEDULE = ParseSchedule(steps=3200, batch_size=64, learning_rate=1.5e-3, checks=10)
+EVERY = {"invented": 2, "freebase": 2, "generated": 2}  # Of these, a run of that length needs only every second graph.
 log = logging.getLogger("kgqa")
 
 
@@ -37,8 +36,9 @@ def _prepare(job: Job) -> ParseSet:
     return parse_set(*job(), _tokens(), TODAY)
 
 
-def read_sets(data: Path, work: Path, source: str, split: str, every: int = 1) -> list[ParseSet]:
+def read_sets(data: Path, work: Path, source: str, split: str) -> list[ParseSet]:
     """They are kept in `work`, so that a run which resumes does not make them again."""
+    every = EVERY.get(source, 1)
     kept = work / f"parse-{source}-{split}-{every}.pickle"
     if kept.exists():
         return pickle.loads(kept.read_bytes())
@@ -52,27 +52,14 @@ def read_sets(data: Path, work: Path, source: str, split: str, every: int = 1) -
     return sets
 
 
-def train_parser(
-    data: Path, work: Path, shares: dict[str, float], schedule: ParseSchedule, config: ParserConfig, every: int = 1
-) -> StoredParser:
+def train_parser(data: Path, work: Path) -> StoredParser:
+    """It has no judge yet."""
     work.mkdir(parents=True, exist_ok=True)
-    groups = {source: read_sets(data, work, source, "train", every) for source in shares}
-    groups |= {f"{source} dev": read_sets(data, work, source, "dev", every) for source in shares}
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    groups = {source: read_sets(data, work, source, "train") for source in SHARES}
+    groups |= {f"{source} dev": read_sets(data, work, source, "dev") for source in ("spider", "invented")}
+    config, device = ParserConfig(), "cuda" if torch.cuda.is_available() else "cpu"
     corpus = Corpus(groups, config, device)
-    torch.manual_seed(schedule.seed)
+    torch.manual_seed(SCHEDULE.seed)
     network = ParserNetwork(config).to(device)
-    fit_parser(network, corpus, shares, schedule, work / f"parser-{schedule.seed}.checkpoint")
+    fit_parser(network, corpus, SHARES, SCHEDULE, work / "parser.checkpoint")
     return network.stored()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--out", type=Path, required=True, help="a ranker's folder, to which the parser is added")
-    parser.add_argument("--work", type=Path, default=Path("work"))
-    given = parser.parse_args()
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    trained = train_parser(given.data, given.work, SHARES, SCHEDULE, ParserConfig())
-    with store.write(given.out) as transaction:
-        trained.save(transaction)

@@ -66,7 +66,7 @@ class Speed:
         kb.prepare(sentences=False)
         times = []
         for question in self._large_questions(kb, 1000):
-            kb.answerer.scorer.question.cache_clear()
+            kb.answerer.reader.paths.scorer.question.cache_clear()
             started = time.perf_counter()
             kb.ask(question)
             times.append(1000 * (time.perf_counter() - started))

@@ -78,6 +78,13 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class OtherReading:
+    understood: str
+    query: Any
+    score: float
+
+
+@dataclass(frozen=True)
 class Result:
     question: str
     status: Status
@@ -94,11 +101,13 @@ class Result:
     total: int | None = None  # The rows before any cut.
     left_out: int = 0  # Values that could not be compared or added up, such as "unknown" among prices.
     ids: list[list[str | None]] | None = None  # For each cell of `rows`, the id of the entity that it names, if any.
+    readings: list[OtherReading] = field(default_factory=list)  # What else the question may mean, likeliest first.
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `kgqa rank --json`."""
         answers = [answer.to_dict() for answer in self.answers]
-        return vars(self) | {"answers": answers, "explanation": self.explanation and asdict(self.explanation)}
+        explanation, readings = self.explanation and asdict(self.explanation), list(map(asdict, self.readings))
+        return vars(self) | {"answers": answers, "explanation": explanation, "readings": readings}
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row an answer."""

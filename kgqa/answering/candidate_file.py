@@ -24,7 +24,7 @@ def describe_candidates(answerer: FactAnswerer, question: str) -> list[dict[str,
     readings, graph, candidates = answerer.reader.read(words), answerer.index.graph, []
     for reading in readings.found:
         topic = reading.topic
-        result = report(question, reading.meaning, answerer.index.typed, top=_ANSWERS) if reading.trial.total else None  # type: ignore[arg-type]
+        result = report(question, reading.query, answerer.index.typed, top=_ANSWERS) if reading.trial.total else None
         answers = result.answers if result else []
         hops = [(graph.relations["id"][relation_of(step)].as_py(), bool(is_backward(step))) for step in reading.path]
         candidate = {
@@ -52,4 +52,4 @@ def listed_among(question: str, candidates: list[dict[str, Any]]) -> Callable[[R
 
 def _query(reading: Reading) -> Any:
     """None for a reading that is no query over the graph, such as "tell me about X"."""
-    return to_json(reading.meaning) if reading.is_query else None  # type: ignore[arg-type]
+    return to_json(reading.query) if reading.is_query else None

@@ -6,18 +6,21 @@ from dataclasses import replace
 from candidates.linking.spans import Words
 from candidates.proposing.context import MAX_WORDS
 from candidates.proposing.meanings import About, Related, lacking_names
+from candidates.query.english import to_english
+from candidates.query.json_form import to_json
 from candidates.query.limits import OverBudget
 from kgqa.answering import doubts
 from kgqa.answering.attention import explain
 from kgqa.answering.exploring import connect, describe
 from kgqa.answering.index import Index
 from kgqa.answering.judge import Judge, Ranked
+from kgqa.answering.predicted import predicted_answers
 from kgqa.answering.readings import QuestionReader, Reading, Readings
 from kgqa.answering.reporting import report
-from kgqa.results import Answer, Result
+from kgqa.results import Answer, OtherReading, Result
 
 LEAST_LISTED = 0.01  # A reading that is less likely than this is not offered even as a guess.
-_RUNNERS_UP_TO = 5
+_RUNNERS_UP_TO, _OTHER_READINGS = 5, 3
 
 
 class FactAnswerer:
@@ -66,9 +69,24 @@ class FactAnswerer:
         doubt = doubts.cause(readings, ranked, unused) if unused or best.probability < self.judge.sure else None
         notes = filter(None, [doubt, result.reason, *doubts.corrections(readings, best.reading)])
         result = replace(result, status="unsure" if doubt else result.status, reason=" ".join(notes) or None)
-        if result.answers or doubt:
-            result = replace(result, answers=result.answers + self._runners_up(result, ranked[1:], top))
-        return replace(result, unused=unused)
+        others = [other for other in ranked[1:] if other.probability >= LEAST_LISTED and other.reading.is_query]
+        result = replace(result, unused=unused, readings=list(map(self._other_reading, others[:_OTHER_READINGS])))
+        if result.status == "no_answer":
+            return self._with_predictions(result, best, top)
+        return replace(result, answers=result.answers + self._runners_up(result, others, top))
+
+    def _with_predictions(self, result: Result, best: Ranked, top: int | None) -> Result:
+        """The rows stay empty, since the graph holds none."""
+        if not (self._predictions and best.reading.is_query):
+            return result
+        found = predicted_answers(self.index, best.reading.query, top or _RUNNERS_UP_TO)
+        answers = [replace(answer, score=answer.score * best.probability) for answer in found]
+        reason = "The graph does not hold the answer. These are predictions."
+        return replace(result, status="unsure", reason=reason, answers=answers) if answers else result
+
+    def _other_reading(self, ranked: Ranked) -> OtherReading:
+        query = ranked.reading.query
+        return OtherReading(to_english(query, self.index.typed), to_json(query), ranked.probability)
 
     def _report(self, question: str, ranked: Ranked, top: int | None) -> Result:
         meaning, typed, nodes = ranked.reading.meaning, self.index.typed, [x.nodes[0] for x in ranked.reading.links]
@@ -82,7 +100,7 @@ class FactAnswerer:
         listed, found = {answer.id for answer in result.answers}, list[Answer]()
         for other in others:
             room = (top or _RUNNERS_UP_TO) - len(listed)
-            if room > 0 and other.probability >= LEAST_LISTED and other.reading.trial.total:
+            if room > 0 and other.reading.trial.total:
                 answers = self._report(result.question, other, room + len(listed)).answers
                 found += [replace(answer, selected=False) for answer in answers if answer.id not in listed][:room]
                 listed |= {answer.id for answer in found}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from candidates.proposing.meanings import About, Meaning, Related, lacking_names
 from candidates.proposing.outline import Outline
 from candidates.query.limits import BadQuery, Budget, OverBudget
 from candidates.query.run import run
+from candidates.query.tree import Query
 from kg_embed.graph.steps import forward, relation_of, step_along
 from kg_embed.storage.parts import NewPart
 from kgqa.answering.index import Index
@@ -54,6 +55,11 @@ class Reading:
     @property
     def is_query(self) -> bool:
         return _is_query(self.meaning)
+
+    @property
+    def query(self) -> Query:
+        """The meaning of a reading that `is_query`."""
+        return cast(Query, self.meaning)
 
 
 class Readings(NamedTuple):
@@ -111,7 +117,9 @@ class QuestionReader:
         relations = np.array(context.relations, int)
         names = self._names[np.r_[np.array(context.kinds, int), self.outline.kind_count + relations]]
         ends = np.zeros(names.shape, np.float32)
-        ends[len(context.kinds) :] = self.paths.step_knowledge[forward(relations), ::2]
+        if self.index.ranker.config.fact_backbone == self.index.ranker.parser.config.backbone:
+            # Otherwise the graph's vectors were mapped into a space that the parser does not know.
+            ends[len(context.kinds) :] = self.paths.step_knowledge[forward(relations), ::2]
         return names, ends
 
     def _relevance(self, hop_scores: HopScores, topics: list[Mention]) -> np.ndarray | None:
@@ -154,7 +162,7 @@ def pointed_items(program: Program) -> list[int]:
     return [pointed(action)[0] for action in program if action >= OPS]
 
 
-def _is_query(meaning: Meaning) -> bool:
+def _is_query(meaning: Meaning) -> TypeGuard[Query]:
     """Whether it is a query tree that names only what the graph holds."""
     return not (isinstance(meaning, About | Related) or lacking_names(meaning))
 

@@ -18,7 +18,7 @@ class ParserConfig:
     width: int = 256
     heads: int = 8
     layers: int = 4
-    dropout: float = 0.15
+    dropout: float = 0.0
 
 
 @dataclass(frozen=True)

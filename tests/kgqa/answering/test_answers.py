@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgqa import KgqaError, KnowledgeBase, Ranker
-from kgqa.answering import intent
 from kgqa.api import EXAMPLE_GRAPH
 from kgqa.datasets import Question, read_lines
 from kgqa.evaluation.reports import evaluate
@@ -51,10 +50,9 @@ def test_the_example_files_are_mostly_answered(example):
     [
         ("Who directed Blorptastic Voyage?", "no_entity"),
         ("What is the boiling point of Tom Hanks?", "unsure"),
-        ("Which is the longest river in Germany?", "unsupported"),
-        ("Which countries are not in Europe?", "unsupported"),
-        ("Is Paris the capital of France?", "unsupported"),
-        ("Which films did Steven Spielberg direct after 1990?", "unsupported"),
+        ("Where does Tom Hanks live?", "unsure"),
+        ("Who directed Aliens?", "no_entity"),
+        ("Who wrote " + "very " * 70 + "long books?", "unsupported"),
     ],
 )
 def test_what_cannot_be_answered_is_not(example, question, status):
@@ -63,11 +61,8 @@ def test_what_cannot_be_answered_is_not(example, question, status):
     assert status == "unsure" or not result.answers
 
 
-def test_a_relation_may_use_a_word_that_is_otherwise_unsupported():
-    assert intent.unsupported("what is the largest city of [MASK]", "capital")
-    assert not intent.unsupported("what is the largest city of [MASK]", "largest city")
-    assert not intent.unsupported("can you tell me who [MASK] is named after")
-    assert not intent.wants_count("how many people live in [MASK]", ["2,100,000"], "population")
+def test_a_corrected_typo_is_named(example):
+    assert "“Pride and Prejudise” was corrected" in example.ask("Who wrote Pride and Prejudise?").reason
 
 
 def test_a_cut_list_says_so(example):
@@ -104,8 +99,9 @@ def test_written_candidates_give_the_same_answers(example):
     assert {hop["inverse"] for candidate in candidates for hop in candidate["path"]} == {True, False}
     assert "germany" in candidates[0]["words"] or "austria" in candidates[0]["words"]
     assert selected(next(example.ask_many([Question(question, None, candidates)]))) == selected(example.ask(question))
-    candidates[0]["topic"]["id"] = "Atlantis"
-    with pytest.raises(KgqaError, match="Atlantis is not in the graph"):
+    assert next(example.ask_many([Question(question, None, candidates[1:])])).query != candidates[0]["query"]
+    del candidates[0]["query"]
+    with pytest.raises(KgqaError, match="Run build-candidates again"):
         next(example.ask_many([Question(question, None, candidates)]))
 
 
