@@ -48,7 +48,7 @@ def relation_phrases(relation: str, english: English) -> tuple[Phrases, Phrases]
         acting = verb or (english.verb(first[:-1]) if first.endswith("s") and last != "of" else None)
         if acting and last != "by":
             _verb(heads, tails, acting, " ".join(words[1:]))
-        if verb or not acting:
+        if verb or not acting or last == "by":
             _state(heads, tails, " ".join(words))
         if last == "of" and len(words) > 1 and not verb:
             _role(tails, heads, " ".join(words[:-1]))

@@ -33,7 +33,9 @@ def test_phrases_follow_the_form_of_the_name(relation, forwards, backwards):
 @settings(max_examples=200, derandomize=True)
 @given(
     st.lists(
-        st.sampled_from(["has", "of", "by", "in", "s", "ed", "er", "directed", "flows", "x", "é", ":", "{}"]),
+        st.sampled_from(
+            ["has", "of", "by", "in", "s", "ed", "er", "directed", "flows", "flows by", "x", "é", ":", "{}"]
+        ),
         max_size=4,
     )
 )
