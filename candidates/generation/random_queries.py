@@ -14,8 +14,24 @@ from kg_embed.errors import KgqaError
 from kg_embed.graph.steps import is_backward, opposite, relation_of
 from kg_embed.graph.typed import TypedGraph
 
-FORMS = ("follow", "and", "or", "except", "keep", "top", "group", "count", "aggregate", "arithmetic", "age", "exists")
-FORMS += ("compare", "contains", "table", "row")
+FORMS = (
+    "follow",
+    "and",
+    "or",
+    "except",
+    "keep",
+    "top",
+    "group",
+    "count",
+    "aggregate",
+    "arithmetic",
+    "age",
+    "exists",
+    "compare",
+    "contains",
+    "table",
+    "row",
+)
 _OPERATORS = ("=", "!=", "<", "<=", ">", ">=")
 _NUMBERS, _TIMES = ("number", "year"), ("date", "year")
 _VALUES = ("number", "year", "date", "boolean")

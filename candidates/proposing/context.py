@@ -55,7 +55,8 @@ class Context:
     def spans(self) -> list[Span]:
         """Where each item before the kinds stands in the question."""
         single = (Span(at, at + 1) for at in range(len(self.word_items)))
-        return [Span(0, len(self.word_items)), *single, *(item.span for item in (*self.links, *self.quantities))]
+        named = [link.span for link in self.links] + [quantity.span for quantity in self.quantities]
+        return [Span(0, len(self.word_items)), *single, *named]
 
     @cached_property
     def names(self) -> list[Name]:

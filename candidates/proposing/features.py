@@ -1,7 +1,7 @@
 """What is known about a context's items, and about each pair of them, before any network has read the question."""
 
 from enum import IntEnum, auto
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import product
 
 import numpy as np
@@ -177,7 +177,7 @@ def _relation_traits(outline: Outline, relation: int) -> dict:
 
 
 def _pack(ties: dict[Tie, np.ndarray]) -> np.ndarray:
-    return np.sum([holds.astype(np.uint32) << np.uint32(tie) for tie, holds in ties.items()], axis=0, dtype=np.uint32)
+    return reduce(np.bitwise_or, (holds.astype(np.uint32) << np.uint32(tie) for tie, holds in ties.items()))
 
 
 @lru_cache(maxsize=8)

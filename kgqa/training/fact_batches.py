@@ -87,7 +87,7 @@ class FactBatches:
         knowledge = np.zeros((len(examples) + 1, self.runner.network.knowledge_width), np.float32)
         if linked and data.knowledge is not None:
             knowledge[1:] = data.knowledge[[example.topic for example in examples]]
-        return knowledge, knowledge.any(axis=1).astype(np.float32)
+        return knowledge, np.asarray(knowledge.any(axis=1), np.float32)
 
     def _steps(self, data: FactSet, steps: np.ndarray, linked: bool) -> tuple[list[Sequence], np.ndarray]:
         knowledge = np.zeros((len(steps), STEP_ROWS, self.runner.network.knowledge_width), np.float32)

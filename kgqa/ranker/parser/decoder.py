@@ -100,8 +100,9 @@ class Checker(nn.Module):
             nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width // 2), nn.GELU(), nn.Linear(width // 2, 1))
             for _ in range(2)
         )
-        for verdict in self.verdicts:
-            nn.init.constant_(verdict[-1].bias, 3.0)
+        for layer in self.verdicts.modules():
+            if isinstance(layer, nn.Linear) and layer.out_features == 1:
+                nn.init.constant_(layer.bias, 3.0)
 
     def forward(
         self, words: Tensor, pairs: Tensor, actions: Tensor, word_padding: Tensor, programs: Tensor

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
 from kg_embed.errors import KgqaError
@@ -32,7 +32,7 @@ class StoredParser:
         if not (part := snapshot.parts.get("parser")):
             return None
         try:
-            config = ParserConfig(**part.info | {"backbone": Backbone(**part.info["backbone"])})
+            config = replace(ParserConfig(**part.info), backbone=Backbone(**part.info["backbone"]))
             return cls(config, part.files["weights.safetensors"][:], json.loads(part.files["judge.json"][:]))
         except (KeyError, TypeError, ValueError) as error:
             raise KgqaError(f"The parser in {snapshot.folder} is damaged ({error!r}).") from error
