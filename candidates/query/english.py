@@ -1,310 +1,380 @@
-"""A query in plain English, and the headings of its columns.
+"""A query in plain English.
 
-Queries that differ read differently. A phrase that would swallow the words after it is put in brackets.
+A set is a noun and its relative clauses: "the films" "that won an award" and "whose year is after 1990". A phrase that
+would swallow the words after it is put in brackets.
 """
 
-from typing import Any, NamedTuple
+import re
+from dataclasses import replace
+from typing import Any
 
 from candidates.query import tree
-from candidates.query.access import access_to
-from kg_embed.graph.steps import step_along
+from candidates.query.nouns import SIGNS, Nouns, beneath_filters, constant_text
+from candidates.query.phrases import Phrase, joined, listed, open_ended, plain
+from candidates.query.wording import is_plural
 from kg_embed.graph.typed import TypedGraph
-from kg_embed.graph.words import last_words, plural
+from kg_embed.graph.words import plural, singular
 
-_COMPARISONS = {
-    "=": "is",
-    "!=": "is other than",
-    "<": "is less than",
-    "<=": "is at most",
-    ">": "is more than",
-    ">=": "is at least",
-}
-_COMPARISONS_OF_DATES = _COMPARISONS | {"<": "is before", "<=": "is up to", ">": "is after", ">=": "is from"}
-_SIGNS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
-_FUNCTIONS = {"sum": "total", "mean": "average", "min": "lowest", "max": "highest"}
-_FUNCTIONS_OF_DATES = _FUNCTIONS | {"min": "earliest", "max": "latest"}
+_COMPARISONS = {"=": "", "!=": "other than ", "<": "less than ", "<=": "at most ", ">": "more than ", ">=": "at least "}
+_OF_DATES = _COMPARISONS | {"<": "before ", "<=": "no later than ", ">": "after ", ">=": "no earlier than "}
+_OF_COUNTS = _COMPARISONS | {"=": "exactly ", "<": "fewer than "}
 _PLACES = {"anywhere": "contains", "start": "starts with", "end": "ends with"}
-_PLURAL_VERBS = {"has": "have", "is": "are", "was": "were"}
-_PREPOSITIONS = frozenset(["in", "of", "by", "to", "at", "on", "for", "from", "with", "as", "into"])
-
-
-class Phrase(NamedTuple):
-    text: str
-    open: bool = False  # Whether it ends in a clause that words after it would seem to belong to.
-
-    @property
-    def closed(self) -> str:
-        return f"({self.text})" if self.open else self.text
+_EACH = tree.Each()
 
 
 def to_english(query: tree.Query, typed: TypedGraph) -> str:
     """Such as "the products whose category is timber, with their price"."""
-    return _Writer(typed).phrase(query).text
-
-
-def noun(node: tree.Query, typed: TypedGraph) -> str:
-    """What one of a node's results is called."""
-    return _Writer(typed).noun(node)
-
-
-def headings(query: tree.Query, typed: TypedGraph) -> list[str]:
-    """A short heading for each column. No two are the same."""
-    writer = _Writer(typed)
-    of = query.of if isinstance(query, tree.Table) else None
-    columns = query.columns if isinstance(query, tree.Table | tree.Row) else [query]
-    short = [writer.noun(column, of) for column in columns]
-    found: list[str] = []
-    for column, heading in zip(columns, short, strict=True):
-        if short.count(heading) > 1 and isinstance(column, tree.Follow) and not isinstance(column.of, tree.Each):
-            heading = f"{writer.noun(column.of, of)} {heading}"
-        numbered = (f"{heading} {number}" for number in range(2, len(columns) + 2))
-        found.append(next(text for text in (heading, *numbered) if text not in found))
-    return found
+    return _Writer(Nouns(typed)).phrase(query).text
 
 
 class _Writer:
-    def __init__(self, typed: TypedGraph) -> None:
-        self.typed, self.access = typed, access_to(typed)
+    """`hand` is the set whose members `Each` stands for. They are spoken of as "they", unless it is one entity."""
+
+    def __init__(self, nouns: Nouns, hand: Any = None) -> None:
+        self.nouns, self.hand = nouns, hand
+        self.their = "its" if isinstance(hand, tree.Entity) else "their"
 
     def phrase(self, node: Any) -> Phrase:
         return getattr(self, f"_{type(node).__name__.lower()}")(node)
 
-    def noun(self, node: Any, of: Any = None) -> str:
-        """What one of a node's results is called. `of` is the set whose member is in hand."""
-        match node:
-            case tree.All():
-                return self._kind_name(node.kind)
-            case tree.Each() if of is not None:
-                return self.noun(of)
-            case tree.Members() if of is not None:
-                while isinstance(of, tree.Keep | tree.Top):
-                    of = of.of
-                return self.noun(of.of) if isinstance(of, tree.Group) else "member"
-            case tree.Follow():
-                words = self._words(node.relation)
-                return self._target_noun(node) if node.inverse or _is_verb(words) else words
-            case tree.And():
-                return self.noun(next((part for part in node.parts if isinstance(part, tree.All)), node.parts[0]), of)
-            case tree.Or():
-                return " or ".join(dict.fromkeys(self.noun(part, of) for part in node.parts))
-            case tree.Except() | tree.Keep() | tree.Top():
-                return self.noun(node.of, of)
-            case tree.Group():
-                return node.period or self.noun(node.by, node.of)
-            case tree.Count():
-                return f"number of {plural(self.noun(node.of, of))}"
-            case tree.Aggregate():
-                return f"{self._function(node)} {self.noun(node.of, of)}"
-            case tree.Arithmetic():
-                return f"{self.noun(node.left, of)} {_SIGNS[node.operator]} {self.noun(node.right, of)}"
-            case tree.Constant() | tree.Date():
-                return self.phrase(node).text
-        return {tree.Age: "age", tree.Entity: "name", tree.Each: "name"}.get(type(node), "answer")
+    def _holding(self, of: Any) -> "_Writer":
+        return _Writer(self.nouns, of)
 
-    def _kind_name(self, id: str) -> str:
-        kind = self.typed.kind_number(id)
-        return id if kind is None else self.typed.schema.kinds[kind].name
+    # Steps
 
-    def _words(self, id: str) -> str:
-        relation = self.typed.relation_number(id)
-        return id if relation is None else self.access.relation_label(relation)
+    def _noun(self, node: tree.Follow) -> str | None:
+        """The relation as a noun, in the plural if a head has several tails as a rule. None if it is a verb."""
+        noun = self.nouns.wording(node).noun
+        onward = replace(node, inverse=False)
+        return plural(noun) if noun and self.nouns.leads_to_several(onward) and noun[-1].isalpha() else noun
 
-    def _step(self, node: tree.Follow) -> int | None:
-        relation = self.typed.relation_number(node.relation)
-        return None if relation is None else step_along(relation, node.inverse)
-
-    def _target_noun(self, node: tree.Follow) -> str:
-        """The kind that a step mostly leads to."""
-        step = self._step(node)
-        if step is not None and (value_type := self.access.value_type(step)[0]):
-            return value_type
-        kinds = () if step is None else self.typed.schema.target_kinds(step)
-        return self.typed.schema.kinds[kinds[0]].name if kinds else "thing"
-
-    def _is_date(self, node: Any) -> bool:
-        if isinstance(node, tree.Aggregate):
-            return node.function in ("min", "max") and self._is_date(node.of)
-        if isinstance(node, tree.Follow) and (step := self._step(node)) is not None:
-            return self.access.value_type(step)[0] in ("date", "year")
-        return isinstance(node, tree.Date)
-
-    def _function(self, node: tree.Aggregate) -> str:
-        return (_FUNCTIONS_OF_DATES if self._is_date(node.of) else _FUNCTIONS)[node.function]
+    def _attribute(self, node: Any) -> str | None:
+        """The noun for what a step leads to, if it reads as "the X of Y" or "Y's X"."""
+        if not isinstance(node, tree.Follow) or (noun := self._noun(node)) is None:
+            return None
+        if not node.inverse:
+            return noun + _depth(node)
+        # If the relation is only named after the kind that it leads to, its heads are simply "their flats".
+        onward, things = replace(node, inverse=False), self.nouns.target_noun(node)
+        is_belonging = noun == self.nouns.target_noun(onward) != things != "thing"
+        return plural(things) + _depth(node) if is_belonging and not self.nouns.value_type(onward) else None
 
     def _own(self, node: Any) -> str | None:
         """For something that reads as the member's own, the words after "whose" or "their"."""
+        if isinstance(node, tree.Members):
+            return plural(self.nouns.noun(node, self.hand))
+        if isinstance(node, tree.Age) and (born := self._own(node.of)):
+            return f"age on {node.on} by {born}"
+        if isinstance(node, tree.Count) and (counted := self._own(node.of)):
+            return f"number of {plural(counted)}"
+        if (noun := self._attribute(node)) is None:
+            return None
+        if node.of == _EACH:
+            return noun
+        owner = self._own(node.of) if isinstance(node.of, tree.Follow) and not node.of.transitive else None
+        return f"{owner}'s {noun}" if owner and not is_plural(owner) else None
+
+    def _leading_to(self, step: tree.Follow, end: Phrase, many: bool) -> Phrase:
+        """The clause for things that a step leads from, to `end`. `many` is whether those things are plural."""
+        verb, noun, depth = self.nouns.wording(step).verb, self._noun(step), _depth(step)
+        if noun is None and verb:
+            if not step.inverse:
+                return end.after(f"that{depth} {verb[many]} ")
+            return plain(f"that {'they' if end.text == 'them' else end.closed} {verb[end.many]}{depth}")
+        if step.inverse:
+            among = "among " * is_plural(noun or "")
+            return end.after(f"that {'are' if many else 'is'} {among}the {noun}{depth} of ")
+        if end.text == "them":
+            return plain(f"that {'have' if many else 'has'} them as {singular(noun or '')}{depth}")
+        verb_text = "is" if not is_plural(noun or "") else "are" if self.nouns.value_type(step) else "include"
+        return end.after(f"whose {noun}{depth} {verb_text} {'one of ' * (end.many and end.text[:4] == 'the ')}")
+
+    # Sets
+
+    def _described(self, node: Any) -> tuple[Phrase, list[Phrase]]:
+        """A set as its noun, and the clauses that narrow it."""
         match node:
-            case tree.Members():
-                return "members"
-            case tree.Follow(of=tree.Each()) if node.inverse or _is_verb(self._words(node.relation)):
-                return self._linked(node, "them").removeprefix("the ")
-            case tree.Follow(of=tree.Each()):
-                return self._relation(node)
-            case tree.Follow(inverse=False) if (owner := self._own(node.of)) and not _is_verb(
-                self._words(node.relation)
-            ):
-                owner = f"({owner})" if "them" in owner.split() else owner
-                return f"{owner}'{'' if owner.endswith('s') else 's'} {self._relation(node)}"
-            case tree.Count() if counted := self._own(node.of):
-                is_noun = isinstance(node.of, tree.Follow) and "them" not in counted.split()
-                return f"number of {plural(counted) if is_noun else counted}"
-            case tree.Aggregate() if values := self._own(node.of):
-                return f"{self._function(node)} {values}"
+            case tree.Keep(of, where):
+                noun, clauses = self._narrowed(of, where)
+                return noun, [*clauses, self._holding(of)._clause(where)]
+            case tree.Follow() if not self._attribute(node):
+                return plain(f"the {plural(self.nouns.target_noun(node))}", True), [self._reached(node)]
+            case tree.And(parts):
+                first, *others = sorted(parts, key=lambda part: not isinstance(part, tree.All))
+                noun, clauses = self._described(first)
+                return noun, [*clauses, *(self._also(part, first) for part in others)]
+        phrase = self.phrase(node)
+        ends_in_a_set = isinstance(node, tree.Follow) and not isinstance(node.of, tree.Entity | tree.Each)
+        return open_ended(phrase.text, phrase.many) if ends_in_a_set else phrase, []
+
+    def _narrowed(self, of: Any, *tests: Any) -> tuple[Phrase, list[Phrase]]:
+        """As `_described`, for a set whose members are then tested or shown. Of groups, the keys are spoken of."""
+        if not isinstance(of, tree.Group):
+            return self._described(of)
+        keys, goes_unsaid = self._keys(of), isinstance(of.of, tree.All) and any(map(_uses_members, tests))
+        return plain(keys.rpartition(", ")[2] if goes_unsaid and " grouped by " not in keys else keys, True), []
+
+    def _reached(self, node: tree.Follow) -> Phrase:
+        """The clause for what a step leads to."""
+        return self._leading_to(replace(node, inverse=not node.inverse), self.phrase(node.of), True)
+
+    def _among(self, node: Any, whole: Any) -> Phrase | None:
+        """The clause that picks a set's members out of `whole`, if there is one."""
+        if isinstance(node, tree.Follow):
+            return self._reached(node)
+        if isinstance(node, tree.Keep):
+            clause = self._holding(node.of)._clause(node.where)
+            if node.of == whole:
+                return clause
+            earlier = self._among(node.of, whole)
+            return earlier and joined([earlier, clause], "and")
+        if isinstance(node, tree.Or) and all(clauses := [self._among(part, whole) for part in node.parts]):
+            either = [plain(f"({one.text})") if " and " in one.text else one for one in clauses if one]
+            return open_ended(joined(either, "or").text)
         return None
 
-    def _relation(self, node: tree.Follow) -> str:
-        return self._words(node.relation) + " at any depth" * node.transitive
+    def _also(self, part: Any, whole: Any) -> Phrase:
+        phrase = self.phrase(part)
+        return self._among(part, whole) or phrase.after(f"that are also {'among ' * phrase.many}")
 
-    def _linked(self, node: tree.Follow, start: str) -> str:
-        """A step that does not read as "the X of Y"."""
-        words, things = self._words(node.relation), plural(self._target_noun(node))
-        depth = " at any depth" * node.transitive
-        if not _is_verb(words):
-            return f"the {things} whose {words}{depth} is {start}"
-        if node.inverse:
-            return f"the {things} that{depth} {_predicate(words, many=True)} {start}"
-        return f"the {things} that{depth} {start} {_predicate(words, many=start == 'them')}"
+    def _set(self, node: Any) -> Phrase:
+        noun, clauses = self._described(node)
+        if len(clauses) > 1:  # An "or" among other clauses keeps its brackets.
+            clauses = [plain(one.closed) if one.closed.startswith("(") else one for one in clauses]
+        if not clauses:
+            return noun
+        text = joined(clauses, "and").text
+        if len(clauses) == 1:
+            text = re.sub(r"^that are (?=\w+(ed|en) )", "", text)
+        return open_ended(f"{noun.closed} {text}", True)
+
+    _keep = _and = _set
 
     def _entity(self, node: tree.Entity) -> Phrase:
-        number = self.access.node(node.id)
-        return Phrase(node.id if number is None else self.typed.graph.text(number))
+        number = self.nouns.access.node(node.id)
+        return plain(node.id if number is None else self.nouns.typed.graph.text(number))
 
-    def _constant(self, node: tree.Constant) -> Phrase:
-        value = node.value
-        if isinstance(value, str | bool):
-            return Phrase(f"“{value}”" if isinstance(value, str) else str(value).lower())
-        return Phrase(str(value).removesuffix(".0"))
+    def _constant(self, node: tree.Constant | tree.Date) -> Phrase:
+        return plain(constant_text(node))
 
-    def _date(self, node: tree.Date) -> Phrase:
-        return Phrase(node.iso if "-" in node.iso else f"the year {node.iso}")
+    _date = _constant
 
     def _all(self, node: tree.All) -> Phrase:
-        return Phrase(f"the {plural(self._kind_name(node.kind))}")
+        return plain(f"the {plural(self.nouns.noun(node))}", True)
 
     def _each(self, node: tree.Each) -> Phrase:
-        return Phrase("it")
+        return self.phrase(self.hand) if isinstance(self.hand, tree.Entity) else plain("them", True)
 
     def _members(self, node: tree.Members) -> Phrase:
-        return Phrase("its members")
+        return plain(f"their {self._own(node)}", True)
 
     def _follow(self, node: tree.Follow) -> Phrase:
-        of, words = self.phrase(node.of), self._words(node.relation)
-        if node.inverse:
-            return Phrase(self._linked(node, of.text), of.open or not isinstance(node.of, tree.Entity | tree.Each))
-        if _is_verb(words):
-            return Phrase(self._linked(node, of.closed))
-        if isinstance(node.of, tree.Each):
-            return Phrase(f"its {self._relation(node)}")
-        return Phrase(f"the {self._relation(node)} of {of.text}", of.open)
-
-    def _and(self, node: tree.And) -> Phrase:
-        first, *others = map(self.phrase, node.parts)
-        return (
-            Phrase(f"{first.closed} that are also {' and '.join(part.closed for part in others)}", True)
-            if others
-            else first
-        )
+        if (noun := self._attribute(node)) is None:
+            return self._set(node)
+        many = is_plural(noun.removesuffix(_depth(node))) and not self.nouns.value_type(node)
+        if own := self._own(node):
+            return plain(f"{self.their} {own}", many)
+        of = self.phrase(node.of)
+        return (plain if of.text == of.closed else open_ended)(f"the {noun} of {of.text}", many)
 
     def _or(self, node: tree.Or) -> Phrase:
-        return Phrase("either " + " or ".join(self.phrase(part).closed for part in node.parts), True)
+        wholes = {beneath_filters(part) for part in node.parts}
+        if len(wholes) == 1 and isinstance(whole := wholes.pop(), tree.All) and (clause := self._among(node, whole)):
+            return open_ended(f"{self.phrase(whole).text} {clause.text}", True)
+        return open_ended("either " + " or ".join(self.phrase(part).closed for part in node.parts))
 
     def _except(self, node: tree.Except) -> Phrase:
-        return Phrase(f"{self.phrase(node.of).closed} except {self.phrase(node.without).closed}", True)
-
-    def _keep(self, node: tree.Keep) -> Phrase:
-        where = node.where
-        subject = where.left if isinstance(where, tree.Compare) else where.of
-        if (own := self._own(subject)) is None:
-            clause = f"where {self._claim(where, self.phrase(subject).closed)}"
-        elif isinstance(where, tree.Exists):
-            clause = f"with some {own}"
-        else:
-            clause = f"whose {self._claim(where, own)}"
-        if isinstance(node.of, tree.Keep):
-            return Phrase(f"{self.phrase(node.of).text} and {clause}", True)
-        return Phrase(f"{self._subject(node.of)} {clause}", True)
-
-    def _subject(self, of: Any) -> str:
-        """A set before a clause about its members. The clause must not seem to be about the set's own start."""
-        phrase = self.phrase(of)
-        ends_in_a_set = isinstance(of, tree.Follow) and not isinstance(of.of, tree.Entity | tree.Each)
-        return f"({phrase.text})" if ends_in_a_set else phrase.closed
-
-    def _claim(self, node: tree.Condition, subject: str) -> str:
-        if isinstance(node, tree.Exists):
-            return f"there is any of {subject}"
-        if isinstance(node, tree.Contains):
-            return f"{'its name' if subject == 'it' else subject} {_PLACES[node.place]} “{node.text}”"
-        words = _COMPARISONS_OF_DATES if self._is_date(node.left) or self._is_date(node.right) else _COMPARISONS
-        return f"{subject} {words[node.operator]} {self.phrase(node.right).closed}"
+        of, without = self.phrase(node.of), self.phrase(node.without)
+        if isinstance(node.without, tree.Keep) and (clause := self._among(node.without, node.of)):
+            without = clause.after("those ")
+        return open_ended(f"{of.closed} except {without.text}", True)
 
     def _top(self, node: tree.Top) -> Phrase:
-        end = (_FUNCTIONS_OF_DATES if self._is_date(node.by) else _FUNCTIONS)["min" if node.lowest else "max"]
-        count = f"{node.n} " * (node.n > 1)
-        return Phrase(f"{self._subject(node.of)} with the {count}{end} {self._key(node.by)}", True)
+        noun, clauses = self._narrowed(node.of, node.by)
+        subject = " ".join([noun.closed, *([joined(clauses, "and").closed] if clauses else [])])
+        if node.n > 1:
+            subject = f"the {node.n} {subject[4:]}" if subject[:4] == "the " else f"{subject}, the {node.n}"
+        inner = self._holding(node.of)
+        if isinstance(node.by, tree.Count):
+            return open_ended(
+                f"{subject} with the {'fewest' if node.lowest else 'most'} {inner._things(node.by.of)}", True
+            )
+        end = self.nouns.function("min" if node.lowest else "max", node.by)
+        return open_ended(f"{subject} with the {end} {inner._key(node.by)}", True)
+
+    def _things(self, node: Any) -> str:
+        """A set after a word such as "most" or "any"."""
+        if own := self._own(node):
+            return plural(own)
+        text = self.phrase(node).text
+        if isinstance(node, tree.Follow) and (noun := self._attribute(node)) and not node.transitive:
+            text = text.replace(noun, plural(noun), 1)
+        article, _, rest = text.partition(" ")
+        return rest if article in ("the", "their") else f"of {text}"
 
     def _key(self, by: Any) -> str:
-        return "name or value" if isinstance(by, tree.Each) else self._own(by) or f"of {self.phrase(by).closed}"
+        """What things are sorted or grouped by."""
+        if by == _EACH:
+            return "name or value"
+        phrase = self.phrase(by)
+        is_noun = phrase.text.startswith("the ") and not isinstance(by, tree.Arithmetic)
+        return self._own(by) or (phrase.text.removeprefix("the ") if is_noun else f"value of {phrase.closed}")
+
+    def _keys(self, node: tree.Group) -> str:
+        of, inner = self.phrase(node.of), self._holding(node.of)
+        if (own := inner._own(node.by)) is None:
+            by = f"the {node.period} of " * bool(node.period) + inner.phrase(node.by).text
+            return f"among {of.closed} grouped by {by}, the {plural(self.nouns.noun(node))}"
+        return f"among {of.text}, the " + (f"{node.period}s of the {own}" if node.period else plural(own))
 
     def _group(self, node: tree.Group) -> Phrase:
-        key = self._own(node.by) or self.phrase(node.by).closed
-        period = f"the {node.period} of " if node.period else ""
-        return Phrase(f"the groups of {self._subject(node.of)} by {period}{key}")
+        return open_ended(self._keys(node), True)
 
-    def _count(self, node: tree.Count) -> Phrase:
-        of = self.phrase(node.of)
-        return Phrase(f"the number of {of.text.removeprefix('the ')}", of.open)
+    # Conditions
 
-    def _aggregate(self, node: tree.Aggregate) -> Phrase:
-        of = self.phrase(node.of)
-        values = of.text.removeprefix("the ") if of.text.startswith("the ") else f"of {of.text}"
-        return Phrase(f"the {self._function(node)} {values}", of.open)
+    def _clause(self, where: tree.Condition) -> Phrase:
+        """A condition on the members in hand, as a relative clause."""
+        subject = where.left if isinstance(where, tree.Compare) else where.of
+        if isinstance(where, tree.Compare) and isinstance(subject, tree.Count) and _is_number(where.right):
+            things = self._things(subject.of)
+            if where.right == tree.Constant(1):
+                things = singular(things) if self._own(subject.of) else f"of {self.phrase(subject.of).text}"
+            clause = f"with {_OF_COUNTS[where.operator]}{self.phrase(where.right).text} {things}"
+            return plain(clause) if self._own(subject.of) else open_ended(clause)
+        if isinstance(where, tree.Exists) and self._own(beneath_filters(subject)):
+            return (plain if self._own(subject) else open_ended)(f"with some {self._things(subject)}")
+        if subject == _EACH and isinstance(where, tree.Exists):
+            return plain("that exist")
+        if subject == _EACH:
+            return self._claim(where, "whose name" if isinstance(where, tree.Contains) else "that", True)
+        return self._along(subject, where, True) or self._statement(where).after("where ")
 
-    def _arithmetic(self, node: tree.Arithmetic) -> Phrase:
-        return Phrase(f"{self.phrase(node.left).closed} {_SIGNS[node.operator]} {self.phrase(node.right).closed}", True)
+    def _along(self, path: Any, where: tree.Condition, many: bool, start: Any = _EACH) -> Phrase | None:
+        """The clause for a condition on where `path` leads from `start`. None if it is no chain of steps from there."""
+        steps = []
+        while path != start:
+            if not isinstance(path, tree.Follow):
+                return None
+            steps.append(path)
+            path = path.of
+        first, rest = replace(steps[-1], of=_EACH), _EACH
+        for step in reversed(steps):
+            rest = replace(step, of=rest)  # type: ignore[assignment]
+        is_one_step = len(steps) == 1
+        if isinstance(where, tree.Compare) and where.operator == "=":
+            if is_one_step and (flag := self._flag(first, where.right, many)):
+                return plain(f"that {flag}")
+            if is_one_step and not self.nouns.value_type(first) and not (first.inverse and self._own(first)):
+                return self._leading_to(first, self.phrase(where.right), many)
+        if (own := self._own(rest)) and not isinstance(where, tree.Exists):
+            return self._claim(where, f"whose {own}", is_plural(own))
+        some = f"some {self.nouns.target_noun(first)}".replace("some thing", "something")
+        if not is_one_step:
+            end = self._along(steps[0], where, False, steps[-1])
+        elif isinstance(where, tree.Exists):
+            end = plain("")
+        else:
+            end = self._claim(where, "whose name" if isinstance(where, tree.Contains) else "that", False)
+        if end is None:
+            return None
+        end = open_ended(f"{some} {end.text}") if end.text else plain(some)
+        if first.inverse and self._own(first):
+            return end.after("with ")
+        return self._leading_to(first, end, many)
 
-    def _age(self, node: tree.Age) -> Phrase:
-        return Phrase(f"the whole years from {self.phrase(node.of).closed} to {node.on}")
+    def _flag(self, step: tree.Follow, value: Any, many: bool) -> str | None:
+        """Such as "are not heated", for a relation that leads to true or false."""
+        noun, verb = self.nouns.wording(step)
+        if not (noun and verb and isinstance(value, tree.Constant) and isinstance(value.value, bool)) or step.inverse:
+            return None
+        auxiliary, _, rest = verb[many].partition(" ")
+        negation = "" if value.value else " no" if auxiliary in ("has", "have") else " not"
+        return f"{auxiliary}{negation} {rest}"
+
+    def _claim(self, node: Any, subject: str, many: bool) -> Phrase:
+        """A `Compare` or a `Contains`, said of a subject."""
+        if isinstance(node, tree.Contains):
+            return plain(f"{subject} {_PLACES[node.place]} “{node.text}”")
+        is_date = self.nouns.is_date(node.left) or self.nouns.is_date(node.right)
+        words, right = (_OF_DATES if is_date else _COMPARISONS)[node.operator], self.phrase(node.right)
+        is_period = _is_number(node.right) or (isinstance(node.right, tree.Date) and node.right.iso.count("-") < 2)
+        leads_to_days = isinstance(node.left, tree.Follow) and self.nouns.value_type(node.left) == "date"
+        if node.operator == "=" and is_period and leads_to_days:
+            words = "in "
+        elif right.many and right.text.startswith("the "):
+            words += "one of "
+        return right.after(f"{subject} {'are' if many else 'is'} {words}")
+
+    def _statement(self, node: tree.Condition) -> Phrase:
+        if isinstance(node, tree.Exists):
+            return open_ended(f"there are any {self._things(node.of)}")
+        left = node.left if isinstance(node, tree.Compare) else node.of
+        subject = self.phrase(left)
+        if isinstance(node, tree.Compare) and node.operator == "=" and isinstance(left, tree.Follow):
+            of, wording = self.phrase(left.of), self.nouns.wording(left)
+            if isinstance(left.of, tree.Entity) and (flag := self._flag(left, node.right, False)):
+                return plain(f"{of.text} {flag}")
+            if isinstance(left.of, tree.Entity) and wording.verb and not wording.noun and not left.inverse:
+                return self.phrase(node.right).after(f"{of.text}{_depth(left)} {wording.verb[False]} ")
+        return self._claim(node, f"one of {subject.closed}" if subject.many else subject.closed, False)
 
     def _compare(self, node: tree.Condition) -> Phrase:
-        subject = self.phrase(node.left if isinstance(node, tree.Compare) else node.of)
-        return Phrase(f"whether {self._claim(node, subject.text if isinstance(node, tree.Exists) else subject.closed)}")
+        return plain(f"whether {self._statement(node).text}")
 
     _exists = _contains = _compare
 
+    # Values and tables
+
+    def _count(self, node: tree.Count) -> Phrase:
+        of = self.phrase(node.of)
+        things = of.text if of.text.startswith("their ") else self._things(node.of).removeprefix("of ")
+        text = f"the number of {things}"
+        return plain(text) if of.text == of.closed else open_ended(text)
+
+    def _aggregate(self, node: tree.Aggregate) -> Phrase:
+        of, function = self.phrase(node.of), self.nouns.function(node.function, node.of)
+        values = of.text.removeprefix("the ") if of.text.startswith("the ") else f"of {of.text}"
+        return (plain if of.text == of.closed else open_ended)(f"the {function} {values}")
+
+    def _arithmetic(self, node: tree.Arithmetic) -> Phrase:
+        return open_ended(f"{self.phrase(node.left).closed} {SIGNS[node.operator]} {self.phrase(node.right).closed}")
+
+    def _age(self, node: tree.Age) -> Phrase:
+        return plain(f"the whole years from {self.phrase(node.of).closed} to {node.on}")
+
     def _table(self, node: tree.Table) -> Phrase:
-        of = self.phrase(node.of).text
-        lists_members = isinstance(node.columns[0], tree.Each)
-        columns = _listed(
-            [
-                f"their {own}" if (own := self._own(column)) else self.phrase(column).closed
-                for column in node.columns[lists_members:]
-            ]
-        )
-        text = (f"{of}, with {columns}" if columns else f"a list of {of}") if lists_members else f"for {of}, {columns}"
+        inner, lists_members = self._holding(node.of), node.columns[0] == _EACH
+        if isinstance(node.of, tree.Group):
+            of = self._narrowed(node.of, *node.columns, *(order.by for order in node.order))[0].text
+        else:
+            of = self.phrase(node.of).text
+        shown = node.columns[lists_members:]
+        owns = [inner._own(column) for column in shown]
+        if all(owns):
+            columns = listed([own for own in owns if own])
+            text = f"{of}, with {inner.their} {columns}" if lists_members else f"the {columns} of {of}"
+        else:
+            columns = listed([f"{inner.their} name" if one == _EACH else inner.phrase(one).closed for one in shown])
+            text = f"{of}, with {columns}" if lists_members else f"for {of}, {columns}"
+        text = text if shown else f"a list of {of}"
         if node.order:
-            keys = (self._key(order.by).removeprefix("of ") + " descending" * order.descending for order in node.order)
+            keys = (inner._key(order.by) + " descending" * order.descending for order in node.order)
             text += f", ordered by {', then by '.join(keys)}"
-        return Phrase(text + (f", the first {node.limit}" if node.limit else ""))
+        return plain(text + (f", the first {node.limit}" if node.limit else ""))
 
     def _row(self, node: tree.Row) -> Phrase:
-        return Phrase(_listed([self.phrase(column).closed for column in node.columns]))
+        return plain(listed([self.phrase(column).closed for column in node.columns]))
 
 
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def _depth(node: tree.Follow) -> str:
+    return " at any depth" * node.transitive
 
 
-def _is_verb(words: str) -> bool:
-    """Whether a relation reads as "X ... Y", as "directed by" and "has genre" do, and not as "the ... of X"."""
-    parts = last_words(words)
-    return bool(parts) and (parts[-1] in _PREPOSITIONS or (len(parts) > 1 and parts[0] in _PLURAL_VERBS))
+def _is_number(node: Any) -> bool:
+    return isinstance(node, tree.Constant) and not isinstance(node.value, bool | str)
 
 
-def _predicate(words: str, many: bool) -> str:
-    first, _, rest = words.partition(" ")
-    if first in _PLURAL_VERBS:
-        return f"{_PLURAL_VERBS[first] if many else first} {rest}"
-    if first.endswith("s") and not first.endswith("ss"):
-        return f"{first[:-1] if many else first} {rest}".strip()
-    return f"{'are' if many else 'is'} {words}"
+def _uses_members(node: Any) -> bool:
+    """Whether a column or a test speaks of the members of its group."""
+    parts = (getattr(node, field, None) for field in ("of", "left", "right"))
+    return isinstance(node, tree.Members) or any(_uses_members(part) for part in parts if part is not None)

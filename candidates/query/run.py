@@ -7,10 +7,10 @@ import numpy as np
 
 from candidates.query import dates, tree
 from candidates.query.access import access_to, plain_numbers
-from candidates.query.english import headings
 from candidates.query.evaluator import Evaluator
 from candidates.query.evidence import Evidence, Fact
 from candidates.query.limits import Budget, Meter
+from candidates.query.nouns import headings
 from candidates.query.plan import CONDITIONS, make_plan
 from candidates.query.tables import NULL, Column, Layout
 from kg_embed.graph.typed import TypedGraph

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from candidates.query import tree
 from candidates.query.access import FIGURES, SPELLED_NUMBER
 from candidates.query.arrays import among
-from candidates.query.english import noun
+from candidates.query.nouns import Nouns
 from candidates.query.plan import SETS, Plan, sorts_as_figures
 from candidates.query.sparql.vocabulary import NoSparql, Vocabulary, number_literal
 from kg_embed.graph.steps import is_backward, opposite
@@ -61,7 +61,7 @@ class Patterns:
         self._used: Counter[str] = Counter(["none"])
 
     def variable(self, name: str | Plan) -> str:
-        words = name if isinstance(name, str) else noun(name.node, self.typed)
+        words = name if isinstance(name, str) else Nouns(self.typed).noun(name.node)
         stem = "_".join(re.findall("[a-z]+", " ".join(fold(words)))[:4]) or "value"
         self._used[stem] += 1
         return f"?{stem}{self._used[stem] if self._used[stem] > 1 else ''}"
@@ -355,7 +355,8 @@ class Patterns:
             return [self.vocabulary.term(right.number, left.shape.relations)]
         if plan.basis != "text":
             return None
-        nodes = self.typed.called(right.node.value).astype("int32")
+        nodes = self.typed.called(text := right.node.value).astype("int32")
+        nodes = nodes[self.vocabulary.access.are_called(nodes, text)]  # The lookup ignores spaces at either end.
         if left.shape.step is not None:
             nodes = nodes[among(nodes, self.vocabulary.access.pairs(opposite(left.shape.step))[0])]
         if len(nodes) > _MOST_NAMESAKES or any(id.startswith("_:") for id in self.vocabulary.access.ids(nodes)):
