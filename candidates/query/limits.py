@@ -1,5 +1,6 @@
 """What a query may cost, and how it is refused."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from time import monotonic
 
@@ -18,6 +19,7 @@ class OverBudget(KgqaError):
 class Budget:
     seconds: float = 20.0
     size: int = 30_000_000  # The most values that one step of a query may hold at once.
+    give_way: Callable[[], None] | None = None  # Called between steps. It may wait, or raise to stop the query.
 
 
 class Meter:
@@ -33,5 +35,9 @@ class Meter:
                 f"One step of the query would hold {size:,} values, and the limit is {self._budget.size:,}. "
                 "Narrow the query."
             )
+        if self._budget.give_way:
+            waiting_since = monotonic()
+            self._budget.give_way()
+            self._deadline += monotonic() - waiting_since
         if monotonic() > self._deadline:
             raise OverBudget(f"The query took more than {self._budget.seconds:g} s, which is the limit. Narrow it.")

@@ -13,11 +13,11 @@ from candidates.query.arrays import run_starts
 from candidates.query.chains import ChainFinder
 from candidates.query.english import to_english
 from candidates.query.evidence import Fact
-from candidates.query.limits import Budget, Meter, OverBudget
+from candidates.query.limits import Meter, OverBudget
 from candidates.query.lookup import choices, namesakes
 from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.graph.typed import TypedGraph
-from kgqa.answering.reporting import FactNames, entity_ids
+from kgqa.answering.reporting import BUDGET, FactNames, entity_ids
 from kgqa.results import Answer, Result
 
 VALUES_LISTED = 10  # For each relation, unless `top` says otherwise.
@@ -119,7 +119,7 @@ def connect(
 
     A shared kind or value says little. If every shortest chain needs one, the shortest that need none follow.
     """
-    graph, access, most, meter = typed.graph, access_to(typed), top or CHAINS_LISTED, Meter(Budget())
+    graph, access, most, meter = typed.graph, access_to(typed), top or CHAINS_LISTED, Meter(BUDGET)
     is_link = np.repeat([typed.schema.role(relation) == "link" for relation in range(len(graph.relations))], 2)
     finder = ChainFinder(access, np.ones_like(is_link), meter)
     chains, total = finder.shortest(start, end, most) if start != end else ([], 0)

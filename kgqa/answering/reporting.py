@@ -18,10 +18,11 @@ from kg_embed.errors import KgqaError
 from kg_embed.graph.arrow import from_arrow, to_arrow
 from kg_embed.graph.typed import TypedGraph
 from kgqa.answering.limits import MAX_LISTED
+from kgqa.ranker.parallel import give_way
 from kgqa.results import Answer, Result, Status, Triple
 
 _MOST_FACTS = 200  # For one answer that stands in many rows.
-_DEFAULT_BUDGET = Budget()
+BUDGET = Budget(give_way=give_way)  # So a served query pauses for short requests, and stops when its client leaves.
 
 
 def report(
@@ -30,7 +31,7 @@ def report(
     typed: TypedGraph,
     score: float = 1.0,
     top: int | None = None,
-    budget: Budget = _DEFAULT_BUDGET,
+    budget: Budget = BUDGET,
 ) -> Result:
     """The status is `answered`, or `no_answer` if there are no rows. At most `top` rows are listed."""
     outcome = run(query, typed, top or MAX_LISTED, budget)
@@ -58,7 +59,7 @@ def report(
 
 def whole_table(query: tree.Query, typed: TypedGraph, most: int) -> Result:
     """Every row with its ids, and neither answers nor evidence. More than `most` rows are refused."""
-    outcome = run(query, typed, most)
+    outcome = run(query, typed, most, BUDGET)
     if outcome.total > most:
         raise KgqaError(
             f"The table has {outcome.total:,} rows, and at most {most:,} can be fetched. Ask for fewer, or write "

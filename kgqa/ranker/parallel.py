@@ -23,7 +23,7 @@ _this_thread = _Thread()
 
 @contextmanager
 def paced(pace: Callable[[], None]) -> Iterator[None]:
-    """Ranking within this block calls `pace` every few milliseconds. It may wait, or raise to stop the work."""
+    """Ranking and queries in this block call `pace` between their steps. It may wait, or raise to stop the work."""
     before, _this_thread.pace = _this_thread.pace, pace
     try:
         yield

@@ -2,6 +2,7 @@
 
 import pytest
 
+from candidates.query import limits
 from candidates.query.json_form import from_json, parse_json
 from candidates.query.limits import BadQuery, Budget, OverBudget
 from candidates.query.run import run
@@ -118,3 +119,10 @@ def test_dates_that_could_be_read_either_way_are_not_sorted_as_text(typed_graph)
     typed = typed_graph([("glue", "launched", "3/4/2020"), ("saw", "launched", "10/2/2021")])
     with pytest.raises(BadQuery, match="whether the day or the month comes first"):
         from_json({"top": {"or": ["glue", "saw"]}, "by": LAUNCHED}, typed)
+
+
+def test_time_spent_giving_way_is_not_taken_from_the_budget(shop, monkeypatch):
+    clock = []
+    monkeypatch.setattr(limits, "monotonic", lambda: sum(clock))
+    budget = Budget(seconds=1, give_way=lambda: clock.append(60))
+    assert run(from_json({"sum": PRICES}, shop), shop, budget=budget).rows == [[54]] and clock

@@ -65,6 +65,18 @@ def test_questions_pass_large_jobs_which_stop_when_their_clients_leave(server, e
     assert outcomes == ["stopped"] * 3
 
 
+@pytest.mark.parametrize(
+    ("call", "arguments"),
+    [("query", [{"count": {"all": "film"}}]), ("whole_table", [{"all": "film"}, 99]), ("connect", ["Alien", "London"])],
+)
+def test_queries_and_chains_stop_when_their_job_does(example, call, arguments):
+    def stop():
+        raise jobs.Stopped
+
+    with jobs.paced(stop), pytest.raises(jobs.Stopped):
+        getattr(example, call)(*arguments)
+
+
 def test_a_large_job_waits_for_small_ones_and_then_finishes(server, example, monkeypatch):
     (port, work), finish, runs = server, threading.Event(), []
     answer, run = example.ask(**QUESTION), Session.__call__
