@@ -11,6 +11,7 @@ from candidates.query import tree
 from candidates.query.access import SPELLED_NUMBER, access_to
 from candidates.query.limits import BadQuery
 from candidates.query.lookup import find_entity, find_kind, find_relation, nearest
+from candidates.query.nouns import Nouns
 from candidates.query.plan import make_plan
 from kg_embed.graph.typed import TypedGraph
 
@@ -148,6 +149,8 @@ class _Reader:
 
         if form in _OPERATORS or form in _SIGNS:
             left, right = children(form, self._side, 2)
+            if form in ("=", "!="):
+                left, right = self._as_name(value[form][0], left, right), self._as_name(value[form][1], right, left)
             return (tree.Compare if form in _OPERATORS else tree.Arithmetic)(left, form, right)  # type: ignore[arg-type]
         if form in _FUNCTIONS:
             return tree.Aggregate(form, child(form))  # type: ignore[arg-type]
@@ -196,10 +199,17 @@ class _Reader:
         if _DATE.fullmatch(_checked(value, at)):
             return tree.Date(value)
         if re.fullmatch(SPELLED_NUMBER, value):
-            return self.node(float(value), at, depth)
+            return self.node(float(value) if "." in value or len(value) > 300 else int(value), at, depth)
         if self.typed.graph.find(value) is None and len(self.typed.called(value)):
             return tree.Constant(value)
         return self.node(value, at, depth)
+
+    def _as_name(self, written: Any, side: Any, other: Any) -> Any:
+        """Beside a relation that leads to names, "1.10" is a version and not 1.1, and "1998-99" is a season."""
+        if not isinstance(written, str) or not isinstance(other, tree.Follow) or Nouns(self.typed).value_type(other):
+            return side
+        is_name = isinstance(side, tree.Constant) or (isinstance(side, tree.Date) and len(self.typed.called(written)))
+        return tree.Constant(written) if is_name else side
 
     def _order(self, value: Any, at: str, depth: int) -> tree.Order:
         if not isinstance(value, dict) or _OPTIONS.keys() & value.keys():

@@ -19,6 +19,8 @@ CONDITIONS = frozenset(get_args(tree.Condition))
 OPERANDS = SETS | VALUES
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _DAY_AND_MONTH = r"(0?[1-9]|1[0-2])([-/])(0?[1-9]|1[0-2])\2(\d{4}|\d\d)( |$)"
+_TIME = r"\d+(:\d\d)+(\.\d+)?$"
+_EXACT_DIGITS = 15  # Numbers with more digits than this may differ and still be one float.
 _WANTED = {SETS: "a set", OPERANDS: "a set or a value", CONDITIONS: "a condition"}
 
 
@@ -153,6 +155,38 @@ class _Planner:
                 "the month comes first. Write them as 2020-03-04, and read the graph again."
             )
 
+    def _require_values(self, *plans: Plan) -> None:
+        """Refuse names that look like values but were not read as such. Leaving them all out would answer "none"."""
+        for plan in plans:
+            self._refuse_unsettled_dates(plan)
+            if self.access.names_match(plan.shape.step, _TIME):
+                words = self.access.relation_label(relation_of(plan.shape.step))
+                raise BadQuery(
+                    f"The times of {words!r} are held as text. They can be sorted by, but not compared or added up."
+                )
+
+    def _unit(self, plan: Plan) -> str | None:
+        is_sum = isinstance(plan.node, tree.Arithmetic) and plan.node.operator in "+-"
+        if is_sum or isinstance(plan.node, tree.Aggregate):
+            return next(filter(None, map(self._unit, plan.parts)), None)
+        return self.access.typed.values.unit(plan.shape.relations[0]) if plan.shape.relations else None
+
+    def _in_unit_of(self, left: Plan, right: Plan, operator: str) -> Plan:
+        """The right side, converted if it has another unit of the left side's quantity."""
+        wanted, unit = self._unit(left), self._unit(right)
+        if not wanted or not unit or wanted == unit or operator == "*":
+            return right
+        from kg_embed.graph.inference.cells import UNIT_SIZES, is_known_unit
+
+        (quantity, wanted_size), (own, size) = (UNIT_SIZES.get(one, (one, 1.0)) for one in (wanted, unit))
+        if quantity == own:
+            factor = self.constant(tree.Constant(size / wanted_size), None)
+            product = tree.Arithmetic(right.node, "*", factor.node)
+            return Plan(product, NUMBER, (right, factor), right.per_member, basis="number")
+        if operator != "/" and is_known_unit(wanted) and is_known_unit(unit):
+            raise BadQuery(f'"{operator}" has {wanted} on one side and {unit} on the other, which cannot be converted.')
+        return right
+
     def group(self, node: tree.Group, each: Shape | None) -> Plan:
         of = self.nodes(node, node.of, each)
         by = self.nodes(node, node.by, of.shape)
@@ -169,7 +203,7 @@ class _Planner:
         if not isinstance(node.of, tree.Follow):
             raise BadQuery(f'"{node.function}" needs a "follow" that leads to the values.')
         of = self.follow(node.of, each)
-        self._refuse_unsettled_dates(of)
+        self._require_values(of)
         is_extreme = node.function in ("min", "max")
         if of.shape.type == "date" and not is_extreme:
             raise BadQuery(f"Dates have no {node.function}, and {node.of.relation!r} leads to dates.")
@@ -181,7 +215,8 @@ class _Planner:
         types = {left.shape.type, right.shape.type}
         if "text" in types:
             raise BadQuery(f'"{node.operator}" needs numbers, not a text.')
-        basis = "number"
+        self._require_values(left, right)
+        right, basis = self._in_unit_of(left, right, node.operator), "number"
         if types & {"date", "month"}:
             if node.operator != "-" or not (types <= set(dates.PERIODS) or isinstance(node.left, tree.Constant)):
                 raise BadQuery(f'"{node.operator}" cannot be used so on dates. Only one date less another has a value.')
@@ -194,6 +229,7 @@ class _Planner:
             raise BadQuery(f'"age" needs a whole day for "on", such as 1998-03-31, not {node.on!r}.')
         if of.shape.type in ("text", "boolean"):
             raise BadQuery('"age" needs dates or years.')
+        self._require_values(of)
         return Plan(node, NUMBER, (of,), of.per_member)
 
     def sides(self, node: tree.Compare | tree.Arithmetic, each: Shape | None) -> tuple[Plan, Plan]:
@@ -205,15 +241,19 @@ class _Planner:
         if _changeability(right) > _changeability(left):
             left, right, node = right, left, tree.Compare(node.right, MIRRORED[node.operator], node.left)  # type: ignore[arg-type]
         is_equality = node.operator in ("=", "!=")
-        if left.shape.type is None and is_equality and isinstance(right.node, tree.Date | tree.Constant):
+        if not is_equality:
+            self._require_values(left, right)
+        elif right.shape.type in (*dates.PERIODS, "number"):
+            self._refuse_unsettled_dates(left)
+        if is_equality and _are_nodes(left) and _is_long_number(right.node):
+            right = self.constant(tree.Constant(str(right.node.value)), each)
+        elif left.shape.type is None and is_equality and isinstance(right.node, tree.Date | tree.Constant):
             if right.shape.type in ("date", "month", "boolean"):
                 text = right.node.iso if isinstance(right.node, tree.Date) else str(right.node.value).lower()
                 right = self.constant(tree.Constant(text), each)
         elif isinstance(right.node, tree.Entity) and left.shape.relations and not (is_equality and _are_nodes(left)):
             right = replace(right, shape=_ungrouped(left.shape))
         types = {left.shape.type, right.shape.type}
-        if not is_equality:
-            self._refuse_unsettled_dates(left)
         if "text" in types:
             if not (is_equality and _are_nodes(left)):
                 raise BadQuery(f'A text can only be "=" or "!=" to things of the graph, so "{node.operator}" fails.')
@@ -225,7 +265,7 @@ class _Planner:
         elif types == {"date"} and isinstance(right.node, tree.Date):
             basis = "day"
         else:
-            basis = _common_type(types)
+            right, basis = self._in_unit_of(left, right, node.operator), _common_type(types)
         return Plan(node, BOOLEAN, (left, right), left.per_member or right.per_member, basis=basis)
 
     def contains(self, node: tree.Contains, each: Shape | None) -> Plan:
@@ -257,7 +297,14 @@ def _are_nodes(plan: Plan) -> bool:
     return plan.shape.has_nodes and type(plan.node) in SETS
 
 
+def _is_long_number(node: Any) -> bool:
+    """Whether a constant, such as a 19-digit id, can only be told from its neighbours by its text."""
+    is_whole = isinstance(node, tree.Constant) and isinstance(node.value, int)
+    return is_whole and len(str(node.value).strip("-0")) > _EXACT_DIGITS
+
+
 def _changeability(plan: Plan) -> tuple[bool, ...]:
+    """Lowest for a constant, then for an entity, then for any fixed query, and highest for what depends on a member."""
     return plan.per_member, not isinstance(plan.node, tree.Constant | tree.Date), not isinstance(plan.node, tree.Entity)
 
 
