@@ -25,8 +25,8 @@ from kgqa.evaluation.metrics import f1
 from kgqa.evaluation.rows import row_set
 
 HIDDEN, PENALTY, FOLDS = 24, 3e-4, 4
-# What a question of each suite counts for. A domain's questions are asked in three styles.
-WEIGHTS = {"domains": 0.35, "synonyms": 0.5, "counts": 2.0, "constraints": 2.0, "mediators": 2.0}
+# What a question of each suite counts for.
+WEIGHTS = {"synonyms": 0.5, "counts": 2.0, "constraints": 2.0, "mediators": 2.0}
 PRECISION, PRECISE_ON = 0.93, ("spider", "domains")  # `answered` must be right this often, on each of these.
 log = logging.getLogger("kgqa")
 
@@ -53,8 +53,10 @@ def shortlists(suites: Suites, name: str) -> list[Shortlist]:
             if not readings.found:
                 continue
             # Graphs are kept apart between folds, where a suite has enough of them.
-            group = kb.folder.name.rpartition("-")[0] if name == "domains" else kb.folder.name
-            fold = zlib.crc32((group if name in ("spider", "synonyms", "domains") else case.text).encode()) % FOLDS
+            fold = (
+                zlib.crc32((kb.folder.name if name in ("spider", "synonyms", "domains") else case.text).encode())
+                % FOLDS
+            )
             right = [is_right(readings, reading, case) for reading in readings.found]
             may_answer = [
                 reading.trial.total != 0 and not lacking_names(reading.meaning) and not unused_words(readings, reading)

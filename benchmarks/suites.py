@@ -98,8 +98,7 @@ class Suites:
     def _domains(self) -> Suite:
         """Each domain in one style, and the styles in turn."""
         for at, path in enumerate(domain_files(self.split)):
-            for style in STYLES if self.split == "dev" else [STYLES[at % len(STYLES)]]:
-                yield self.domain(path, style)
+            yield self.domain(path, STYLES[at % len(STYLES)])
 
     def domain(self, path: Path, style: str) -> tuple[KnowledgeBase, list[Case]]:
         rendering = Rendering(read_domain(path), style, seed=0)
@@ -108,7 +107,10 @@ class Suites:
             export_facts(rendering.graph, scratch / "graph.parquet", "parquet")
             return scratch / "graph.parquet"
 
-        cases = (_written_case(question.text, question.meaning, rendering.typed) for question in rendering.questions())
+        asked = rendering.questions()
+        if self.split == "dev":  # The judge must also see that the right reading may find nothing.
+            asked += list(filter(None, map(rendering.about_one_without_the_fact, asked)))
+        cases = (_written_case(question.text, question.meaning, rendering.typed) for question in asked)
         return self._built(f"{path.stem}-{style.split()[0]}", exported), list(filter(None, cases))
 
     def _metaqa(self) -> Suite:

@@ -64,7 +64,7 @@ class Rendering:
                 found.append(Labelled(question.text, None, hidden=(self.rng.choice(used),)))
             if self.rng.random() < _STRANGER_SHARE and (other := self._about_a_stranger(question, strangers)):
                 found.append(other)
-            if self.rng.random() < _FACTLESS_SHARE and (other := self._about_one_without_the_fact(question)):
+            if self.rng.random() < _FACTLESS_SHARE and (other := self.about_one_without_the_fact(question)):
                 found.append(other)
         return [replace(question, text=carelessly(question.text, self.rng)) for question in found]
 
@@ -84,7 +84,7 @@ class Rendering:
         meaning = rewritten(question.meaning, lambda node: unknown_name(other) if node == thing else node)
         return Labelled(question.text.replace(name, other), meaning)
 
-    def _about_one_without_the_fact(self, question: Labelled) -> Labelled | None:
+    def about_one_without_the_fact(self, question: Labelled) -> Labelled | None:
         """The same question about another row, which lacks the first step. That must not change the query."""
         firsts = (node for node in nodes_of(question.meaning) if isinstance(node, tree.Follow))
         first = next((node for node in firsts if isinstance(node.of, tree.Entity) and node.of.id in self.names), None)

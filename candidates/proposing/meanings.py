@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from candidates.query import tree
@@ -37,8 +38,10 @@ def lacking_name(entity: tree.Entity) -> str | None:
     return entity.id[1:] if entity.id.startswith(_UNKNOWN) else None
 
 
-def lacking_names(meaning: Meaning) -> list[str]:
-    return [name for node in nodes_of(meaning) if isinstance(node, tree.Entity) and (name := lacking_name(node))]
+@lru_cache(maxsize=256)
+def lacking_names(meaning: Meaning) -> tuple[str, ...]:
+    entities = (node for node in nodes_of(meaning) if isinstance(node, tree.Entity))
+    return tuple(filter(None, map(lacking_name, entities)))
 
 
 def nodes_of(meaning: Any) -> Iterator[Any]:

@@ -10,9 +10,9 @@ from candidates.proposing.meanings import About, Related, lacking_names
 from candidates.query.english import to_english
 from kgqa.answering.judge import Ranked
 from kgqa.answering.readings import Reading, Readings
-from kgqa.answering.signs import content_words, used_spans
+from kgqa.answering.signs import free_words
 
-_CLOSE_RIVAL = 0.15  # A second reading is named if it is at least this many times as likely as the first.
+_CLOSE_RIVAL = 0.1  # A second reading is named if it is at least this many times as likely as the first.
 
 
 def lacking_words(readings: Readings) -> list[str]:
@@ -21,11 +21,8 @@ def lacking_words(readings: Readings) -> list[str]:
 
 
 def unused_words(readings: Readings, reading: Reading) -> list[str]:
-    """The content words that the reading more likely leaves out than accounts for, and any quantity that it ignores."""
-    unused = (readings.lacking > 0) | (content_words(readings) & (reading.parse.word_odds < 0))
-    for span in used_spans(readings, reading):
-        unused[span.first : span.end] = False
-    return _phrases(readings, unused)
+    """The content words that the reading more likely leaves out than accounts for."""
+    return _phrases(readings, free_words(readings, reading) & ((readings.lacking > 0) | (reading.parse.word_odds < 0)))
 
 
 def nothing_fits(words: list[str]) -> str:
@@ -38,9 +35,12 @@ def cause(readings: Readings, ranked: list[Ranked], unused: list[str]) -> str:
     if ranked[1:] and ranked[1].probability >= _CLOSE_RIVAL * ranked[0].probability:
         first, second = (in_english(readings, each.reading) for each in ranked[:2])
         return f"The question could mean “{first}” or “{second}”."
-    odds = np.where(content_words(readings), ranked[0].reading.parse.word_odds - readings.lacking, np.inf)
-    weakest = readings.context.words.typed[odds.argmin()]
-    return f"The graph may not hold what is asked. The least certain word is “{weakest}”."
+    best, free = ranked[0], np.flatnonzero(free_words(readings, ranked[0].reading))
+    doubt = f"This reading is only {int(100 * best.probability)}% likely."
+    if not len(free):
+        return doubt
+    weakest = free[(best.reading.parse.word_odds - readings.lacking)[free].argmin()]
+    return f"{doubt} It fits “{readings.context.words.typed[weakest]}” least."
 
 
 def corrections(readings: Readings, reading: Reading) -> list[str]:

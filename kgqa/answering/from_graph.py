@@ -60,7 +60,7 @@ class FactAnswerer:
             return Result(question, "unsure", doubts.nothing_fits(unused), unused=unused)
         best = ranked[0]
         if names := lacking_names(best.reading.meaning):
-            return Result(question, "no_entity", f"The graph has nothing called “{names[0]}”.", unused=names)
+            return Result(question, "no_entity", f"The graph has nothing called “{names[0]}”.", unused=list(names))
         try:
             result = self._report(question, best, top)
         except OverBudget as refusal:

@@ -172,9 +172,11 @@ def _links_of(program: Program, context: Context) -> list[Link]:
     return [context.links[item - context.link_items.start] for item in items if item in context.link_items]
 
 
+def steps_of(program: Program, context: Context) -> Path:
+    pointers, items = (pointed(action) for action in program if action >= OPS), context.relation_items
+    return tuple(step_along(context.relations[at - items.start], inverse) for at, inverse in pointers if at in items)
+
+
 def _start(program: Program, context: Context) -> tuple[Mention | None, Path]:
-    pointers = [pointed(action) for action in program if action >= OPS]
-    relations = context.relation_items
-    path = [step_along(context.relations[at - relations.start], inverse) for at, inverse in pointers if at in relations]
     topics = _links_of(program[:1], context)
-    return mention_of(topics[0], context.words) if topics else None, tuple(path[:MAX_HOPS])
+    return mention_of(topics[0], context.words) if topics else None, steps_of(program, context)[:MAX_HOPS]

@@ -7,8 +7,10 @@ from candidates.linking.variations import Variation
 from candidates.proposing.actions import OPS, Op
 from candidates.proposing.context import MAX_RELATIONS
 from candidates.proposing.meanings import About, Related, lacking_names
+from candidates.proposing.outline import stem
+from kg_embed.graph.steps import opposite
 from kg_embed.graph.words import STOP_WORDS
-from kgqa.answering.readings import Reading, Readings, pointed_items
+from kgqa.answering.readings import Reading, Readings, pointed_items, steps_of
 
 Signs = dict[str, float]
 _LOWEST = -12.0  # Lower log-probabilities and log-odds say nothing more.
@@ -19,7 +21,8 @@ def signs_of(readings: Readings) -> list[Signs]:
     shared = _of_the_question(readings)
     rows = [_of_the_parse(readings, reading) | _of_the_names(readings, reading) for reading in readings.found]
     for row, reading in zip(rows, readings.found, strict=True):
-        row |= _of_the_path(readings, reading) | _of_the_result(readings, reading) | shared
+        row |= _of_the_path(readings, reading) | _of_the_result(readings, reading)
+        row |= _of_the_wording(readings, reading) | shared
     return [*rows, rows[0] | {"is none": 1.0}]
 
 
@@ -34,6 +37,14 @@ def used_spans(readings: Readings, reading: Reading) -> list[Span]:
 
 def content_words(readings: Readings) -> np.ndarray:
     return np.array([key not in STOP_WORDS for key in readings.context.words.keys], bool)
+
+
+def free_words(readings: Readings, reading: Reading) -> np.ndarray:
+    """Which words are content words, and no part of a name or quantity that the reading takes."""
+    free = content_words(readings)
+    for span in used_spans(readings, reading):
+        free[span.first : span.end] = False
+    return free
 
 
 def is_chain(readings: Readings, reading: Reading) -> bool:
@@ -51,6 +62,7 @@ def _of_the_question(readings: Readings) -> Signs:
         "none log-probability": max(readings.none_log_probability, _LOWEST),
         "none probability": float(np.exp(readings.none_log_probability)),
         "most lacking word": max(float(readings.lacking.max()), _LOWEST),
+        "chance of finding nothing": sum(np.exp(r.parse.log_probability) for r in readings.found if r.trial.total == 0),
         "large schema": outline.relation_count > MAX_RELATIONS,
         "declared kinds": bool(outline.declared),
         "words": np.log(len(readings.context.words)),
@@ -99,6 +111,25 @@ def _of_the_names(readings: Readings, reading: Reading) -> Signs:
         "lesser namesake": np.log(max(namesakes) / reading.links[0].facts) if namesakes else 0.0,
         "unknown name": bool(lacking_names(reading.meaning)),
     }
+
+
+def _of_the_wording(readings: Readings, reading: Reading) -> Signs:
+    """Plain overlap between the question's words and the names of the kinds and relations that the reading uses."""
+    context, program = readings.context, reading.parse.program
+    outline, first = context.outline, context.kind_items.start
+    used = [context.names[item - first] for item in set(pointed_items(program)) if item >= first]
+    ends = (outline.target(each) for step in steps_of(program, context) for each in (step, opposite(step)))
+    touched = {kind for sort in (*ends, *map(outline.link_sort, reading.links)) for kind in outline.kinds_in(sort)[:3]}
+    explained = {word for name in (*used, *map(outline.kind_name, touched)) for word in name.stems}
+    free = {stem(context.words.keys[at]) for at in np.flatnonzero(free_words(readings, reading))}
+    in_view = {word for name in context.names for word in name.stems}
+    return {
+        "said but unused": np.log1p(len(free & in_view - explained)),
+        "said and used": np.log1p(len(free & explained)),
+        "words of no name": np.log1p(len(free - in_view)),
+        "used but unsaid": np.log1p(sum(name.stems.isdisjoint(free) for name in used)),
+        "used and partly said": np.log1p(sum(0 < len(name.stems & free) < len(name.stems) for name in used)),
+    } | {f"has {op.name}": op in program for op in (Op.COUNT, Op.SHOW, Op.GROUP, Op.EXISTS, Op.EXCEPT, Op.SUM)}
 
 
 def _of_the_path(readings: Readings, reading: Reading) -> Signs:
