@@ -3,14 +3,28 @@
 import atexit
 import gc
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from kgqa import KgqaError
 from kgqa.interfaces import terminal
 from kgqa.interfaces.commands import asking, building, exploring, learning, querying
 
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A usage error repeats the arguments, which may hold a database's password or a terminal's codes."""
+        try:
+            return super().invoke(ctx)
+        except typer.BadParameter.__base__ as error:  # type: ignore[misc]  # Typer does not export UsageError.
+            error.message = terminal.plain(str(KgqaError(error.message)))
+            raise
+
+
 app = typer.Typer(
+    cls=Commands,
     help="Turn a file of triples into something that answers questions.",
     no_args_is_help=True,
     add_completion=False,

@@ -63,6 +63,12 @@ def test_a_mistake_exits_2_with_one_message(kgqa, command, message):
     assert message in printed.err and not printed.out
 
 
+@pytest.mark.parametrize("command", ["info {}", "{}"])
+def test_a_usage_error_hides_a_password(kgqa, command):
+    printed = kgqa(command.format("postgresql://ana:w0rd@db.example/shop"), status=2)
+    assert "db.example/shop" in printed.err and "w0rd" not in printed.err
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
