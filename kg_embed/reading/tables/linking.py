@@ -2,33 +2,23 @@
 
 A column may point at any column whose values are unique and hold most of its own. That alone proves little, since
 small whole numbers fit into every table's ids. So each such pair is graded by its `Evidence`, and a column is linked
-only where one target has better evidence than all others.
+only where one target has better evidence than all others. `link_ends` finds the pairs that could have any.
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from kg_embed.graph.words import singular
-from kg_embed.reading.tables.cells import EMPTY, TEXT, Cells
-from kg_embed.reading.tables.keys import ID_WORDS, can_identify, ownership, split_id
+from kg_embed.reading.tables.cells import EMPTY, Cells
+from kg_embed.reading.tables.keys import can_identify
+from kg_embed.reading.tables.link_ends import LEAST_COVERED, LinkEnd, contained_pairs
 from kg_embed.reading.tables.naming import name_columns
 from kg_embed.reading.tables.table import Link, Table, positions_in
-from kg_embed.reading.tables.words import kind_words, stands_for, words
+from kg_embed.reading.tables.words import stands_for, words
 
-_SAMPLE = 200  # The distinct values of a column that are looked up in each possible target.
 _BY_CHANCE = 0.001  # Numbers that would all be found in the target less often than this are no coincidence.
-_POINTING_WORDS = {"by", "to", "via", "of", "in", "from", "at", "for", "ref", "fk"}
-_SUPERIORS = {"parent", "manager", "mgr", "boss", "supervisor", "mentor", "reports", "father", "mother"}
-_PEOPLE = {"person", "employee", "staff", "user", "member", "faculty", "worker", "personnel"}
-_ROLES = _SUPERIORS | {"by", "owner", "author", "assignee", "rep", "head", "lead", "advisor", "agent", "creator"}
 _TABLE_SUFFIXES = {"header", "master", "info", "data", "list", "table", "record"}
-_MEASURES = {"count", "num", "total", "amount", "quantity", "qty", "rank", "age", "year", "price", "score", "level"}
 
 
 class Evidence(IntEnum):
@@ -45,62 +35,15 @@ class Evidence(IntEnum):
 _LEAST_CONTAINED = {Evidence.NAME: 0.5, Evidence.ENDING: 0.7, Evidence.HINT: 0.9}
 
 
-@dataclass(frozen=True, eq=False)
-class _Column:
-    table: Table
-    name: str
-
-    @property
-    def cells(self) -> Cells:
-        return self.table.columns[self.name]
-
-    @cached_property
-    def stem(self) -> tuple[str, ...]:
-        """The name's words in the singular, without a last word such as "id"."""
-        return tuple(map(singular, split_id(self.name)[0]))
-
-    @cached_property
-    def is_called_id(self) -> bool:
-        return split_id(self.name)[1] is not None
-
-    @cached_property
-    def is_measure(self) -> bool:
-        """Whether the column's numbers are amounts, as those of `total` and of `home_games` are."""
-        last = words(self.name)[-1]
-        is_amount = not _MEASURES.isdisjoint(self.stem) or singular(last) != last
-        return self.cells.type == "number" and is_amount and not self.is_called_id
-
-    @cached_property
-    def kind(self) -> tuple[str, ...]:
-        return tuple(map(singular, kind_words(self.table.name).split()))
-
-    @cached_property
-    def ownership(self) -> int:
-        return ownership(self.table, self.name)
-
-    @cached_property
-    def is_main(self) -> bool:
-        """Whether this is the column by which its table is most likely pointed at."""
-        return self.name == max(self._unique_columns(), key=lambda column: ownership(self.table, column), default=None)
-
-    @cached_property
-    def numbers(self) -> np.ndarray | None:
-        """The distinct values, if they are all whole numbers."""
-        return self.cells.texts.cast(pa.int64()).to_numpy() if self.cells.matching(r"-?\d{1,18}").all() else None
-
-    def _unique_columns(self) -> Iterator[str]:
-        return (column for column in self.table.columns if can_identify(self.table, column))
-
-
 def infer_links(tables: dict[str, Table], settled: Collection[tuple[str, str]]) -> None:
     """Add links to the tables. `settled` has the (table, column) pairs that need no guess."""
-    columns = [_Column(table, name) for table in tables.values() for name in table.columns]
+    columns = [LinkEnd(table, name) for table in tables.values() for name in table.columns]
     sources = [c for c in columns if (c.table.name, c.name) not in settled and c.cells.type in ("number", "text")]
     # Where a database declares foreign keys, a column without one is more likely meant to have none.
     least = Evidence.ENDING if any(table.declares_links for table in tables.values()) else Evidence.POINTS
-    graded: dict[_Column, list[tuple[tuple[float, ...], _Column]]] = {}
+    graded: dict[LinkEnd, list[tuple[tuple[float, ...], LinkEnd]]] = {}
     targets = [column for column in columns if _is_target(column)]
-    for source, target, contained in _contained_pairs(sources, targets):
+    for source, target, contained in contained_pairs(sources, targets):
         evidence = _evidence(source, target, contained)
         if evidence >= least and contained >= _LEAST_CONTAINED.get(evidence, 0.95):
             graded.setdefault(source, []).append(((evidence, target.ownership, round(contained, 1)), target))
@@ -114,27 +57,13 @@ def infer_links(tables: dict[str, Table], settled: Collection[tuple[str, str]]) 
             source.table.links.append(Link((source.name,), tied[0].table.name, (tied[0].name,), inferred=True))
 
 
-def _is_target(column: _Column) -> bool:
+def _is_target(column: LinkEnd) -> bool:
     if not can_identify(column.table, column.name):
         return False
     return column.ownership > 0 or column.is_called_id or name_columns(column.table, (), ()) == (column.name,)
 
 
-def _contained_pairs(sources: list[_Column], targets: list[_Column]) -> Iterator[tuple[_Column, _Column, float]]:
-    """The pairs where the target holds at least half of the source's distinct values, as it does if there are none."""
-    sizes = np.array([min(len(source.cells.texts), _SAMPLE) for source in sources], int)
-    spread = (np.linspace(0, len(s.cells.texts) - 1, size, dtype=int) for s, size in zip(sources, sizes, strict=True))
-    samples = pa.chunked_array([s.cells.texts.take(at) for s, at in zip(sources, spread, strict=True)], TEXT)
-    samples, owners = samples.combine_chunks().dictionary_encode(), np.repeat(np.arange(len(sources)), sizes)
-    for target in targets:
-        found = np.asarray(pc.is_in(samples.dictionary, target.cells.texts))[samples.indices.to_numpy()]
-        shares = np.where(sizes, np.bincount(owners[found], minlength=len(sources)) / np.maximum(sizes, 1), 1)
-        for at in np.flatnonzero(shares >= 0.5):
-            if sources[at] is not target:
-                yield sources[at], target, float(shares[at])
-
-
-def _evidence(source: _Column, target: _Column, contained: float) -> Evidence:
+def _evidence(source: LinkEnd, target: LinkEnd, contained: float) -> Evidence:
     # Of two columns that hold the same keys, the one that they belong to is the target.
     if source.is_main and source.ownership >= 3 and not _extends(source, target):
         return Evidence.VALUES if contained == 1 and _is_subtype(source, target) else Evidence.NONE
@@ -152,17 +81,17 @@ def _evidence(source: _Column, target: _Column, contained: float) -> Evidence:
     return _value_evidence(source, target) if contained >= 0.95 and target.is_main else Evidence.NONE
 
 
-def _standing(column: _Column) -> tuple[int, int, int, bool]:
+def _standing(column: LinkEnd) -> tuple[int, int, int, bool]:
     has_names = name_columns(column.table, (), ()) not in ((), (column.name,))
     return column.ownership, len(column.cells.texts), -len(column.kind), has_names
 
 
-def _extends(source: _Column, target: _Column) -> bool:
+def _extends(source: LinkEnd, target: LinkEnd) -> bool:
     """Whether the source's table adds columns to the target's rows, as `customer_details` does to `customers`."""
     return source.stem == target.kind != source.kind
 
 
-def _is_subtype(source: _Column, target: _Column) -> bool:
+def _is_subtype(source: LinkEnd, target: LinkEnd) -> bool:
     """Whether a table's own ids are some of another's, as museums' are of attractions'. Only scattered ids show it."""
     if source.numbers is None or target.numbers is None or not 0 < len(source.numbers) < len(target.numbers):
         return False
@@ -171,14 +100,13 @@ def _is_subtype(source: _Column, target: _Column) -> bool:
     return bool(target.is_main and density < 0.5 and density ** len(source.numbers) < _BY_CHANCE)
 
 
-def _name_evidence(source: _Column, target: _Column) -> Evidence:
+def _name_evidence(source: LinkEnd, target: LinkEnd) -> Evidence:
     stem, is_text = source.stem, source.numbers is None
     if not stem or (source.is_measure and words(source.name) != words(target.table.name)):
         return Evidence.NONE
     if stem[-1] == "name" and is_text:
         stem = stem[:-1]
-    own, theirs = "".join(words(source.name)), "".join(words(target.name))
-    is_particular = target.ownership > 0 and theirs not in (*ID_WORDS, "name", "title")
+    own, theirs, is_particular = source.letters, target.letters, target.has_particular_name
     if is_particular and own == theirs and (source.is_called_id or is_text or target.ownership > 1):
         return Evidence.NAME
     if not stem or not (target.is_main or is_text):
@@ -194,11 +122,11 @@ def _name_evidence(source: _Column, target: _Column) -> Evidence:
     if source.table is target.table and source.is_called_id and stem[-1] == target.kind[-1]:
         return Evidence.HINT
     alike = any(stands_for((word,), (other,)) for word in stem if len(word) > 2 for other in target.kind)
-    may_point = is_text or _points(source) or (source.is_called_id and target.kind[-1] in stem)
+    may_point = is_text or source.points or (source.is_called_id and target.kind[-1] in stem)
     return Evidence.HINT if alike and may_point and source.table is not target.table else Evidence.NONE
 
 
-def _value_evidence(source: _Column, target: _Column) -> Evidence:
+def _value_evidence(source: LinkEnd, target: LinkEnd) -> Evidence:
     distinct = len(source.cells.texts)
     if source.numbers is None or target.numbers is None:
         is_particular = distinct > 1 and source.cells.type == "text"
@@ -210,17 +138,12 @@ def _value_evidence(source: _Column, target: _Column) -> Evidence:
     density = np.count_nonzero((target.numbers > 0) & (target.numbers <= largest)) / largest
     if density < 0.5 and largest >= 100 and density**distinct < _BY_CHANCE:
         return Evidence.VALUES
-    named = set(words(source.name))
     if source.table is target.table:
-        return Evidence.ROLE if named & _SUPERIORS and _is_hierarchy(source.cells, target.cells) else Evidence.NONE
-    if named & _ROLES - {"parent"} and target.kind[-1] in _PEOPLE:
-        return Evidence.POINTS if named & _SUPERIORS and source.kind[-1] in _PEOPLE else Evidence.ROLE
-    covers = distinct >= max(3, 0.9 * len(target.cells.texts)) and not source.cells.is_unique
-    return Evidence.POINTS if covers and _points(source) else Evidence.NONE
-
-
-def _points(column: _Column) -> bool:
-    return len(parts := words(column.name)) > 1 and not _POINTING_WORDS.isdisjoint((parts[0], parts[-1]))
+        return Evidence.ROLE if source.names_a_superior and _is_hierarchy(source.cells, target.cells) else Evidence.NONE
+    if source.names_a_role and target.holds_people:
+        return Evidence.POINTS if source.names_a_superior and source.holds_people else Evidence.ROLE
+    covers = distinct >= max(3, LEAST_COVERED * len(target.cells.texts)) and not source.cells.is_unique
+    return Evidence.POINTS if covers and source.points else Evidence.NONE
 
 
 def _mostly_equal(cells: Cells, other: Cells) -> bool:

@@ -1,6 +1,8 @@
+from itertools import pairwise
+
 import pytest
 
-from kg_embed.reading.tables import read_tables
+from kg_embed.reading.tables import linking, read_tables
 from kg_embed.reading.tables.naming import edge_wording
 from kg_embed.reading.tables.table import Link
 from kg_embed.reading.tables.words import kind_words
@@ -118,3 +120,12 @@ def test_kinds_are_singular():
 )
 def test_a_link_table_is_worded_from_its_name_and_its_columns(table, head, column, tail, wording):
     assert edge_wording(table, Link(("a",), head, ("id",)), Link((column,), tail, ("id",))) == wording
+
+
+def test_a_column_is_graded_against_few_of_many_tables(folder, monkeypatch):
+    graded, evidence = [], linking._evidence
+    monkeypatch.setattr(linking, "_evidence", lambda *pair: graded.append(pair) or evidence(*pair))
+    names = [f"{letter}ox" for letter in "bcdfghjklmnpqrtvwz"]
+    tables = {name: f"id,grade,{other}_id / 1,1,2 / 2,1,2 / 3,2,1" for name, other in pairwise(names)}
+    assert len(links(folder(**tables))) == len(tables) - 1
+    assert len(graded) < 5 * len(tables)
