@@ -70,7 +70,7 @@ def embed_kb(
             same = _same_graph(transaction, graph, overwrite, refreshed) if old else None
             part = transaction.new_part("graph")
             part.info["input_hashes"] = summary.input_hashes
-            refresh.remember(part.info, sources, summary)
+            refresh.remember(part.info, sources, summary, same.info if same else {})
             # Refreshed tables say all that there is to say, unless the last run also had a file of names.
             if same and not (refreshed and same.info["input_hashes"].keys() <= summary.input_hashes.keys()):
                 # The facts keep their numbering, and the nodes their names.

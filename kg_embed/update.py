@@ -84,6 +84,7 @@ def _write_layer(transaction: store.Transaction, parts: dict[str, Part], before:
     part.info["layered"] = part.info.get("layered", 0) + max(
         len(change.added) + len(change.removed), len(change.labelled)
     )
+    refresh.carry_over(parts["graph"].info, part.info)
     revise_graph(before, change, part)
     Removals(parts["graph"]).revise(part, change.added, change.removed)
     vectors = transaction.revise("vectors", old.part, built_from=["graph"])

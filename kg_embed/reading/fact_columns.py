@@ -273,7 +273,8 @@ def _refusal(table: OpenTable, cause: str, positions: dict[str, int], option: st
     given = f"--columns {','.join(table.label(positions[role]) for role in roles)}"
     if "relation" not in positions:
         given = "--relation NAME" if option == "--relation" else f"{given} --relation NAME"
-    advice = f"With {given}, the first fact is {fact}. --columns takes any HEAD,RELATION,TAIL, by name or by position."
+    advice = f"With {given}, the first fact is {fact}."
+    advice += " If that is wrong, give --columns HEAD,RELATION,TAIL, by name or by position."
     if table.header and table.first.header is None and not named_roles(table.header):
         advice += f" If the first row is a fact, give --columns {numbers}."
     return table.error(f"{cause}. {advice} If each row under a header is an entity, give --format rows.")

@@ -39,7 +39,8 @@ def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, R
         graph, summary = tables.read_table_graph(of_rows, options)
         check_sizes("The tables", graph.nodes["id"])
         if not account.batches and options.names is None and options.descriptions is None:
-            return graph, replace(summary, first_facts=_worded(graph, _first_stored(graph)))
+            notes = (*account.notes, *summary.notes)
+            return graph, replace(summary, notes=notes, first_facts=_worded(graph, _first_stored(graph)))
         _merge(account, graph, summary)
     if not account.batches:
         raise KgqaError("No graph was given.")
@@ -69,6 +70,7 @@ def read_graph(sources: Any, options: ReadOptions = _DEFAULTS) -> tuple[Graph, R
 def reworded(summary: ReadSummary, graph: Graph) -> ReadSummary:
     """The summary, for the same facts under the names that this graph has."""
     notes = [note for note in summary.notes if not note.startswith(_UNFINDABLE)]
+    notes.append("The knowledge base had these facts already, so it keeps any names that were not given again.")
     return replace(summary, notes=(*notes, *_bare_codes(graph)), first_facts=_worded(graph, _first_stored(graph)))
 
 
@@ -134,7 +136,7 @@ def read_for(graph: Graph, sources: Any, options: ReadOptions) -> Account:
     """Facts that are meant for this graph."""
     account, of_rows = read_inputs(sources, options, set(graph.relations["id"].to_pylist()))
     if of_rows:
-        _merge(account, *tables.read_table_graph(of_rows, options))
+        _merge(account, *tables.read_table_graph(of_rows, options, meant_for=graph))
     return account
 
 

@@ -13,7 +13,7 @@ from kg_embed.reading import tables
 from kg_embed.reading.account import Account, digest_of
 from kg_embed.reading.columns import Column, Rows, data_sheets, select
 from kg_embed.reading.fact_columns import ROLES, FactColumns, Roles
-from kg_embed.reading.formats import exported, fb5m, kgtk, openke, rdf, records
+from kg_embed.reading.formats import exported, fb5m, kgtk, openke, parquet, rdf, records
 from kg_embed.reading.formats.batch import FactBatch
 from kg_embed.reading.formats.pykeen import from_pykeen
 from kg_embed.reading.options import NETWORKS, RDF, TABULAR, ReadOptions
@@ -28,7 +28,9 @@ from kg_embed.reading.tables.mapping_file import Corrections, write_mapping
 
 _COLUMNS = [Column(role) for role in ROLES]
 # In a folder that GraphRAG or LlamaIndex wrote, the graph is in these files, beside others that hold no facts.
-_TOOLS_FILES = ("relationships.parquet", "create_final_relationships.parquet", "*graph_store.json")
+_GRAPHRAG_EDGES = ("relationships.parquet", "create_final_relationships.parquet")
+_GRAPHRAG_NODES = ("entities.parquet", "create_final_entities.parquet")
+_LLAMA_INDEX_STORES = "*graph_store.json"
 
 
 def read_inputs(
@@ -57,6 +59,11 @@ def first_fact(path: Path) -> tuple[str, ...] | None:
     return None
 
 
+def _is_graphrag(path: Path) -> bool:
+    """An ordinary database may have a table of that name too."""
+    return path.name in _GRAPHRAG_EDGES and {"source", "target"} <= set(parquet.parquet_schema(Source(path)).names)
+
+
 class _Reader:
     def __init__(self, options: ReadOptions, known_relations: Collection[str] | None, num_inputs: int) -> None:
         self.options = options
@@ -68,6 +75,7 @@ class _Reader:
         # Nodes and edges come in separate files, so tables wait here until all have been seen.
         self.opened: list[tuple[Any, str, list[OpenTable]]] = []
         self.corrections = Corrections.read(options.mapping)
+        self.has_mapping = options.mapping is not None and not self.corrections.is_inherited  # For these very inputs.
         self.network = PropertyGraph(options.relation, PropertyTables(self.corrections))
 
     def read(self, item: Any) -> None:
@@ -90,7 +98,7 @@ class _Reader:
         with_nodes = element_tables.has_node_list([table for *_, opened in self.opened for table in opened])
         while self.opened:
             self._read_tables(*self.opened.pop(0), with_nodes)
-        uses_mapping = self.options.mapping is not None or self.options.write_mapping is not None
+        uses_mapping = self.has_mapping or self.options.write_mapping is not None
         if uses_mapping and self.is_new and bool(self.network.names) == bool(self.of_rows):
             raise KgqaError(
                 "A mapping is either for tables of rows or for a property graph, but these inputs hold "
@@ -103,7 +111,7 @@ class _Reader:
     def _add_network(self) -> None:
         amount = self.account.add(", ".join(self.network.names), self.network.batches())
         self.account.notes.append(f"The property graph: {'; '.join([amount, *dict.fromkeys(self.network.notes)])}.")
-        self.account.mapping = self.corrections.as_toml()
+        self.account.mapping = self.network.tables.corrections.as_toml()
         if self.options.write_mapping is not None:
             self.account.notes.append(write_mapping(self.network.tables.settings(), self.options))
 
@@ -155,8 +163,8 @@ class _Reader:
     def _read_folder(self, folder: Path) -> None:
         """A folder is one database, unless it is another tool's graph."""
         files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
-        if wanted := [path for path in files if any(map(path.match, _TOOLS_FILES))]:
-            wanted += [path for path in files if path.name in ("entities.parquet", "create_final_entities.parquet")]
+        if wanted := [path for path in files if path.match(_LLAMA_INDEX_STORES) or _is_graphrag(path)]:
+            wanted += [path for path in files if path.name in _GRAPHRAG_NODES]
         elif len(joined := with_header_files(files, self.options)) < len(files):
             for item in joined:
                 if isinstance(item, Source) or ".csv" in item.suffixes:
@@ -190,9 +198,8 @@ class _Reader:
                     return []
         with_nodes = element_tables.has_node_list(list(starts.values()))
         elements = [path for path, table in starts.items() if element_tables.reader_for(table, with_nodes)]
-        if (
-            of_facts and not starts and self.options.mapping is None
-        ):  # They may be a benchmark's splits, which must not be merged unasked.
+        # Files of facts may be a benchmark's splits, which must not be merged unasked.
+        if of_facts and not starts and not self.has_mapping:
             raise KgqaError(
                 f"{folder} holds files of facts, such as {of_facts[0].name}. Name the files to read. If each row of "
                 "its tables is an entity, give --format rows."
@@ -224,7 +231,7 @@ class _Reader:
     def _is_mapped(self, item: Any) -> bool:
         """A mapping settles that a table holds rows, if it names the table or that is the only input."""
         is_named = isinstance(item, Source) and table_name(item) in self.corrections.tables
-        return is_named or (self.options.mapping is not None and self.is_alone)
+        return is_named or (self.has_mapping and self.is_alone)
 
     def _fact_columns(self, opened: list[OpenTable]) -> list[FactColumns]:
         """Nothing if the tables hold rows. A workbook does if any sheet does and no header names the facts' columns."""

@@ -6,12 +6,12 @@ import logging
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import chardet
 import numpy as np
@@ -23,6 +23,8 @@ from kg_embed.reading.options import FORMATS
 MAX_LINE = 100_000_000  # Characters. A hub's line in FB5M's layout can have millions.
 BLOCK = 1 << 24
 MAX_DEPTH = 50  # Levels of nesting. JSON-LD's parser copies what is nested once for each level.
+# Compressed content may expand to this many bytes, or to MAX_EXPANSION times its size if that is more.
+ALWAYS_EXPANDED, MAX_EXPANSION = 100_000_000, 200
 ESCAPED_HEADER = "head\trelation\ttail\ttail_is_literal\n"  # It marks a TSV file that `export` wrote with escapes.
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _BINARY_FORMATS = {rb"PAR1\x15": "parquet", rb"PK\x03\x04": "xlsx", rb"\xd0\xcf\x11\xe0": "xlsx"}
@@ -43,7 +45,10 @@ _TEXT_FORMATS = {
     r'(?s)\s*[\[{].*"@(context|graph|id)"\s*:': "jsonld",
     r'\s*\{\s*("graph_dict"\s*:\s*\{|"nodes"\s*:\s*\{\s*("|\}\s*,\s*"relations"))': "llamaindex",
     r'\s*\{\s*("(directed|multigraph)"\s*:\s*(true|false)\s*,\s*"(directed|multigraph|graph|nodes)"'
-    r'|"(nodes|links|edges)"\s*:\s*\[\s*[{\]])': "nodelink",
+    r'|"nodes"\s*:\s*\[\s*[{\]]|"(links|edges)"\s*:\s*\[\s*(\]\s*,\s*"nodes"|\{(?s:.*)"source"))': "nodelink",
+    # Cytoscape's `elements`, and a bare list of them that has an edge near its start.
+    r'(?s)\s*\{.*"elements"\s*:\s*(\{\s*"(nodes|edges)"\s*:\s*\[|\[\s*\{[^\[\]]*?"data"\s*:\s*\{)': "nodelink",
+    r'(?s)\s*\[\s*\{\s*("group"\s*:\s*"(nodes|edges)"|(?="data").*"data"\s*:\s*\{[^{}]*"target"\s*:)': "nodelink",
     r'\s*\{(\s*"\w+"\s*:\s*("[^"]*"|[\w.]+|\{\s*\})\s*,)+\s*"nodes"\s*:\s*\[\s*\{': "nodelink",
     APOC_START: "nodelink",
     r'\s*(\[\s*)?\{\s*"|\s*(\[\s*)?\[\s*["\d].*[\]",] *(\n|$)': "jsonl",
@@ -121,7 +126,20 @@ class Source:
         with self._errors(), self._open_raw() as file:
             compression = _by_magic(file.read(10), _COMPRESSIONS)
             file.seek(0)
-            yield io.BufferedReader(pa.CompressedInputStream(file, compression)) if compression else file
+            if compression:
+                yield io.BufferedReader(_Counted(pa.CompressedInputStream(file, compression), self.check_expansion))
+            else:
+                yield file
+
+    def check_expansion(self, size: int) -> None:
+        """Refuse content that has grown to `size` bytes, if that is out of all proportion to the file."""
+        if size > ALWAYS_EXPANDED and size > MAX_EXPANSION * self._stored_size:
+            limit = f"{ALWAYS_EXPANDED:,} bytes and {MAX_EXPANSION} times its size"
+            raise self.error(f"it expands past the limit of {limit}. If it is sound, give it as uncompressed text.")
+
+    @cached_property
+    def _stored_size(self) -> int:
+        return len(self._raw) if isinstance(self._raw, bytes) else self._raw.stat().st_size
 
     @contextmanager
     def open_text(self) -> Iterator[TextIO]:
@@ -185,6 +203,22 @@ class Source:
             raise self.error("there is no such file.") from None  # The name may be a mistyped URL with a password.
         except (OSError, UnicodeError) as error:
             raise self.error(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+
+
+class _Counted(io.RawIOBase):
+    """A stream that tells `check` how many bytes it has given so far."""
+
+    def __init__(self, stream: pa.NativeFile, check: Callable[[int], None]) -> None:
+        self._stream, self._check, self._given = stream, check, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._stream.readinto(buffer)
+        self._given += size
+        self._check(self._given)
+        return size
 
 
 def tidy(text: str) -> str:

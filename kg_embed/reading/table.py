@@ -85,11 +85,12 @@ def open_tables(source: Source, is_header: HeaderTest, width: int, of_rows: bool
     `of_rows` says that each row is an entity, so that there is surely a header and amounts are wanted as numbers.
     """
     tables: dict[str, Iterable[Grid]]
-    if source.format not in TABULAR:
+    is_json_rows = of_rows and source.format in ("jsonl", "nodelink")
+    if source.format not in TABULAR and not is_json_rows:
         raise source.error(f"this looks like {source.format}, but it must be a table.")
     if source.format == "xlsx":
         tables = {name: [grid] for name, grid in read_sheets(source, plain_amounts=of_rows).items()}
-    elif source.format == "jsonl" and of_rows:
+    elif is_json_rows:
         tables = dict(records.json_tables(source))
     elif source.format in ("parquet", "jsonl"):
         tables = {"": (records.read_parquet if source.format == "parquet" else records.read_json)(source)}
@@ -117,12 +118,23 @@ def headed_tables(source: Source) -> dict[str, Iterator[Grid]]:
             source.notes.append(f"{count(len(short), 'row')} with fewer cells than the header, as in line {short[0]}")
 
     def headed(table: OpenTable) -> OpenTable:
+        if table.header is None and _starts_with_row_names(table):
+            source.notes.append("the header is one cell short, so the first column is taken to name the rows")
+            return replace(table.headed(), header=["", *table.top(1)[0][:-1]])
         if table.header is not None or not _starts_with_data(table.top(1000)):
             return table.headed()
         source.notes.append(f"{table.first.unit} {table.line} is no header, so the columns are called by their numbers")
         return replace(table, header=[f"column {at + 1}" for at in range(table.width)])
 
     return {table.sheet: grids(headed(table)) for table in open_tables(source, lambda _: False, 2, of_rows=True)}
+
+
+def _starts_with_row_names(table: OpenTable) -> bool:
+    """R writes no header cell above the rows' names, so every row has one cell more than the header."""
+    sizes, columns = table.first.sizes, table.first.columns
+    if sizes is None or len(sizes) < 2 or sizes[0] != len(columns) - 1 or (sizes[1:] != len(columns)).any():
+        return False
+    return bool(table.first.filled()[-1].any()) and len(columns[0].unique()) == len(sizes)
 
 
 def _starts_with_data(rows: list[list[str]]) -> bool:

@@ -200,6 +200,11 @@ def _has_checksums(entry: dict[str, Any]) -> bool:
     return "checksums" in entry and entry["checksums"].keys() >= entry["files"].keys()
 
 
+def part_info(folder: Path, name: str) -> dict[str, Any]:
+    """What the manifest says of a part, even if its files are damaged. It is empty if there is no such part."""
+    return _read_manifest(folder).get(name, {}).get("info", {})
+
+
 def is_store(folder: Path) -> bool:
     """Whether a folder holds a knowledge base or a ranker, whole or not."""
     return (folder / MANIFEST).is_file() and any(_PART_FOLDER.fullmatch(path.name) for path in folder.glob("*.kgqa"))

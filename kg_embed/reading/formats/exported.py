@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.reading.formats.batch import FactBatch
-from kg_embed.reading.formats.records import parquet_batches
+from kg_embed.reading.formats.parquet import parquet_batches, parquet_schema
 from kg_embed.reading.source import Source
 
 PARQUET_MARK = b"kgqa"  # A key in the file's metadata.
@@ -60,10 +60,8 @@ def read_escaped_tsv(source: Source) -> Iterator[FactBatch]:
 
 
 def is_exported_parquet(source: Source) -> bool:
-    first = next(parquet_batches(source), None)
-    if first is None or PARQUET_MARK not in (first.schema.metadata or {}):
-        return False
-    return first.schema.names[:3] == ["head", "relation", "tail"]
+    schema = parquet_schema(source)
+    return PARQUET_MARK in (schema.metadata or {}) and schema.names[:3] == ["head", "relation", "tail"]
 
 
 def read_exported_parquet(source: Source) -> Iterator[FactBatch]:

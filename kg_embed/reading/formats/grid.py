@@ -87,7 +87,7 @@ def as_text(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool | dict):
-        return json.dumps(value, default=str)
+        return as_text(json.dumps(value, default=str, ensure_ascii=False))
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
     if isinstance(value, datetime.datetime):

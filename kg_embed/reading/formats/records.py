@@ -1,9 +1,8 @@
 """Tables whose cells have types: Parquet, JSON and DataFrames."""
 
-import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -13,19 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.reading.formats.grid import MAX_COLUMNS, Grid, as_column, check_area
+from kg_embed.reading.formats.parquet import parquet_batches
 from kg_embed.reading.source import Source
 
 _BATCH = 100_000
-
-
-def parquet_batches(source: Source) -> Iterator[pa.RecordBatch]:
-    import pyarrow.parquet as pq
-
-    with source.open_bytes() as file:
-        try:
-            yield from pq.ParquetFile(file if file.seekable() else io.BytesIO(file.read())).iter_batches(_BATCH)
-        except pa.ArrowException as error:
-            raise source.error(f"it is damaged, or is not Parquet ({error}).") from error
+_KEY_COLUMN = "record id"  # Holds the keys of an object whose values are the rows.
 
 
 def read_parquet(source: Source) -> Iterator[Grid]:
@@ -83,21 +74,36 @@ def read_json(source: Source) -> Iterator[Grid]:
 
 
 def json_tables(source: Source) -> Iterator[tuple[str, Iterator[Grid]]]:
-    """The file's records, or else each list of objects in its one object, by name. An inner object gives columns."""
+    """The file's records, or else those within its one object: each list of objects by name, or its values by key.
+
+    An object within a record gives columns.
+    """
     records = json_records(source)
     start = list(islice(records, 2))
     line, whole = start[0] if len(start) == 1 and isinstance(start[0][1], dict) else (1, {})
-    lists = {key: items for key, items in whole.items() if _is_list_of_objects(items)}
-    if not lists:
+    flat = _flat(whole)
+    lists = {key: items for key, items in flat.items() if is_list_of_objects(items)}
+    if _is_keyed_table(whole):
+        lists = {"": [{_KEY_COLUMN: key} | record for key, record in whole.items()]}
+    elif not lists:
         yield "", _json_grids(source, ((line, _flat(record)) for line, record in chain(start, records)))
-    elif others := [key for key in whole if key not in lists]:
+    elif others := [key for key in flat if key not in lists]:
         source.notes.append(f"left out what is no list of objects: {', '.join(others[:8])}")
     for key, items in lists.items():
-        yield key, _json_grids(source, ((line, _flat(item)) for item in items))
+        yield (
+            key.rpartition(".")[2] if len(lists) == 1 else key,
+            _json_grids(source, ((line, _flat(item)) for item in items)),
+        )
 
 
-def _is_list_of_objects(value: Any) -> bool:
+def is_list_of_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _is_keyed_table(whole: dict[str, Any]) -> bool:
+    """Whether the values are several objects with some key in common, as in `{"a": {"age": 3}, "b": {"age": 5}}`."""
+    records = list(whole.values())
+    return len(records) > 1 and is_list_of_objects(records) and bool(set(records[0]).intersection(*records))
 
 
 def _flat(record: Any) -> Any:
@@ -112,7 +118,7 @@ def _flat(record: Any) -> Any:
 
 def _json_grids(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[Grid]:
     keys: dict[str, None] = {}
-    spellings: dict[str, str] = {}  # Keys that differ only in case are one column.
+    spellings: dict[str, str] = {}  # Keys that differ only in case are one column, until a record has them both.
     kind, total, written = None, 0, 0
     while batch := list(islice(records, _BATCH)):
         kind = kind or (list if isinstance(batch[0][1], list) else dict)
@@ -120,8 +126,7 @@ def _json_grids(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[
         for line, record in batch:
             if not isinstance(record, kind):
                 raise source.error(f"expected a JSON {'object' if kind is dict else 'array'}.", line)
-            items = record.items() if isinstance(record, dict) else enumerate(record)
-            rows.append({spellings.setdefault(str(key).strip().casefold(), str(key).strip()): v for key, v in items})
+            rows.append(_by_column(record, keys, spellings))
             keys |= dict.fromkeys(rows[-1])
             if len(keys) > MAX_COLUMNS:
                 raise source.error(f"the records have more than the limit of {MAX_COLUMNS:,} different keys.", line)
@@ -129,3 +134,16 @@ def _json_grids(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[
         check_area(source.name, total, len(keys), written)
         grid = Grid([as_column([row.get(key) for row in rows]) for key in keys], np.array([line for line, _ in batch]))
         yield replace(grid, header=list(keys)) if kind is dict else grid
+
+
+def _by_column(
+    record: dict[str, Any] | list[Any], columns: Collection[str], spellings: dict[str, str]
+) -> dict[str, Any]:
+    """The record's values by column. `spellings` gathers the first spelling of each key."""
+    row: dict[str, Any] = {}
+    for key, value in record.items() if isinstance(record, dict) else enumerate(record):
+        column = str(key).strip()
+        if column not in columns and (first := spellings.setdefault(column.casefold(), column)) not in record:
+            column = first
+        row[column] = value
+    return row

@@ -74,6 +74,7 @@ def _fill_merged(rows: dict[int, list[str]], merges: list[tuple[tuple[int, int],
 
 def _check_sheets(source: Source, archive: zipfile.ZipFile) -> None:
     """Refuse a sheet that a stray cell makes vast, before it is loaded, and note formulas that have no result."""
+    source.check_expansion(sum(member.file_size for member in archive.infolist()))
     uncomputed: list[bytes] = []
     for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
         filled, height, last_column = 0, 0, b""

@@ -173,7 +173,7 @@ def _elements(
             required("head", is_edge),
             required("relation", is_edge, default_relation),
             required("tail", is_edge),
-            properties.filter(is_edge).without_unit_weights(),
+            properties.filter(is_edge),
             np.asarray(pc.is_in(pc.utf8_lower(cells("direction")), pa.array(_DIRECTIONS[1:])))[is_edge],
             (spaces["head"], spaces["tail"]),
         )

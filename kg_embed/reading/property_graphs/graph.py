@@ -100,7 +100,7 @@ class PropertyGraph:
 
     def _edge_property_facts(self, parts: list[Edges], taken: pa.Array) -> Iterator[FactBatch]:
         """An edge's properties belong to a nameless node beside it, which points at both its ends."""
-        properties = Properties.concat([(part.properties, len(part.heads)) for part in parts])
+        properties = Properties.concat([(part.properties, len(part.heads)) for part in parts]).without_unit_weights()
         has_some = properties.filled(sum(len(part.heads) for part in parts))
         if not has_some.any():
             return
@@ -130,7 +130,10 @@ class PropertyGraph:
         has_some = properties.filled(len(ids))
         for at, kind in enumerate(first_labels.dictionary.to_pylist()):
             if (chosen := (first_labels.indices.to_numpy() == at) & has_some).any():
-                yield self.tables.facts(kind or "node", ids.filter(chosen), properties.filter(chosen), taken)
+                all_labels = labels.filter(chosen).flatten().unique().to_pylist()
+                yield self.tables.facts(
+                    kind or "node", ids.filter(chosen), properties.filter(chosen), taken, all_labels
+                )
         is_used = pc.or_(pc.is_in(ids, linked), pc.is_in(ids, owners))
         if len(bare := ids.filter(~np.asarray(is_used) & ~has_some)):
             amount = count(len(bare), "node")

@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
@@ -12,11 +11,11 @@ import pyarrow as pa
 from kg_embed.errors import KgqaError
 from kg_embed.reading.columns import plain
 from kg_embed.reading.formats.grid import MAX_COLUMNS, as_text, check_area
-from kg_embed.reading.formats.records import json_records
 from kg_embed.reading.formats.xml import checked_blocks
 from kg_embed.reading.property_graphs.graph import Edges, Nodes, PropertyGraph
+from kg_embed.reading.property_graphs.node_link import read_node_link
 from kg_embed.reading.property_graphs.properties import Properties
-from kg_embed.reading.source import APOC_START, Source
+from kg_embed.reading.source import Source
 from kg_embed.reading.tables.cells import arrow_column, as_texts
 
 # Attributes, as `plain` spells them. Best first.
@@ -24,7 +23,6 @@ _RELATION_KEYS = ("relation", "predicate", "relationship", "rel", "label", "labe
 _WORDING_KEYS = ("name", "title", "description")  # These word an edge that has no relation.
 _KIND_KEYS = ("labels", "labelv", "entitytype", "nodetype", "type", "kind")
 _DRAWING_KEYS = ("viz", "graphics", "labelgraphics")
-_LINK_KEYS = ("id", "labels", "source", "target", "relation", "key")
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 
 
@@ -32,7 +30,7 @@ def read_network(source: Source) -> Any:
     """The file as a networkx graph."""
     import networkx as nx
 
-    readers = {"graphml": _graphml, "gexf": _gexf, "gml": _gml, "nodelink": _node_link}
+    readers = {"graphml": _graphml, "gexf": _gexf, "gml": _gml, "nodelink": read_node_link}
     try:
         return readers[source.format](source)
     except json.JSONDecodeError as error:
@@ -67,7 +65,7 @@ def add_networkx(target: PropertyGraph, graph: Any, chosen: Sequence[str] = ()) 
             )
     heads, relations, tails = (pa.array([row[at] for row in rows], pa.string()) for at in range(3))
     properties = _properties(target, [data for *_, data in edges], {attribute, "id", "networkx_key"})
-    target.parts.append(Edges(heads, relations, tails, properties.without_unit_weights(), not graph.is_directed()))
+    target.parts.append(Edges(heads, relations, tails, properties, not graph.is_directed()))
     target.parts.append(_nodes(target, graph))
 
 
@@ -148,29 +146,3 @@ def _gml(source: Source) -> Any:
     graph = nx.parse_gml(source.text().replace("[", "[ multigraph 1 ", 1), label=None)
     labels = {node: as_text(data.get("label")) for node, data in graph.nodes.items()}
     return nx.relabel_nodes(graph, labels) if len(set(labels.values()) - {""}) == len(labels) else graph
-
-
-def _node_link(source: Source) -> Any:
-    """As networkx and D3 write it. An edge has a direction unless the file says otherwise."""
-    import networkx as nx
-
-    text = source.json_text()
-    document = _apoc_document(source) if re.match(APOC_START, text) else json.loads(text)
-    graph = nx.MultiDiGraph() if document.get("directed", True) else nx.MultiGraph()
-    graph.add_nodes_from((as_text(node.pop("id", at)), node) for at, node in enumerate(document.get("nodes", [])))
-    for edge in [*document.get("links", []), *document.get("edges", [])]:
-        head, tail = as_text(edge.pop("source")), as_text(edge.pop("target"))
-        graph.add_edges_from([(head, tail, edge.pop("key", None), edge)])
-    return graph
-
-
-def _apoc_document(source: Source) -> dict[str, Any]:
-    """Neo4j's JSON Lines in the shape of node-link JSON. The graph's own keys are not confused with properties."""
-    nodes, edges = [], []
-    for _, line in json_records(source, numbers_as_text=False):
-        own = {f"own {key}" if key in _LINK_KEYS else key: v for key, v in line.get("properties", {}).items()}
-        if line["type"] == "node":
-            nodes.append(own | {"id": line["id"], "labels": line.get("labels", [])})
-        else:
-            edges.append(own | {"source": line["start"]["id"], "target": line["end"]["id"], "relation": line["label"]})
-    return {"nodes": nodes, "edges": edges}

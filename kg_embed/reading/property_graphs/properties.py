@@ -1,7 +1,7 @@
 """The properties of nodes or edges, as facts. They are read as a table's columns are, by `tables`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -65,14 +65,23 @@ class PropertyTables:
 
     corrections: Corrections = field(default_factory=Corrections)
     mapped: dict[str, TableMapping] = field(default_factory=dict)
+    _columns: dict[str, Collection[str]] = field(default_factory=dict)  # Of each table so far.
 
-    def facts(self, kind: str, ids: pa.Array, properties: Properties, taken: pa.Array) -> FactBatch:
-        """`taken` holds the ids of the graph's nodes, which no property's value may become by chance."""
+    def facts(
+        self, kind: str, ids: pa.Array, properties: Properties, taken: pa.Array, labels: Collection[str] = ()
+    ) -> FactBatch:
+        """`taken` holds the ids of the graph's nodes, which no property's value may become by chance.
+
+        `labels` are all that these nodes have. A property is left out if the mapping says so for any of them.
+        """
         columns = {name: Cells.of(cells, properties.types.get(name)) for name, cells in properties.columns.items()}
         tables = {kind: Table(kind, columns)}
         own = self.corrections.given.get("tables", {}).get(kind, {})
         for setting in own:
             self.corrections.require(setting, _SETTINGS, "a setting for a property graph")
+        private = [name for label in labels for name in self.corrections.about(label).leave_out if name in columns]
+        own = own | {"leave_out": list(dict.fromkeys([*self.corrections.about(kind).leave_out, *private]))}
+        self._columns[kind] = list(columns)
         corrections = replace(self.corrections, given={"tables": {kind: own}})
         mapping = plan(tables, corrections)
         mapped = self.mapped[kind] = mapping.tables[kind]
@@ -84,6 +93,7 @@ class PropertyTables:
         return replace(batch, heads=batch.heads.filter(keep), relations=relations, tails=batch.tails.filter(keep))
 
     def check_all_were_used(self) -> None:
+        self.corrections = self.corrections.for_source(self._columns)
         if self.corrections.leave_out:
             raise self.corrections.error("a property graph's labels cannot be left out, only their properties.")
         for kind in self.corrections.tables:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from kg_embed.errors import KgqaError
 from kg_embed.graph.inference.cells import Form, read_cell
-from kg_embed.reading.formats import records
+from kg_embed.reading.formats import parquet
 from kg_embed.reading.formats.grid import Grid, is_nested
 from kg_embed.reading.source import Source
 from kg_embed.reading.summary import count
@@ -34,7 +34,7 @@ def table_name(source: Source) -> str:
 def read_file(source: Source) -> list[Table]:
     name = table_name(source)
     if source.format == "parquet":
-        batches = list(records.parquet_batches(source))
+        batches = list(parquet.parquet_batches(source))
         return [_table_of_arrow(name, pa.Table.from_batches(batches)) if batches else Table(name, {})]
     parts = headed_tables(source)
     unnamed = [p for p in parts if re.fullmatch(_UNNAMED_SHEET, p) or (len(parts) == 1 and p.lower() in _WRAPPERS)]
@@ -54,6 +54,8 @@ def parquet_parts(folder: Path) -> list[Path]:
 def read_parts(folder: Path, parts: list[Path]) -> Table:
     import pyarrow.dataset
 
+    for part in parts:
+        parquet.check_expansion(Source(part))
     try:
         dataset = pyarrow.dataset.dataset(list(map(str, parts)), partitioning="hive", partition_base_dir=str(folder))
         schemas = [dataset.schema, *(fragment.physical_schema for fragment in dataset.get_fragments())]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables.table import Link
 
+KIND_PREFIX = "table:"  # With a table's name after it, it is the id of the table's kind.
+
 
 @dataclass(frozen=True)
 class Relation:
@@ -50,7 +52,7 @@ class TableMapping:
 
     @property
     def kind_id(self) -> str:
-        return f"table:{self.table}"
+        return KIND_PREFIX + self.table
 
     def relation(self, column: str) -> Relation | None:
         """The relation that a column became. As in SQL, the name's case does not matter."""

@@ -4,8 +4,9 @@ import json
 import re
 import tomllib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -43,16 +44,22 @@ class StoredMapping(dict[str, Any]):
     """Corrections that were given on an earlier run."""
 
 
+class InheritedMapping(StoredMapping):
+    """Stored corrections for another source. They hold for the tables that have the same names."""
+
+
 @dataclass(frozen=True)
 class Corrections:
     given: dict[str, Any] = field(default_factory=dict)  # As the user wrote them.
     origin: str = "The mapping"  # For messages.
+    is_inherited: bool = False
 
     @classmethod
     def read(cls, mapping: Path | str | dict[str, Any] | None) -> "Corrections":
         """From a TOML file, or from a dict of the same shape."""
         if isinstance(mapping, StoredMapping):
-            corrections = cls(mapping, "The mapping stored in the knowledge base (replace it with --mapping)")
+            origin = "The mapping stored in the knowledge base (replace it with --mapping)"
+            corrections = cls(mapping, origin, isinstance(mapping, InheritedMapping))
         elif mapping is None or isinstance(mapping, dict):
             corrections = cls(mapping or {})
         else:
@@ -75,6 +82,19 @@ class Corrections:
     def about(self, table: str) -> TableCorrections:
         given = self.given.get("tables", {}).get(table, {})
         return TableCorrections(**{key: _listed(v) if key in _COLUMN_LISTS else v for key, v in given.items()})
+
+    def for_source(self, columns: dict[str, Collection[str]]) -> "Corrections":
+        """Inherited corrections without the tables that the source lacks. `columns` has those of each of its tables."""
+        if not self.is_inherited:
+            return self
+        for missing, other in product(set(self.tables) - set(columns), set(columns) - set(self.tables)):
+            if private := [column for column in self.about(missing).leave_out if column in columns[other]]:
+                raise self.error(f"it leaves out {private[0]!r} of {missing}, and {other} has such a column.")
+        given = {
+            "leave_out": [name for name in self.leave_out if name in columns],
+            "tables": {name: self.given["tables"][name] for name in self.tables if name in columns},
+        }
+        return replace(self, given={setting: value for setting, value in given.items() if value})
 
     def as_toml(self) -> str:
         return "".join(f"{line}\n" for line in _toml_lines(self.given, ()))

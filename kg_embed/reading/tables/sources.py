@@ -34,7 +34,8 @@ def is_database(source: Any) -> bool:
 def source_name(source: Any) -> str:
     """What makes a source the same one on the next run. It holds no password."""
     if is_url(source):
-        return shown_url(source)
+        shown = shown_url(source)  # It may have lost the database's place along with the secrets.
+        return shown if re.search(r"\w", shown.partition("://")[2]) else UNKNOWN
     if isinstance(source, str | os.PathLike):
         return UNKNOWN if str(source) == "-" else str(Path(source).expanduser().resolve())
     if isinstance(source, dict) or is_frame(source):
@@ -77,7 +78,7 @@ class Loaded:
         elif is_sqlite(path):
             self._keep(str(path), read_sqlite(path, self.leave_out, notes), notes)
         else:
-            format = None if self.options.format == "rows" else self.options.format
+            format = None if (self.options.format or "").lower() == "rows" else self.options.format
             self._add_file(Source(path, self.options.encoding, format))
 
     def _add_folder(self, folder: Path) -> None:

@@ -26,7 +26,10 @@ _READ_ONLY = {
 _POSTGRESQL = ("postgresql", "postgresql+psycopg2", "postgresql+asyncpg")
 _TYPES = {bool: "boolean", int: "number", float: "number", Decimal: "number", date: "date", bytes: "blob"}
 _SECRET_OPTION = r"(?i)pass|pwd|secret|token|key|odbc_connect|dsn|conninfo"
-_PLACE_OPTIONS = ("host", "port", "dbname", "unix_socket", "service")
+_PLACE_OPTION = (
+    r"(host|port|dbname|database|schema|unix_socket|service|service_name)=.*"
+    r"|options=-c(%20|[+ ])?search_path(=|%3[Dd])([\w,]|%2[Cc])+"
+)
 
 
 def is_url(source: Any) -> bool:
@@ -39,7 +42,7 @@ def shown_url(url: str) -> str:
     if "@" in rest.partition("?")[2]:  # Either a password has a "?" in it or an option has an "@": hide both.
         return f"{scheme}://..."
     place, _, options = rest.rpartition("@")[2].partition("?")
-    kept = "&".join(option for option in options.split("&") if option.partition("=")[0] in _PLACE_OPTIONS)
+    kept = "&".join(option for option in options.split("&") if re.fullmatch(_PLACE_OPTION, option))
     return f"{scheme}://{place}{'?' * bool(kept)}{kept}"
 
 

@@ -237,3 +237,10 @@ def test_a_numbered_node_with_no_name_is_called_by_a_short_description_or_its_co
     graph, _ = read_graph(save("~id,~label,code:string,desc:string\n" + rows))
     assert [graph.name(graph.find(id)) for id in "13"] == ["Riga Airport", "LV"]
     assert graph.aliases["alias"].to_pylist() == ["RIX", "OSL"]
+
+
+def test_a_weight_of_1_is_kept_if_any_other_edge_has_another(save):
+    header = "Source,Target,Type,Weight\n"
+    files = [save(f"{header}a,b,Directed,1\n", "light.csv"), save(f"{header}a,c,Directed,2\n", "heavy.csv")]
+    graph, _ = read_graph(files, ReadOptions(relation="calls"))
+    assert sorted(graph.nodes.filter(graph.nodes["literal"])["name"].to_pylist()) == ["1", "2"]

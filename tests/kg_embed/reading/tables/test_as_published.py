@@ -5,6 +5,8 @@ import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kg_embed.errors import KgqaError
@@ -106,3 +108,15 @@ def test_an_archive_and_a_script_are_refused_with_the_next_step(save, tmp_path):
         read_graph(tmp_path / "data.zip")
     with pytest.raises(KgqaError, match="Load it into a database"):
         read_graph(save("INSERT INTO pets VALUES (1, 'Rex', 3);", "dump.sql"))
+
+
+def test_a_header_without_a_cell_for_the_row_names_stays_above_its_columns(save, tails):
+    graph, _ = read_tables(save('"mpg"\t"cyl"\n"Mazda"\t21\t6\n"Datsun"\t22.8\t4\n', "cars.tsv"))
+    assert tails(graph, "cars/Datsun", "cars.cyl") == ['"4"^^<integer>']
+
+
+def test_a_table_called_relationships_does_not_hide_the_others(tmp_path):
+    pq.write_table(pa.table({"id": [1, 2], "name": ["Ana", "Bo"]}), tmp_path / "people.parquet")
+    pq.write_table(pa.table({"id": [1], "person_id": [2]}), tmp_path / "relationships.parquet")
+    graph, _ = read_graph(tmp_path)
+    assert graph.name(graph.find("people/2")) == "Bo"

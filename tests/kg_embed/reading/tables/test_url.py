@@ -84,7 +84,7 @@ def test_postgresql_is_read_with_its_keys_and_types(address, tails, contents):
     assert graph.find("table:pets_early") is None
     for note in ("the view 'heavy'", "1 table of the schema 'archive'", "the blobs in photo"):
         assert f"left out {note}" in summary.describe()
-    refresh.remember(stored := {}, source, summary)
+    refresh.remember(stored := {}, source, summary, {})
     assert stored and "w0rd" not in f"{summary}{stored}{contents(graph)}"
 
 
