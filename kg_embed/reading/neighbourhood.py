@@ -37,9 +37,9 @@ def local_change(
     )
     if sum(len(batch.heads) for batch in batches) > most or not all(Path(path).is_file() for path in files):
         return None
-    columns = [column for batch in batches for column in (batch.heads, batch.tails, batch.nameless)]
-    columns += [t["id"] for batch in batches for t in (batch.names, batch.aliases, batch.descriptions) if t is not None]
-    columns = [column for column in (*columns, *labelled_ids(options)) if column is not None]
+    given = [column for batch in batches for column in (batch.heads, batch.tails, batch.nameless)]
+    given += [t["id"] for batch in batches for t in (batch.names, batch.aliases, batch.descriptions) if t is not None]
+    columns = [column for column in (*given, *labelled_ids(options)) if column is not None]
     if sum(map(len, columns)) > 8 * most:
         return None
     ids = {id for column in columns for id in column.to_pylist()}
