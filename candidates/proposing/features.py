@@ -246,13 +246,13 @@ def _abbreviates(named: str, asked: str) -> bool:
 def _tie_links(context: Context, ties: np.ndarray) -> None:
     outline, graph = context.outline, context.outline.typed.graph
     for item, link in zip(context.link_items, context.links, strict=True):
-        sort = outline.link_sort(link)
+        sort, steps = outline.link_sort(link), outline.steps_in_sight(link)
         for other, kind in zip(context.kind_items, context.kinds, strict=True):
             ties[item, other] |= (sort.bits >> kind & 1) << Tie.IS_OF_KIND
         for other, relation in zip(context.relation_items, context.relations, strict=True):
-            if forward(relation) in link.steps:
+            if forward(relation) in steps:
                 ties[item, other] |= 1 << Tie.HAS_AS_HEAD
-            if backward(relation) in link.steps:
+            if backward(relation) in steps:
                 ties[item, other] |= 1 << Tie.HAS_AS_TAIL
                 ties[1 + link.span.first : 1 + link.span.end, other] |= link.is_whole << Tie.IS_A_VALUE_OF
         start = graph.offsets[link.nodes[0]]

@@ -120,7 +120,7 @@ class Grammar:
 
     def _fitting_steps(self, sort: Sort, link: int | None) -> np.ndarray:
         outline, fits = self.outline, np.zeros(self.size, np.uint8)
-        present = frozenset() if link is None else self.context.links[link].steps
+        present = frozenset() if link is None else outline.steps_in_sight(self.context.links[link])
         loose, columns = outline.is_loose(sort), self._columns_of(sort)
         for item, relation in zip(self.context.relation_items, self.context.relations, strict=True):
             for inverse in (False, True):

@@ -30,6 +30,7 @@ class Name(NamedTuple):
 
 ANYTHING = Sort(-1)
 _DAYS_A_YEAR = 365.25
+_FAIR_PART = 0.05
 
 
 @lru_cache(maxsize=1 << 16)
@@ -47,7 +48,7 @@ class Outline:
         self.target, self.kind_sort = cache(self._target), cache(self._kind_sort)
         self.relation_name, self.kind_name = cache(self._relation_name), cache(self._kind_name)
         self.relation_id = cache(lambda relation: typed.graph.relations["id"][relation].as_py())
-        self.ancestors = cache(self._ancestors)
+        self.ancestors, self.joins_peers = cache(self._ancestors), cache(self._joins_peers)
 
     def source(self, step: int) -> Sort:
         return self.target(opposite(step))
@@ -81,6 +82,14 @@ class Outline:
     def joins_itself(self, relation: int) -> bool:
         return bool(self.source(forward(relation)).bits & self.target(forward(relation)).bits)
 
+    def steps_in_sight(self, link: Link) -> frozenset[int]:
+        """The steps that the parser is told a named thing has.
+
+        Between peers, as with "reports to", it is told both directions if the thing has either. The words must choose,
+        or a missing fact would be replaced by its reverse.
+        """
+        return link.steps | {opposite(step) for step in link.steps if self.joins_peers(relation_of(step))}
+
     def value_range(self, relation: int) -> tuple[float, float]:
         """A typed relation's lowest and highest value, with dates as years."""
         low, high = self.typed.values.extremes(relation) or (0.0, 0.0)
@@ -93,6 +102,16 @@ class Outline:
             return Sort(kinds or 1 << self.kind_count + self.relation_count)
         value = self.typed.values.type_of(relation)
         return Sort((0 if value else kinds) | 1 << self.kind_count + relation, value)
+
+    def _joins_peers(self, relation: int) -> bool:
+        """Whether its heads and its tails are each a fair part of one kind."""
+        heads, tails = (self.schema.source_kind_counts(step(relation)) for step in (forward, backward))
+        shared = ((self.schema.kinds[kind].count, heads[kind], tails[kind]) for kind in heads.keys() & tails.keys())
+        most_heads, most_tails = max(heads.values(), default=0), max(tails.values(), default=0)
+        return any(
+            min(as_head, as_tail) >= _FAIR_PART * members and 2 * as_head >= most_heads and 2 * as_tail >= most_tails
+            for members, as_head, as_tail in shared
+        )
 
     def _ancestors(self, kind: int) -> frozenset[int]:
         found, waiting = set(), list(self.schema.kinds[kind].parents)

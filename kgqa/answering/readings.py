@@ -10,7 +10,7 @@ from candidates.linking.mentions import Mention
 from candidates.linking.quantities import find_quantities
 from candidates.linking.question import Link
 from candidates.linking.spans import Words
-from candidates.paths.search import HopScores
+from candidates.paths.search import HopScores, path_score
 from candidates.paths.walker import MAX_HOPS, Path
 from candidates.proposing.actions import OPS, Program, pointed
 from candidates.proposing.chains import likely_topics, mention_of, propose_chains
@@ -20,7 +20,7 @@ from candidates.proposing.outline import Outline
 from candidates.query.limits import BadQuery, Budget, OverBudget
 from candidates.query.run import run
 from candidates.query.tree import Query
-from kg_embed.graph.steps import forward, relation_of, step_along
+from kg_embed.graph.steps import forward, opposite, relation_of, step_along
 from kg_embed.storage.parts import NewPart
 from kgqa.answering.index import Index
 from kgqa.answering.path_ranking import PathRanker
@@ -46,6 +46,7 @@ class Reading:
     topic: Mention | None  # The name that it starts from.
     path: Path  # Its first steps.
     scored: Scored | None  # The network's verdict on `topic` and `path`.
+    reverse_lead: float  # By how much the first stage prefers `path` with its first step reversed.
     trial: Trial
 
     @property
@@ -98,12 +99,11 @@ class QuestionReader:
         runnable = [parse for parse in parses.found if trials[parse.program] is not None]
         starts = [_start(parse.program, context) for parse in runnable]
         scored = self._score(words.text, hop_scores, runnable, starts)
-        found = [
-            Reading(
-                parse, _links_of(parse.program, context), *start, scored.get(start), trials[parse.program] or Trial()
-            )
-            for parse, start in zip(runnable, starts, strict=True)
-        ]
+        found = []
+        for parse, (topic, path) in zip(runnable, starts, strict=True):
+            lead = _reverse_lead(hop_scores(topic), path) if topic and (topic, path) in scored else 0.0
+            used, trial = _links_of(parse.program, context), trials[parse.program] or Trial()
+            found.append(Reading(parse, used, topic, path, scored.get((topic, path)), lead, trial))
         return Readings(context, salience, parses.lacking, parses.none_log_probability, found)
 
     def _encode_names(self, part: NewPart) -> None:
@@ -165,6 +165,10 @@ def pointed_items(program: Program) -> list[int]:
 def _is_query(meaning: Meaning) -> TypeGuard[Query]:
     """Whether it is a query tree that names only what the graph holds."""
     return not (isinstance(meaning, About | Related) or lacking_names(meaning))
+
+
+def _reverse_lead(scores: np.ndarray, path: Path) -> float:
+    return path_score(scores, (opposite(path[0]), *path[1:])) - path_score(scores, path)
 
 
 def _links_of(program: Program, context: Context) -> list[Link]:

@@ -8,7 +8,7 @@ from candidates.proposing.actions import OPS, Op
 from candidates.proposing.context import MAX_RELATIONS
 from candidates.proposing.meanings import About, Related, lacking_names
 from candidates.proposing.outline import stem
-from kg_embed.graph.steps import opposite
+from kg_embed.graph.steps import opposite, relation_of
 from kg_embed.graph.words import STOP_WORDS
 from kgqa.answering.readings import Reading, Readings, pointed_items, steps_of
 
@@ -53,6 +53,11 @@ def is_chain(readings: Readings, reading: Reading) -> bool:
     steps = sum(item in readings.context.relation_items for item in pointed_items(program))
     others = {action for action in program if action < OPS} - {Op.END, Op.EXCEPT, Op.COUNT}
     return bool(reading.topic) and 0 < steps == len(reading.path) and len(reading.links) == 1 and not others
+
+
+def is_between_peers(readings: Readings, reading: Reading) -> bool:
+    """Whether it starts from a name with a step that could as well be walked the other way."""
+    return bool(reading.topic and reading.path and readings.context.outline.joins_peers(relation_of(reading.path[0])))
 
 
 def _of_the_question(readings: Readings) -> Signs:
@@ -146,18 +151,21 @@ def _of_the_path(readings: Readings, reading: Reading) -> Signs:
         "chain's steps": len(reading.path) * chain,
         "path's logit": logit * (not chain),
         "path behind the best": behind * (not chain),
+        "reverse fits better": reading.reverse_lead * is_between_peers(readings, reading),
         "ends on a mediator": chain and mediators[reading.path[-1]],
     }
 
 
 def _of_the_result(readings: Readings, reading: Reading) -> Signs:
+    """Between peers, finding nothing says nothing against a direction."""
     total, rows = reading.trial
-    graph, cells = readings.context.outline.typed.graph, {cell for row in rows or () for cell in row}
+    outline, counts = readings.context.outline, not is_between_peers(readings, reading)
+    graph, cells = outline.typed.graph, {cell for row in rows or () for cell in row}
     asked = {graph.text(link.nodes[0]) for link in readings.context.links if link.is_whole}
     return {
-        "empty": total == 0,
+        "empty": total == 0 and counts,
         "zero or no": cells == {0},
-        "one row": total == 1,
+        "one row": total == 1 and counts,
         "empty column": bool(rows) and any(set(column) == {None} for column in zip(*rows or (), strict=True)),
         "repeats the question": bool(cells) and cells <= asked,
     }
