@@ -1,5 +1,6 @@
 """Commands that answer questions."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -42,10 +43,24 @@ def rank(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Answer from the graph and the documents, with the evidence, or pick the best of some sentences."""
+    """Answer from the graph and the documents, with the evidence, or pick the best of some sentences.
+
+    On a terminal, with no question, it opens a prompt.
+    """
     from kgqa import api
     from kgqa.interfaces import display, output
 
+    if question is None and questions is None and sys.stdin.isatty():
+        from kgqa.interfaces.prompt import converse
+
+        def answer(opened: api.KnowledgeBase | api.Ranker, typed: str) -> None:
+            asked = api.gather_questions(typed, None, answers, encoding)
+            (result,) = opened.ask_many(asked, top, with_facts=with_facts, explain=explain, source=source)
+            display.print_result(result, as_json, explain)
+
+        require(not (html or out), "--html and --out need --question or --questions.")
+        converse(open_kb_or_ranker(kb, example, ranker) if answers else open_kb(kb, example, ranker), answer)
+        return
     require((question is None) != (questions is None), "Give either --question or --questions.")
     require(not (html and out and html.resolve() == out.resolve()), "--html and --out need different files.")
     page = api.Output(html, overwrite, inputs=[questions, answers]) if html else None
@@ -104,3 +119,13 @@ def serve(
         raise KgqaError(f'The server needs {error.name}. In kgqa\'s folder, run: pip install ".[serve]"') from error
     access = server.Access(host, token, tuple(allow_host or ()))
     server.serve(open_kb_or_ranker(kb, example, ranker), access, port)
+
+
+@app.command()
+def mcp(kb: Kb = None, example: Example = False, ranker: Ranker = None) -> None:
+    """Serve read-only tools to an agent, by the Model Context Protocol on stdin and stdout."""
+    try:
+        from kgqa.interfaces.agents.mcp import create_server
+    except ModuleNotFoundError as error:
+        raise KgqaError(f'MCP needs {error.name}. In kgqa\'s folder, run: pip install ".[mcp]"') from error
+    create_server(open_kb_or_ranker(kb, example, ranker)).run()

@@ -1,0 +1,42 @@
+"""Asking one question after another on a terminal, with the models kept loaded."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from kgqa.api import KgqaError, KnowledgeBase, Ranker
+from kgqa.interfaces import terminal
+from kgqa.interfaces.served import Served
+
+_PROMPT = "? "
+
+
+def converse(opened: Ranker | KnowledgeBase, answer: Callable[[Ranker | KnowledgeBase, str], None]) -> None:
+    """`answer` prints the result of one question. A mistake or Ctrl-C ends only that question."""
+    with suppress(ImportError):  # Windows has no readline, and its console edits lines itself.
+        import readline  # noqa: F401
+    served = Served(opened)
+    served.ranker().prepare()
+    terminal.notice("Type a question. Ctrl-D or “exit” leaves.")
+    while True:
+        try:
+            question = _read_line().strip()
+            if question.lower() in ("exit", "quit"):
+                return
+            if question:
+                answer(served.ranker(), question)
+        except KgqaError as error:
+            terminal.notice(f"Error: {error}")
+        except KeyboardInterrupt:
+            terminal.notice("")
+        except EOFError:
+            terminal.notice("")
+            return
+
+
+def _read_line() -> str:
+    """Results that are sent to a file stay free of prompts."""
+    if sys.stdout.isatty():
+        return input(_PROMPT)
+    print(_PROMPT, end="", file=sys.stderr, flush=True)
+    return input()
