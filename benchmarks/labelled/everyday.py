@@ -43,7 +43,7 @@ def _labelled(seed: int) -> tuple[TypedGraph, list[Labelled]]:
 
 
 def _alike_rows(rng: random.Random) -> list[dict]:
-    """Twice over: some rows that join the same two kinds, others from the same kind, and a few that go on from those."""
+    """Twice over: rows that join the same two kinds, others from the same kind, and a few that go on from those."""
     rows, chosen = read_table("relations") + read_table("contrasts"), []
 
     def some(count: int, heads: set[str], tail: str | None = None) -> list[dict]:
