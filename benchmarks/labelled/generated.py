@@ -64,7 +64,8 @@ def as_labelled(
     found, rng = [], random.Random(seed)
     for question in questions:
         roles = [typed.schema.role(relation_of(step)) for step in question.path]
-        if "kind" in roles or "value" in roles[:-1]:
+        constrained = [typed.schema.role(relation_of(question.constraint.path[0]))] if question.constraint else []
+        if "kind" in roles + constrained or "value" in roles[:-1]:
             continue
         query = path_query(typed.graph, question.topic, question.path, question.constraint)
         is_count = _COUNTS.search(question.text) and not holds_a_figure(question.path[-1])
