@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 from kgqa import KgqaError
 from kgqa.interfaces import terminal
-from kgqa.interfaces.commands import asking, building, exploring, learning, querying
+from kgqa.interfaces.commands import asking, building, exploring, learning, querying, teaching
 
 
 class Commands(TyperGroup):
@@ -31,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (building, asking, querying, exploring, learning):
+for commands in (building, asking, querying, exploring, teaching, learning):
     app.add_typer(commands.app)
 
 

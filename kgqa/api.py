@@ -7,7 +7,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,12 +25,14 @@ from kg_embed.storage import store
 from kg_embed.storage.output import Output
 from kg_embed.storage.sheets import TABLE_FORMATS, write_table
 from kgqa.answering import limits
+from kgqa.answering.lessons.stored import lessons_beside
 from kgqa.answering.service import Service
 from kgqa.ranker.config import VIEWS
 from kgqa.ranker.parallel import in_parallel, paced
 from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.results import Answer, AnswerFrom, Guess, Result
 from kgqa.training.options import TrainOptions, TrainReport
+from kgqa.training.teachable import Teachable
 
 if TYPE_CHECKING:
     from candidates.passages.collection import Collection
@@ -73,7 +75,7 @@ class Ranker(Service):
         return report
 
 
-class KnowledgeBase(Service):
+class KnowledgeBase(Teachable):
     """A folder of knowledge, and the ranker that reads it: its own, unless `ranker` names another folder."""
 
     def __init__(self, folder: str | Path = "kb", ranker: str | Path | None = None) -> None:
@@ -121,9 +123,20 @@ class KnowledgeBase(Service):
         return Collection(self.snapshot.parts["documents"])
 
     def ask(
-        self, question: str, top: int | None = None, *, explain: bool = False, source: AnswerFrom = "both"
+        self,
+        question: str,
+        top: int | None = None,
+        *,
+        explain: bool = False,
+        source: AnswerFrom = "both",
+        previous: Result | Mapping[str, Any] | None = None,
     ) -> Result:
-        """By default, every answer of the best reading, then runners-up to make five, and eight sentences."""
+        """By default, every answer of the best reading, then runners-up to make five, and eight sentences.
+
+        With the `previous` result, or its JSON, a question such as "and its price?" follows on from that.
+        """
+        if previous and source != "documents" and (result := self._follow_up(question, previous, top)):
+            return result
         return next(self.ask_many([question], top, explain=explain, source=source))
 
     def index_documents(
@@ -263,13 +276,14 @@ class KnowledgeBase(Service):
         folder = Path(out or self.folder)
         self.snapshot.verify()
         report = _train(self, options, folder, progress)
-        if report and report.installed:
-            self._open(self.folder, None if folder == self.folder else folder)
+        if report and (report.installed or report.lessons):
+            own = None if report.installed else self._ranker_folder
+            self._open(self.folder, own if folder == self.folder else folder)
         return report
 
     def latest(self) -> "KnowledgeBase":
-        """This knowledge base, opened again if its graph, vectors, ranker or documents have been replaced since."""
-        current = self.snapshot.is_current(("graph", "vectors", "ranker", "documents"))
+        """This knowledge base, opened again if its graph, vectors, ranker, documents or lessons were replaced since."""
+        current = self.snapshot.is_current(("graph", "vectors", "ranker", "documents", "lessons"))
         return self if current else KnowledgeBase(self.folder, self._ranker_folder)
 
     @cached_property
@@ -285,10 +299,9 @@ class KnowledgeBase(Service):
         return Completer(self.require_index().typed)
 
     def _read_query(self, query: Any) -> "Query":
-        from candidates.query.json_form import from_json
+        from candidates.query.json_form import read_query
 
-        is_json = isinstance(query, str) and query.lstrip().startswith(("{", "[", '"'))
-        return from_json(parse_json(query) if is_json else query, self.require_index().typed)
+        return read_query(query, self.require_index().typed)
 
     def _open(self, folder: Path, ranker: Path | None) -> None:
         snapshot = store.Snapshot.open(folder)
@@ -297,6 +310,7 @@ class KnowledgeBase(Service):
         self.folder, self.snapshot, self._ranker_folder = folder, snapshot, ranker
         self.ranker: Ranker = loaded
         self.stored = loaded.stored
+        self.ranker_lessons = lessons_beside(ranker) if ranker and not ranker.samefile(folder) else ()
 
 
 def open_ranker(kb: Path | None, ranker: Path | None = None) -> Ranker | KnowledgeBase:
@@ -438,4 +452,4 @@ def evaluate_questions(
 def _train(start: Service, options: TrainOptions, out: Path, progress: Progress) -> TrainReport | None:
     from kgqa.training.train import train
 
-    return train(options, out, start.index, start.stored, progress)
+    return train(options, out, start.index, start.stored, start.lessons_in_use(), progress)

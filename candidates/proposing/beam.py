@@ -23,17 +23,18 @@ class Partial(NamedTuple):
 Scorer = Callable[[list[Partial]], np.ndarray]
 
 
-def search(grammar: Grammar, score: Scorer, starts: Iterable[Program] = ()) -> list[Partial]:
+def search(grammar: Grammar, score: Scorer, starts: Iterable[Program] = (), breadth: int = 1) -> list[Partial]:
     """Whole programs, the likeliest first. "None of these" is always among them.
 
     Each of `starts` is followed however unlikely it is, and then both ended at once and continued in the likeliest way.
+    `breadth` widens the beam so many times.
     """
-    starts = list(starts)
+    starts, width, margin = list(starts), WIDTH * breadth, MARGIN + 3 * np.log(breadth)
     live, finished = [Partial((), State(), 0.0, 0, protected=True)], list[Partial]()
     while live and len(live[0].program) < MAX_ACTIONS:
         totals = score(live) + np.array([[partial.log_probability] for partial in live])
-        floor = max([totals.max(), *(partial.log_probability for partial in finished)]) - MARGIN
-        best = np.argpartition(-totals, WIDTH, axis=None)[:WIDTH].tolist()
+        floor = max([totals.max(), *(partial.log_probability for partial in finished)]) - margin
+        best = np.argpartition(-totals, min(width, totals.size - 1), axis=None)[:width].tolist()
         chosen = {divmod(cell, totals.shape[1]): False for cell in best if totals.flat[cell] > floor}
         for row, partial in enumerate(live):
             if partial.protected:

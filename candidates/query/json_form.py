@@ -91,6 +91,12 @@ def from_json(value: Any, typed: TypedGraph) -> tree.Query:
     return query
 
 
+def read_query(given: Any, typed: TypedGraph) -> tree.Query:
+    """From JSON text, or from parsed JSON."""
+    is_text = isinstance(given, str) and given.lstrip().startswith(("{", "[", '"'))
+    return from_json(parse_json(given) if is_text else given, typed)
+
+
 def parse_json(text: str) -> Any:
     """Parsed JSON for `from_json`."""
     if len(text) > MAX_CHARACTERS:

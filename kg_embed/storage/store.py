@@ -280,8 +280,8 @@ def _info_checksum(info: dict[str, Any]) -> str:
 
 
 def _is_derived(name: str, entry: dict[str, Any]) -> bool:
-    """Whether a part is built again when it is missing. Vectors are not, since they take long to train."""
-    return bool(entry["built_from"]) and name != "vectors"
+    """Whether a part is built again when it is missing. What was trained is not."""
+    return bool(entry["built_from"]) and name not in ("vectors", "parser")
 
 
 def _refuse_lasting_damage(folder: Path, entries: Entries, damage: dict[str, str]) -> None:

@@ -68,8 +68,9 @@ def sources_of(name: str) -> list[str]:
 
 
 class Index:
-    def __init__(self, snapshot: store.Snapshot, ranker: StoredRanker) -> None:
-        self.snapshot, self.ranker = snapshot, ranker
+    def __init__(self, snapshot: store.Snapshot, ranker: StoredRanker, saves: bool = True) -> None:
+        """Unless it `saves`, what it derives lasts only as long as it does."""
+        self.snapshot, self.ranker, self._saves = snapshot, ranker, saves
         self.graph = Graph.load(snapshot.parts["graph"])
         self.vectors = Vectors.load(snapshot.parts["vectors"], snapshot.parts["graph"])
         self.typed = TypedGraph(self.graph, lambda name, build: self.derive(name, "", build), self.vectors)
@@ -135,6 +136,8 @@ class Index:
             new.info["key"] = key
             build(new)
             part = draft.read(name)
+        if not self._saves:
+            return part
         try:
             with store.write(self.snapshot.folder) as transaction:
                 if all(transaction.entries.get(source, {}).get("id") == parts[source].id for source in sources):

@@ -94,7 +94,7 @@ class QuestionReader:
             self._relevance(hop_scores, [mention_of(link, words) for link in topics]),
             wanted=[relation_of(step) for chain in chains for step in chain.path],
         )
-        parses = self.parser.parse(context, *self._schema_vectors(context), [chain.start(context) for chain in chains])
+        parses = self.parser.parse(context, *self.schema_vectors(context), [chain.start(context) for chain in chains])
         trials = {parse.program: self._try(parse.meaning) for parse in parses.found}
         runnable = [parse for parse in parses.found if trials[parse.program] is not None]
         starts = [_start(parse.program, context) for parse in runnable]
@@ -112,7 +112,7 @@ class QuestionReader:
         names = [name.text for name in (*map(outline.kind_name, kinds), *map(outline.relation_name, relations))]
         part.put_array("names", self.parser.encode_names(names))
 
-    def _schema_vectors(self, context: Context) -> tuple[np.ndarray, np.ndarray]:
+    def schema_vectors(self, context: Context) -> tuple[np.ndarray, np.ndarray]:
         """The encoded names of the kinds and relations in view, and what each relation's two ends are like."""
         relations = np.array(context.relations, int)
         names = self._names[np.r_[np.array(context.kinds, int), self.outline.kind_count + relations]]

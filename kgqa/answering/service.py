@@ -1,6 +1,6 @@
 """Takes each question to the part that answers it: the graph, the documents, or the sentence ranker."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -19,8 +19,9 @@ from kgqa.results import AnswerFrom, Result
 if TYPE_CHECKING:
     from candidates.passages.collection import Collection
     from kgqa.answering.from_documents import DocumentAnswerer
-    from kgqa.answering.from_graph import FactAnswerer
     from kgqa.answering.index import Index
+    from kgqa.answering.lessons.answerer import TaughtAnswerer
+    from kgqa.answering.lessons.stored import Lesson
     from kgqa.answering.sentences import SentenceRanker
     from kgqa.datasets import Question
 
@@ -53,10 +54,10 @@ class Service:
         return DocumentAnswerer(self.collection, self.sentence_ranker.scorer, TextEmbedder(self.stored), typed)
 
     @cached_property
-    def answerer(self) -> "FactAnswerer":
-        from kgqa.answering.from_graph import FactAnswerer
+    def answerer(self) -> "TaughtAnswerer":
+        from kgqa.answering.lessons.answerer import TaughtAnswerer
 
-        return FactAnswerer(self.require_index())
+        return TaughtAnswerer(self.require_index(), self.lessons_in_use())
 
     @cached_property
     def sentence_ranker(self) -> "SentenceRanker":
@@ -64,6 +65,9 @@ class Service:
         from kgqa.answering.sentences import SentenceRanker
 
         return SentenceRanker(SentenceScorer(self.stored), self.index)
+
+    def lessons_in_use(self) -> "Sequence[Lesson]":
+        return ()
 
     def require_index(self) -> "Index":
         if self.index is None:
@@ -162,6 +166,13 @@ class Service:
         from kgqa.answering.candidate_file import listed_among
 
         return self.answerer.answer(question.text, top, explain, listed_among(question.text, question.candidates))
+
+    def _follow_up(self, question: str, previous: Result | Mapping[str, Any], top: int | None) -> Result | None:
+        from kgqa.answering.follow_ups import follow_up
+
+        limits.check(question, top=top)
+        last = vars(previous) if isinstance(previous, Result) else previous
+        return follow_up(self.answerer, question, last, top) if self.index else None
 
     def _feature_table(self, features: ArrayLike | None, rows: int) -> np.ndarray | None:
         if features is None:

@@ -79,9 +79,11 @@ def print_training(report: "TrainReport", as_json: bool) -> None:
         print_json(report)
         return
     rows = [tuple(vars(score).values()) for score in report.scores]
-    print_table(["data", "dev metric", "train", "dev", "left out", "before", "after"], rows)
-    kept = "The new ranker was worse on dev, so {} keeps the earlier one."
-    print_text(("The new ranker is in {}." if report.installed else kept).format(report.folder))
+    if rows:
+        print_table(["data", "dev metric", "train", "dev", "left out", "before", "after"], rows)
+    kept = "The new ranker was worse on dev, so {} keeps the earlier one." if rows else "The ranker is left as it was."
+    outcome = ("The new ranker is in {}." if report.installed else kept).format(report.folder)
+    print_text("\n".join([*report.notes, outcome]))
 
 
 def _print_answers(result: Result, answers: list[Answer]) -> None:

@@ -37,7 +37,7 @@ class RankerConfig:
     second_opinion_overlap: float = 1.0
     graph_vote: float = 0.0  # Where facts are asked for, what a sentence's logit gains by naming the graph's answer.
     features: dict[str, tuple[float, float]] = field(default_factory=dict)  # Each column's mean and spread.
-    labelled_facts: bool = False  # Whether `train` has given it labelled fact questions.
+    labelled_facts: bool = False  # Whether `train` has given it enough labelled fact questions to be trusted more.
     calibration: dict[str, tuple[float, float]] = field(default_factory=lambda: dict.fromkeys(TASKS, (1.0, 0.0)))
 
     @property

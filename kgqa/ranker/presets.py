@@ -23,7 +23,6 @@ class Preset:
     optimiser: Literal["Adam", "AdamW"]
     weight_decay: float
     learning_rate: float
-    generated_learning_rate: float  # For questions generated from a graph.
     warms_up_and_decays: bool  # Otherwise the learning rate is constant.
     largest_gradient: float | None
     patience: int  # How many checks on dev may bring no gain before training stops.
@@ -40,7 +39,6 @@ DEFAULT_PRESET = Preset(
     optimiser="AdamW",
     weight_decay=0.01,
     learning_rate=5e-4,
-    generated_learning_rate=2e-4,
     warms_up_and_decays=True,
     largest_gradient=2.0,
     patience=2,
@@ -56,7 +54,6 @@ PAPER_PRESET = Preset(
     optimiser="Adam",
     weight_decay=1e-4,
     learning_rate=5e-4,
-    generated_learning_rate=5e-4,
     warms_up_and_decays=False,
     largest_gradient=None,
     patience=3,

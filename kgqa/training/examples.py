@@ -10,6 +10,8 @@ from candidates.paths.walker import Path
 from kg_embed.graph.words import fold
 from kgqa.ranker.sentence_inputs import Mention
 
+DEV_SHARE, MOST_DEV = 0.12, 400  # Of a file's questions.
+
 
 @dataclass(frozen=True, slots=True)
 class FactExample:

@@ -1,7 +1,7 @@
 """What to train on, and what came of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kgqa.ranker.config import Task
@@ -10,7 +10,7 @@ from kgqa.ranker.presets import PRESETS, PresetName
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """With no labelled file, the ranker learns from questions generated from the graph."""
+    """With no labelled file, the ranker learns from the lessons, and the paper's from generated questions."""
 
     facts: Sequence[Path | str] = ()
     sentences: Sequence[Path | str] = ()
@@ -24,7 +24,7 @@ class TrainOptions:
     without_views: Sequence[str] = ()
     fresh: bool = False  # Start from the shipped weights even where there is a trained ranker.
     epochs: float | None = None
-    generated: int = 6000
+    generated: int = 6000  # For the paper preset.
     device: str = "auto"
     seed: int = 0
 
@@ -40,7 +40,7 @@ class DevScore:
     metric: str
     train_questions: int
     dev_questions: int
-    left_out: int  # Questions that no path in the graph answers, or that lack a right or a wrong sentence.
+    left_out: int  # Questions that no path or query answers, or that lack a right or a wrong sentence.
     before: float
     after: float
 
@@ -48,5 +48,7 @@ class DevScore:
 @dataclass(frozen=True)
 class TrainReport:
     folder: str
-    installed: bool  # False if the ranker in use did better on dev, and was kept.
+    installed: bool  # False if the ranker in use was kept: it did better on dev, or there was too little to train on.
     scores: list[DevScore]
+    lessons: int = 0  # Labelled questions that were kept as lessons.
+    notes: list[str] = field(default_factory=list)

@@ -14,13 +14,13 @@ from kgqa.ranker.presets import PRESETS
 from kgqa.ranker.runtime import TextEmbedder, in_parallel
 from kgqa.ranker.stored import StoredRanker
 from kgqa.training import data
-from kgqa.training.examples import FactSet, Paraphrase, ParaphraseSet, SentenceExample, SentenceSet
+from kgqa.training.examples import DEV_SHARE, MOST_DEV, FactSet, Paraphrase, ParaphraseSet, SentenceExample, SentenceSet
 from kgqa.training.loop import Source
 from kgqa.training.options import TrainOptions
 
 CANDIDATES = 5  # Scored by the whole network for each training question.
 GENERATED = "generated questions"
-_DEV_SHARE, _MOST_DEV = 0.12, 400
+_LEAST_PATHS = 20
 _SENTENCE_WORDS = 220_000  # Training reads about this many words for each thousand questions, at most.
 
 
@@ -32,16 +32,23 @@ class LabelledTask:
     left_out: int
 
 
-def read_tasks(options: TrainOptions, index: Index | None, ranker: StoredRanker, width: int) -> list[LabelledTask]:
+def read_tasks(
+    options: TrainOptions,
+    index: Index | None,
+    ranker: StoredRanker,
+    width: int,
+    questions: dict[str, list[files.FactQuestion]],
+) -> list[LabelledTask]:
+    """`questions` are those about the graph, by file."""
     tasks = []
-    for path in map(Path, options.facts if options.task != "sentences" else ()):
-        if options.relations:
-            pools = files.read_relation_pools(path, Path(options.relations))
-            tasks.append(_task(str(path), data.pool_set(pools), len(pools), options))
-        else:
-            questions = files.read_fact_questions(path, options.encoding)
-            examples = data.labelled_set(_required(index), questions)
-            tasks.append(_task(str(path), examples, len(questions), options))
+    for path in map(Path, options.facts if options.relations and options.task != "sentences" else ()):
+        pools = files.read_relation_pools(path, Path(options.relations or ""))
+        tasks.append(_task(str(path), data.pool_set(pools), len(pools), options))
+    for name, asked in questions.items():
+        paths = index and data.labelled_set(index, asked)
+        # The parser may still learn from a file whose answers no path leads to.
+        if paths and (options.from_scratch or len({example.original for example in paths.examples}) >= _LEAST_PATHS):
+            tasks.append(_task(name, paths, len(asked), options))
     for path in map(Path, options.sentences if options.task != "facts" else ()):
         rows = files.read_sentence_questions(path, options.features, options.encoding)
         sentences = data.sentence_set(
@@ -51,11 +58,9 @@ def read_tasks(options: TrainOptions, index: Index | None, ranker: StoredRanker,
         if index and isinstance(task.dev, SentenceSet):
             task = replace(task, dev=_with_votes(task.dev, FactAnswerer(index)))
         tasks.append(task)
-    if not (options.facts or options.sentences) and options.task != "sentences":
-        generated = data.generated_set(_required(index), options.generated, options.seed)
+    if index and options.from_scratch and not tasks:
+        generated = data.generated_set(index, options.generated, options.seed)
         tasks.append(_task(GENERATED, generated, len(generated.examples), options))
-    if not tasks:
-        raise KgqaError(f"--task {options.task} needs a file given with --{options.task}.")
     return tasks
 
 
@@ -70,14 +75,8 @@ def read_paraphrases(options: TrainOptions, tasks: list[LabelledTask]) -> list[S
     return [Source(ParaphraseSet(pairs), min(2, 4000 / len(pairs)), 16)]
 
 
-def _required(index: Index | None) -> Index:
-    if index is None:
-        raise KgqaError("Training on facts needs a knowledge base. Make one with `kgqa embed-kb GRAPH`, or give --kb.")
-    return index
-
-
 def _task(name: str, examples: FactSet | SentenceSet, given: int, options: TrainOptions) -> LabelledTask:
-    train, dev = examples.split(_DEV_SHARE, _MOST_DEV)
+    train, dev = examples.split(DEV_SHARE, MOST_DEV)
     if not (train.examples and dev.examples):
         raise KgqaError(
             f"{name}: {len(examples.examples)} of {given} questions can be learned from, and at least 2 different ones "
@@ -86,7 +85,7 @@ def _task(name: str, examples: FactSet | SentenceSet, given: int, options: Train
     if fixed := PRESETS[options.preset].epochs_and_batch_pairs:
         epochs, batch = fixed[0], fixed[1] // CANDIDATES
     elif isinstance(train, FactSet):
-        epochs, batch = 1.0 if name == GENERATED else float(np.clip(6000 / len(train.examples), 1, 5)), 16
+        epochs, batch = float(np.clip(6000 / len(train.examples), 1, 5)), 16
     else:
         pairs = [(e.question, answer) for e in train.examples for answer in e.answers[:CANDIDATES]]
         words = sum(len(question.split()) + len(answer.split()) for question, answer in pairs)

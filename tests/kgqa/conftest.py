@@ -54,6 +54,14 @@ def example():
     return kb
 
 
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    """The example tables."""
+    kb = KnowledgeBase.build(EXAMPLE_GRAPH.parent / "shop", tmp_path_factory.mktemp("shop") / "kb")
+    kb.prepare(sentences=False)
+    return kb
+
+
 @pytest.fixture
 def own_kb(example, tmp_path):
     """A copy that a test may change."""

@@ -23,7 +23,7 @@ app = Typer()
 
 @app.command()
 def train(
-    facts: Annotated[list[Path] | None, Option(metavar="FILE", help="Questions with their answers.")] = None,
+    facts: Annotated[list[Path] | None, Option(metavar="FILE", help="Questions with answers or rows.")] = None,
     sentences: Annotated[list[Path] | None, Option(metavar="FILE", help="A table: question, answer, label.")] = None,
     paraphrases: Annotated[Path | None, Option(metavar="FILE", help="Pairs of equivalent questions.")] = None,
     relations: Relations = None,
@@ -31,7 +31,7 @@ def train(
     out: Annotated[Path | None, Option(metavar="DIR", help="Write the ranker here, not in the knowledge base.")] = None,
     fresh: Annotated[bool, Option("--fresh", help="Start from the shipped weights, not a trained ranker.")] = False,
     epochs: Annotated[float | None, Option(min=0.01, help="Passes over the questions.")] = None,
-    generated: Annotated[int, Option(min=10, help="How many questions to generate, with no labelled file.")] = 6000,
+    generated: Annotated[int, Option(min=10, help="Questions to generate for the paper, with no labels.")] = 6000,
     preset: Annotated[Literal["default", "paper"], Option(help="paper: the model of Deng et al. 2019.")] = "default",
     word_vectors: Annotated[Path | None, Option(metavar="FILE", help="GloVe's text format, for the paper.")] = None,
     task: Annotated[Literal["facts", "sentences"] | None, Option(help="Train this task alone.")] = None,
@@ -44,7 +44,7 @@ def train(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Adapt the ranker to labelled files or, with none, to questions generated from the graph.
+    """Adapt the ranker to labelled files and to the lessons. A few labels are kept as lessons instead.
 
     If it is interrupted, the same command resumes.
     """

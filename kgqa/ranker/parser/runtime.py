@@ -55,7 +55,9 @@ class Parser(Exported):
         encoded = dict(zip(distinct, in_parallel(encode, distinct), strict=True))
         return np.stack([encoded[text] for text in texts])
 
-    def parse(self, context: Context, names: np.ndarray, ends: np.ndarray, starts: Sequence[Program] = ()) -> Parses:
+    def parse(
+        self, context: Context, names: np.ndarray, ends: np.ndarray, starts: Sequence[Program] = (), breadth: int = 1
+    ) -> Parses:
         """`names` and `ends` have a row for each of the context's kinds and relations."""
         arrays, grammar = question_arrays(context, self.tokens), Grammar(context)
         tables = np.zeros((2, 1, len(context), *names.shape[1:]), np.float32)
@@ -84,7 +86,7 @@ class Parser(Exported):
             chances, carried = self._decoder(**encoded, **inputs, carried=carried[:, [p.parent for p in live]])
             return np.where(steps.fits > 0, chances[0], -np.inf)
 
-        programs, chances = _by_meaning(beam.search(grammar, score, starts))
+        programs, chances = _by_meaning(beam.search(grammar, score, starts, breadth), _MOST_PARSES * breadth)
         none, end = chances.pop(None), context.word_items.stop
         if not chances:
             return Parses([], none, lacking[0, 1:end])
@@ -105,13 +107,13 @@ class Parser(Exported):
         return Parses(found, none, lacking[0, 1:end])
 
 
-def _by_meaning(finished: list[beam.Partial]) -> tuple[dict, dict]:
+def _by_meaning(finished: list[beam.Partial], most: int) -> tuple[dict, dict]:
     """For each meaning, its likeliest program and the log-probability of all of its programs."""
     programs: dict[Meaning | None, Program] = {}
     chances: dict[Meaning | None, float] = {}
     for partial in finished:
         meaning = partial.state.meaning
-        if meaning in programs or partial.protected or len(programs) < _MOST_PARSES:
+        if meaning in programs or partial.protected or len(programs) < most:
             programs.setdefault(meaning, partial.program)
             chances[meaning] = float(np.logaddexp(chances.get(meaning, -np.inf), partial.log_probability))
     return programs, chances

@@ -40,7 +40,7 @@ def tiny(tiny_config, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def narrow_paper_model(monkeypatch):
     widths = dict.fromkeys(("word_dim", "knowledge_dim", "filters", "shared_dim", "hidden_dim"), 8)
-    monkeypatch.setattr("kgqa.training.train.PAPER", replace(PAPER, **widths))
+    monkeypatch.setattr("kgqa.training.fitting.PAPER", replace(PAPER, **widths))
 
 
 @pytest.fixture
@@ -72,22 +72,35 @@ def changed(before, after):
     return {key.removeprefix("heads.").split(".")[0] for key in old if not np.array_equal(old[key], new[key])}
 
 
-def test_generated_questions_teach_the_graph_and_leave_sentences_alone(kb, tmp_path):
+@pytest.fixture
+def network_alone(monkeypatch):
+    """However few the labels, they train the network, and its own dev decides. test_labels.py covers the rest."""
+    monkeypatch.setattr("kgqa.training.labels.LEAST_TO_TRAIN", 2)
+    monkeypatch.setattr("kgqa.training.fitting.GraphLabels", lambda index, start, labels, *_: _Unchosen(labels))
+
+
+class _Unchosen:
+    def __init__(self, labels):
+        self.for_the_network = lambda: {name: [label.question for label in labels[name]] for name in labels}
+
+    def __bool__(self):
+        return False
+
+
+def test_generated_questions_teach_the_papers_model(kb, tmp_path):
     (tmp_path / "same.tsv").write_text("who wrote it\twho is its author\nwhere was he born\twhat is his birthplace\n")
-    start = kb.stored
-    report = kb.train(TrainOptions(generated=600, epochs=4, paraphrases=tmp_path / "same.tsv"))
-    assert report.installed and report.scores[0].after > report.scores[0].before
-    assert changed(start, StoredRanker.open(kb.folder)) == {"facts"}
-    assert kb.stored.digest != start.digest
+    report = kb.train(
+        TrainOptions(preset="paper", generated=200, epochs=1, paraphrases=tmp_path / "same.tsv"), tmp_path / "out"
+    )
+    assert report.installed and [score.name for score in report.scores] == ["generated questions"]
+    assert kb.stored.config.encoder == "lstm" and not kb.stored.config.labelled_facts
 
 
-def test_both_tasks_train_together(kb):
+def test_both_tasks_train_together(kb, network_alone):
     start = kb.stored
     report = kb.train(TrainOptions(facts=[QUESTIONS], sentences=[SENTENCES], epochs=8))
     assert report.installed and [score.metric for score in report.scores] == ["accuracy", "map"]
-    assert changed(start, kb.stored) == {"facts", "sentences", "shared"}
-    with pytest.raises(KgqaError, match="learned from labelled questions"):
-        kb.train(TrainOptions(generated=50))
+    assert changed(start, kb.stored) == {"facts", "sentences", "shared"} and kb.stored.config.labelled_facts
 
 
 def test_task_trains_one_task_of_the_two_that_have_files(kgqa, tiny, votes, tmp_path):
@@ -103,7 +116,7 @@ def test_task_trains_one_task_of_the_two_that_have_files(kgqa, tiny, votes, tmp_
 
 
 def test_fresh_starts_from_the_shipped_weights(kgqa, tiny, busy_network, votes, tmp_path, monkeypatch):
-    monkeypatch.setattr("kgqa.training.train.SHIPPED", tiny)
+    monkeypatch.setattr("kgqa.training.fitting.SHIPPED", tiny)
     with store.write(tmp_path / "own") as transaction:
         busy_network.stored().save(transaction)
     for option, start in (("", tmp_path / "own"), ("--fresh", tiny)):
@@ -156,7 +169,7 @@ def test_the_graphs_vote_changes_no_score_on_dev(tiny):
     assert logits[0] == pytest.approx(logits[1], abs=1e-4)
 
 
-def test_a_worse_ranker_is_not_installed(own_kb, tmp_path):
+def test_a_worse_ranker_is_not_installed(own_kb, tmp_path, network_alone):
     report = own_kb.train(TrainOptions(facts=[QUESTIONS], preset="paper", epochs=0.01))
     assert report.scores[0].after < report.scores[0].before and not report.installed
     assert "ranker" not in own_kb.info().parts and own_kb.stored.config.encoder == "transformer"

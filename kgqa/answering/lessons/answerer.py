@@ -1,0 +1,117 @@
+"""Answering from the graph with the user's lessons. A question that no lesson touches is answered as it was."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
+
+from candidates.linking.spans import Span, Words
+from candidates.proposing.context import MAX_WORDS
+from candidates.query.json_form import from_json
+from candidates.query.limits import OverBudget
+from candidates.query.tree import Query
+from kgqa.answering.from_graph import FactAnswerer
+from kgqa.answering.index import Index
+from kgqa.answering.lessons.aliases import Aliases, FoundAlias
+from kgqa.answering.lessons.recognising import Match, Recogniser
+from kgqa.answering.lessons.stored import Lesson
+from kgqa.answering.readings import Reading
+from kgqa.answering.reporting import report
+from kgqa.answering.stand_ins import StandIn, read_with, reworded
+from kgqa.results import OtherReading, Result
+
+_PARAPHRASE_SCORE = 0.9
+
+
+class TaughtAnswerer(FactAnswerer):
+    def __init__(self, index: Index, lessons: Sequence[Lesson] = (), predictions: bool = True) -> None:
+        super().__init__(index, predictions=predictions)
+        self.learn(lessons)
+
+    def learn(self, lessons: Sequence[Lesson]) -> None:
+        """Use these lessons from now on, in the place of any others."""
+        self.aliases, self.recogniser = Aliases(self.index.typed, lessons), Recogniser(self.reader, lessons)
+
+    def answer(
+        self,
+        question: str,
+        top: int | None = None,
+        explained: bool = False,
+        allowed: Callable[[Reading], bool] | None = None,
+        today: str | None = None,
+    ) -> Result:
+        """Lessons play no part where the readings are limited by `allowed`."""
+        words, today = Words(question), today or date.today().isoformat()
+        if allowed or not 0 < len(words) <= MAX_WORDS:
+            return super().answer(question, top, explained, allowed, today)
+        aliases = self.aliases.find(words)
+        texts = dict.fromkeys([question, _spelled_out(question, aliases)])
+        if match := next(filter(None, (self.recogniser.same_wording(text, today) for text in texts)), None):
+            return self._as_taught(question, match, top)
+        if aliases and aliases[0].lesson.kind == "phrase" and aliases[0].span == Span(0, len(words)):
+            query = from_json(aliases[0].lesson.query, self.index.typed)
+            return self._as_taught(question, Match(aliases[0].lesson, query), top)
+        result = self.answer_with(question, [], top, today) or super().answer(question, top, explained, None, today)
+        if not any(alias.lesson.kind == "phrase" for alias in aliases):
+            match = self.recogniser.paraphrase([*texts][-1], today)
+        return _beside(self._as_taught(question, match, top), result) if match else result
+
+    def answer_with(
+        self, question: str, choices: Sequence[Sequence[StandIn]], top: int | None, today: str | None = None
+    ) -> Result | None:
+        """With one stand-in from each of `choices`, and one for each alias. None if no reading uses them all."""
+        words = Words(question)
+        taken = [span for each in choices if (span := words.within(*each[0].place))]
+        aliases = [alias for alias in self.aliases.find(words) if not any(map(alias.span.overlaps, taken))]
+        if not (choices := [*choices, *(alias.stand_ins for alias in aliases)]):
+            return None
+        if not (found := read_with(self, question, choices, today)):
+            if not aliases:
+                return None
+            unused = [words.wording(alias.span) for alias in aliases]
+            reason = f"No reading of the question fits what “{unused[0]}” was taught to mean."
+            return Result(question, "unsure", reason, unused=unused)
+        result = replace(self._result(*found, top), question=question)
+        # An alias that kept its own meaning is still there in the text that was read.
+        read = {alias.lesson.number for alias in self.aliases.find(found[0].context.words)}
+        used = [alias.lesson for alias in aliases if alias.lesson.number not in read]
+        return noted(result, *(f"“{lesson.text}” means “{lesson.understood}”{_cited(lesson)}." for lesson in used))
+
+    def spelled_out(self, question: str) -> str:
+        """With the graph's own words for each taught entity, relation and kind."""
+        return _spelled_out(question, self.aliases.find(Words(question)))
+
+    def run(self, question: str, query: Query, score: float, top: int | None) -> Result:
+        try:
+            return report(question, query, self.index.typed, score, top)
+        except OverBudget as refusal:
+            return Result(question, "unsupported", str(refusal))
+
+    def _as_taught(self, question: str, match: Match, top: int | None) -> Result:
+        score = (_PARAPHRASE_SCORE if match.is_paraphrase else 1.0) / (1 + match.is_ambiguous)
+        result = self.run(question, match.query, score, top)
+        result = noted(result, f"Read as “{match.lesson.text}” was taught{_cited(match.lesson)}.")
+        return doubted(result, "A name in the question fits several things.") if match.is_ambiguous else result
+
+
+def noted(result: Result, *notes: str) -> Result:
+    return replace(result, reason=" ".join(filter(None, [result.reason, *notes])) or None)
+
+
+def doubted(result: Result, cause: str) -> Result:
+    return noted(replace(result, status="unsure"), cause) if result.status in ("answered", "no_answer") else result
+
+
+def _spelled_out(question: str, aliases: list[FoundAlias]) -> str:
+    return reworded(question, [alias.stand_ins[0] for alias in aliases if alias.lesson.kind != "phrase"])
+
+
+def _beside(taught: Result, untaught: Result) -> Result:
+    """A paraphrase may be mistaken, so the reading that it displaced stays within reach."""
+    score = (1 - _PARAPHRASE_SCORE) * (untaught.answers[0].score if untaught.answers else 1.0)
+    if untaught.query in (None, taught.query):
+        return taught
+    return replace(taught, readings=[OtherReading(untaught.understood or "", untaught.query, score)])
+
+
+def _cited(lesson: Lesson) -> str:
+    return f" (lesson {lesson.number})" if lesson.number else ""

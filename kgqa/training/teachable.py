@@ -1,0 +1,103 @@
+"""A knowledge base's calls for lessons. What is slow to import is imported by the call that needs it."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from kg_embed.errors import KgqaError
+from kg_embed.storage.output import Output
+from kg_embed.storage.store import Snapshot
+from kgqa.answering.lessons.stored import PART, Lesson, Lessons, changing
+from kgqa.answering.service import Service
+
+_FIELDS = ("question", "answers", "rows", "query", "alias", "means")
+
+
+class Teachable(Service):
+    snapshot: Snapshot
+    ranker_lessons: Sequence[Lesson] = ()  # Those that `train --out` left beside a ranker in another folder.
+
+    def teach(
+        self,
+        question: str | None = None,
+        *,
+        answers: Sequence[Any] | None = None,
+        rows: Sequence[Sequence[Any]] | None = None,
+        query: Any = None,
+        alias: str | None = None,
+        means: str | None = None,
+    ) -> Lesson:
+        """A `question` with its `answers`, its `rows` or its `query`; or an `alias` with what it `means`, or a `query`.
+
+        The lesson is stored, and takes effect at once.
+        """
+        return self._keep([self._lesson(question, answers, rows, query, alias, means)])[0]
+
+    def lessons(self) -> list[Lesson]:
+        """The oldest first."""
+        return Lessons(self.snapshot.parts.get(PART)).all
+
+    def forget(self, number: int) -> Lesson:
+        with changing(self.snapshot) as lessons:
+            forgotten = lessons.forget(number)
+        self._use_lessons()
+        return forgotten
+
+    def export_lessons(self, out: str | Path, overwrite: bool = False) -> None:
+        """One line of JSON a lesson."""
+        with Output(Path(out), overwrite).writing() as path, path.open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(lesson.to_dict()) + "\n" for lesson in self.lessons())
+
+    def import_lessons(self, path: str | Path, encoding: str | None = None) -> list[Lesson]:
+        """JSON Lines with the arguments of `teach`, such as `export_lessons` writes. One bad line stops them all."""
+        from kg_embed.reading.formats.records import json_records
+        from kg_embed.reading.source import Source
+
+        source, lessons = Source(path, encoding), []
+        for line, record in json_records(source, numbers_as_text=False):
+            try:
+                if not isinstance(record, dict):
+                    raise KgqaError("Expected an object.")
+                lessons.append(self._lesson(*map(record.get, _FIELDS)))
+            except KgqaError as mistake:
+                raise source.error(str(mistake), line) from mistake
+        return self._keep(lessons)
+
+    def lessons_in_use(self) -> Sequence[Lesson]:
+        return [*self.ranker_lessons, *self.lessons()]
+
+    def _lesson(self, *given: Any) -> Lesson:
+        from candidates.query.json_form import read_query
+        from kgqa.training import teaching
+
+        typed = self.require_index().typed
+        match {name: value for name, value in zip(_FIELDS, given, strict=True) if value is not None}:
+            case {"question": str(text), "query": query, **others} if not others:
+                return teaching.of_query(self.answerer, text, read_query(query, typed))
+            case {"question": str(text), "answers": [*answers], **others} if not others:
+                return teaching.of_answers(self.answerer, text, answers)
+            case {"question": str(text), "rows": [*rows], **others} if not others and all(map(_is_row, rows)):
+                return teaching.of_answers(self.answerer, text, rows=rows)
+            case {"alias": str(text), "query": query, **others} if not others:
+                return teaching.of_phrase(typed, text, read_query(query, typed))
+            case {"alias": str(text), "means": str(means), **others} if not others:
+                return teaching.of_alias(typed, text, means, lambda words: self.answerer.answer(words, top=1))
+        raise KgqaError(
+            "Teach a question with either a list of its answers, its rows or its query, "
+            "or an alias with either what it means or a query."
+        )
+
+    def _keep(self, lessons: list[Lesson]) -> list[Lesson]:
+        with changing(self.snapshot) as kept:
+            numbered = kept.add(lessons)
+        self._use_lessons()
+        return numbered
+
+    def _use_lessons(self) -> None:
+        if "answerer" in vars(self):  # Otherwise it reads them when it is made.
+            self.answerer.learn(self.lessons_in_use())
+
+
+def _is_row(row: Any) -> bool:
+    return isinstance(row, list | tuple) and bool(row)

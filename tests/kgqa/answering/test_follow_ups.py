@@ -1,0 +1,51 @@
+"""Follow-ups, on the example shop with the shipped ranker. Each starts from a query, so that only it is parsed."""
+
+from dataclasses import replace
+
+import pytest
+
+PRODUCTS = {"all": "product"}
+CHEAPEST = {"top": PRODUCTS, "by": {"follow": "price"}, "lowest": True}
+OF_OAK_MILL = {"follow": "supplier", "inverse": True, "of": "Oak Mill"}
+IN_LEEDS = {"follow": "city", "inverse": True, "of": "Leeds"}
+
+
+@pytest.mark.parametrize(
+    ("last", "question", "expected"),
+    [
+        (CHEAPEST, "and its price?", {2.5}),
+        (CHEAPEST, "Who is its supplier?", {"Red Kiln"}),
+        (CHEAPEST, "and the stock?", {900}),
+        ({"follow": "price", "of": "pine board"}, "and its stock?", {140}),
+        ({"follow": "price", "of": "pine board"}, "what about hand saw?", {27.5}),
+        (IN_LEEDS, "what about York?", {"Elm Street Theatre", "Hilltop Farm"}),
+        ({"count": IN_LEEDS}, "and in Bath?", {2}),
+        ({"count": {"all": "customer"}}, "and in Bristol?", {3}),
+        ({"count": {"keep": PRODUCTS, "where": {">": [{"follow": "price"}, 40]}}}, "what about 50?", {2}),
+        (OF_OAK_MILL, "Which of those has the lowest price?", {"pine board"}),
+        (OF_OAK_MILL, "How many of them have a price over 15?", {2}),
+    ],
+)
+def test_it_follows_on(shop, last, question, expected):
+    result = shop.ask(question, previous=shop.query(last))
+    assert {row[0] for row in result.rows or ()} == expected, result.understood
+    assert result.question == question and "follows on" in result.reason
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["List the customers and their cities.", "And who supplies pine board?", "What is the price of clay pot?"],
+)
+def test_a_whole_question_stands_by_itself(shop, question):
+    assert shop.ask(question, previous=shop.query(CHEAPEST)) == shop.ask(question)
+
+
+def test_follow_ups_chain_through_their_json(shop):
+    result = shop.query({"follow": "supplier", "of": "pine board"})
+    for question, expected in (("and its country?", "Finland"), ("what about clay pot?", "Spain")):
+        result = shop.ask(question, previous=result.to_dict())
+        assert result.rows == [[expected]]
+
+
+def test_what_follows_a_guess_is_a_guess(shop):
+    assert shop.ask("what about York?", previous=replace(shop.query(IN_LEEDS), status="unsure")).status == "unsure"

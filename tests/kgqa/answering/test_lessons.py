@@ -1,0 +1,190 @@
+"""Lessons, on the example shop with the shipped ranker."""
+
+import json
+import random
+import shutil
+from datetime import date
+
+import pytest
+
+from candidates.generation.random_queries import RandomQueries
+from candidates.query.json_form import from_json, to_json
+from kgqa import KgqaError, KnowledgeBase
+from kgqa.answering.lessons.slots import filled, leaves
+from kgqa.api import EXAMPLE_GRAPH
+
+SHOP = EXAMPLE_GRAPH.parent / "shop"
+PRODUCTS = {"all": "product"}
+
+
+def supplied_by(name):
+    return {"follow": "supplier", "inverse": True, "of": name}
+
+
+def dearer_than(price):
+    return {"keep": PRODUCTS, "where": {">": [{"follow": "price"}, price]}}
+
+
+def names(result):
+    return {row[0] for row in result.rows or ()}
+
+
+@pytest.fixture
+def kb(shop, tmp_path):
+    return KnowledgeBase(shutil.copytree(shop.folder, tmp_path / "kb"))
+
+
+def test_a_taught_question_carries_over_to_other_names_of_its_kind(kb):
+    flagship = {"top": supplied_by("Oak Mill"), "by": {"follow": "price"}}
+    lesson = kb.teach("What is the flagship of Oak Mill?", query=flagship)
+    taught = kb.ask("what is the flagship of oak mill")
+    assert (taught.status, names(taught)) == (
+        "answered",
+        {"birch board"},
+    ) and f"lesson {lesson.number}" in taught.reason
+    assert names(kb.ask("What is the flagship of Northfield Forge?")) == {"garden spade"}
+    for other in ("What is the flagship of Leeds?", "What is the country of Oak Mill?"):
+        assert "lesson" not in (kb.ask(other).reason or "")
+
+
+def test_quantities_are_slots_and_signs_are_part_of_the_wording(kb):
+    kb.teach("wares > 40", query=dearer_than(40))
+    assert names(kb.ask("wares > 50")) == {"oak beam", "chisel set"}
+    assert "lesson" not in (kb.ask("wares < 50").reason or "")
+
+
+def test_two_slots_of_one_kind_keep_their_order(kb):
+    kb.teach(
+        "edge of Oak Mill over Red Kiln", query={"-": [{"count": supplied_by(n)} for n in ("Oak Mill", "Red Kiln")]}
+    )
+    assert kb.ask("edge of Red Kiln over Oak Mill").rows == [[-1]]
+    assert kb.ask("edge of Northfield Forge over Slate Valley").rows == [[2]]
+
+
+def test_an_age_is_counted_until_the_day_of_asking(kb):
+    lesson = kb.teach("staleness of orders", query={"age": {"follow": "date", "of": {"all": "order"}}})
+    assert date.today().isoformat() not in json.dumps(lesson.query)
+
+
+def test_a_paraphrase_follows_the_lesson_and_its_opposite_does_not(kb):
+    fullest = {"top": PRODUCTS, "by": {"follow": "stock"}}
+    kb.teach("Which product do we have the most of?", query=fullest)
+    result = kb.ask("What product do we have most of?")
+    assert names(result) == {"roof tile"} and "lesson 1" in result.reason
+    for other in ("Which product do we have the least of?", "Which product do we have the most orders of?"):
+        assert "lesson" not in (kb.ask(other).reason or "")
+
+
+def test_unknown_words_are_not_taken_for_each_other(kb):
+    kb.teach("Which products are our whales?", query={"top": PRODUCTS, "by": {"follow": "price"}})
+    assert "lesson" not in (kb.ask("Which products are our minnows?").reason or "")
+
+
+def test_the_query_is_found_from_the_answers(kb):
+    kb.teach("Where is Oak Mill's yard?", answers=["Finland"])
+    assert names(kb.ask("Where is Red Kiln's yard?")) == {"Spain"}
+    kb.teach("How are we doing for clay pot?", rows=[[95]])
+    assert kb.ask("How are we doing for hemp rope?").rows == [[210]]
+    with pytest.raises(KgqaError, match="nothing called “Atlantis”"):
+        kb.teach("Where is Oak Mill?", answers=["Atlantis"])
+    assert len(kb.lessons()) == 2
+
+
+def test_aliases_add_to_names(kb):
+    kb.teach(alias="the Finns", means="Oak Mill")
+    kb.teach(alias="zorp", means="price")
+    kb.teach(alias="punter", means="customer")
+    expected = names(kb.query(supplied_by("Oak Mill")))
+    assert names(kb.ask("Which products come from the Finns?")) == names(kb.ask("Which products come from Oak Mill?"))
+    assert names(kb.ask("Which products does the Finns supply?")) == expected
+    assert kb.ask("What is the zorp of pine board?").rows == kb.ask("What is the price of pine board?").rows == [[12]]
+    result = kb.ask("How many punters are there?")
+    assert (result.rows, result.question) == ([[12]], "How many punters are there?") and "lesson 3" in result.reason
+
+
+def test_an_alias_leaves_a_longer_name_alone(kb):
+    kb.teach(alias="kiln", means="Oak Mill")
+    assert names(kb.ask("What is the country of Red Kiln?")) == {"Spain"}
+
+
+def test_a_phrase_stands_for_its_set(kb):
+    kb.teach(alias="premium lines", query=dearer_than(40))
+    assert names(kb.ask("premium lines")) == {"oak beam", "chisel set", "slate slab"}
+    assert kb.ask("How many premium lines are there?").rows == [[3]]
+    assert names(kb.ask("Which premium line has the lowest price?")) == {"slate slab"}
+    assert names(kb.ask("Which premium lines have the category tools?")) == {"chisel set"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"alias": "the", "means": "price"}, "too many questions"),
+        ({"alias": "?", "means": "price"}, "no words"),
+        ({"alias": "x1", "means": "prize"}, "no kind, relation or entity.*price"),
+        ({"alias": "headcount", "query": {"count": PRODUCTS}}, "as a question"),
+        ({"question": "why", "answers": []}, "empty answer"),
+        ({"question": "why", "answers": "Finland"}, "a list of its answers"),
+        ({"question": "why", "answers": ["Spain"], "query": PRODUCTS}, "either"),
+        ({"question": "why " * 65, "query": PRODUCTS}, "limit is 64"),
+        ({"question": "why", "query": {"all": "unicorn"}}, "no kind"),
+    ],
+)
+def test_a_bad_lesson_is_refused(shop, arguments, message):
+    with pytest.raises(KgqaError, match=message):
+        shop.teach(**arguments)
+    assert not shop.lessons()
+
+
+def test_lessons_outlast_changes_to_the_graph(tmp_path):
+    tables = shutil.copytree(SHOP, tmp_path / "shop")
+    kb = KnowledgeBase.build(tables, tmp_path / "own")
+    kb.teach("Where is Green Acre's yard?", query={"follow": "country", "of": "Green Acre"})
+    lessons, suppliers = kb.lessons(), tables / "suppliers.csv"
+    suppliers.write_text(suppliers.read_text().replace("8,Green Acre,Netherlands", "11,New Leaf,Wales"))
+    kb = KnowledgeBase.build(tables, kb.folder)
+    (tmp_path / "more.tsv").write_text("a\tknows\tb\n")
+    kb.update(tmp_path / "more.tsv")
+    kb.retrain_vectors()
+    assert kb.lessons() == lessons
+    assert names(kb.ask("Where is New Leaf's yard?")) == {"Wales"}
+    assert kb.ask("Where is Green Acre's yard?").status != "answered"
+
+
+def test_another_process_sees_a_lesson_and_loses_none(kb):
+    other = KnowledgeBase(kb.folder)
+    kb.teach(alias="zorp", means="price")
+    assert kb.latest() is kb and len(other.latest().lessons()) == 1
+    assert other.teach(alias="punter", means="customer").number == 2 == len(other.lessons())
+
+
+def test_the_command_lists_forgets_exports_and_imports(kgqa, kb):
+    assert "Lesson 1: “zorp” means stock" in kgqa("teach --alias zorp --means stock").out
+    kgqa("teach --alias Zorp --means price")
+    kgqa(f"teach --alias 'premium lines' --query '{json.dumps(dearer_than(40))}'")
+    kgqa('teach --question "Where is the yard of Oak Mill?" --answer Finland')
+    listed = [json.loads(line) for line in kgqa("teach --list --json").out.splitlines()]
+    assert [(lesson["number"], lesson["kind"]) for lesson in listed] == [
+        (2, "relation"),
+        (3, "phrase"),
+        (4, "question"),
+    ]
+    kgqa("teach --export lessons.jsonl")
+    assert "exists" in kgqa("teach --export lessons.jsonl", 2).err
+    for number in (2, 3, 4):
+        kgqa(f"teach --forget {number}")
+    assert "no lesson 4" in kgqa("teach --forget 4", 2).err and not kgqa("teach --list").out
+    again = [json.loads(line) for line in kgqa("teach --import lessons.jsonl --json").out.splitlines()]
+    assert again == [lesson | {"number": lesson["number"] + 3} for lesson in listed]
+    assert "Give one of" in kgqa("teach --list --forget 5", 2).err
+
+
+def test_any_value_of_a_query_can_be_put_back_in_its_place(shop):
+    typed = shop.index.typed
+    for query in RandomQueries(typed, seed=0).queries(200):
+        written = to_json(query)
+        found = list(leaves(written))
+        blanked = filled(written, ((leaf.way, "?") for leaf in found))
+        values = [{leaf.form: leaf.value} if leaf.form in ("entity", "text", "date") else leaf.value for leaf in found]
+        changes = random.Random(0).sample(list(zip((leaf.way for leaf in found), values, strict=True)), len(found))
+        assert {leaf.value for leaf in leaves(blanked)} <= {"?"}
+        assert from_json(filled(blanked, changes), typed) == query
