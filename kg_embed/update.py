@@ -47,8 +47,9 @@ def update_kb(
     """`add` and `remove` are sources of facts, as for `read_graph`. `carry` may bring derived parts along."""
     kb = Path(kb)
     store.Snapshot.with_graph(kb)  # Report a missing knowledge base before the lock makes its folder.
-    if all(isinstance(sources, list | tuple) and not sources for sources in (add, remove)):
-        raise KgqaError("Give a file of facts to add, or one to remove with --remove.")
+    has_no_facts = all(isinstance(sources, list | tuple) and not sources for sources in (add, remove))
+    if has_no_facts and read.names is None and read.descriptions is None:
+        raise KgqaError("Give a file of facts to add, one to remove with --remove, or --names.")
     with store.write(kb) as transaction:
         parts, read = store.Snapshot.open(kb).parts, refresh.with_stored_mapping(read, add, kb)
         before, change = Graph.load(parts["graph"]), None

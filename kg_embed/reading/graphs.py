@@ -13,6 +13,7 @@ from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
 from kg_embed.graph.build import build_graph
 from kg_embed.graph.steps import is_backward, relation_of
+from kg_embed.graph.words import fold
 from kg_embed.reading import tables
 from kg_embed.reading.account import Account, check_sizes
 from kg_embed.reading.blank_nodes import match_blank_nodes
@@ -110,13 +111,16 @@ def apply_change(
 
     labels = read_label_files(options, new.nodes, new.relations, additions)
     defaults = default_names(old.nodes, old.literal)
-    labels.extend(_stored_labels(graph, defaults, rdf_labels(replace(old, facts=old.facts[gone]), options.language)))
+    stored = _stored_labels(graph, defaults, rdf_labels(replace(old, facts=old.facts[gone]), options.language))
+    if labels.names:
+        labels.names = [*stored.names, _worded_ids(graph, defaults, labels.names[0]), *labels.names]
+    labels.extend(stored)
     labels.extend(batch_labels(brought, new))
     whole = replace(new, facts=np.concatenate([kept, new.facts]))
     labels.extend(rdf_labels(whole, options.language))
     # Ids were judged opaque against a names file that may not be given again.
     had_opaque_ids = pc.any(pc.and_(graph.nodes["name"].is_null(), defaults.is_valid())).as_py()
-    named = name_tables(whole, labels, options.names is not None or had_opaque_ids)
+    named = name_tables(whole, labels, bool(options.names and len(new.facts)) or had_opaque_ids)
     changed = build_graph(whole.facts, *named, id_order=graph.id_order if len(new.nodes) == len(old.nodes) else None)
     added, removed = changed.num_facts - len(kept), len(old.facts) - len(kept)
     return changed, ChangeSummary(
@@ -245,6 +249,23 @@ def _contains(facts: np.ndarray, wanted: np.ndarray, num_nodes: int) -> np.ndarr
     suspects, among = (np.ascontiguousarray(rows, np.int32).view("V12").ravel() for rows in (facts[found], wanted))
     found[np.flatnonzero(found)] = np.isin(suspects, among)
     return found
+
+
+def _worded_ids(graph: Graph, defaults: pa.Array, given: pa.Table) -> pa.Table:
+    """The names that were made from ids, and that a file of names only adds to.
+
+    A code such as Q42 gives way, and so does an id that the file spells better, as it may "oak_mill".
+    """
+    given = given.filter(given["number"].to_numpy() < len(graph.nodes))
+    nodes, first = np.unique(given["number"].to_numpy(), return_index=True)
+    names = pc.if_else(
+        pc.equal(graph.nodes["name"].take(nodes).cast(TEXT), defaults.take(nodes)), defaults.take(nodes), None
+    )
+    is_kept = [
+        bool(name) and not re.fullmatch(r"\S*[\d_:/]\S*", name) and fold(name) != fold(other)
+        for name, other in zip(names.to_pylist(), given["text"].take(first).to_pylist(), strict=True)
+    ]
+    return numbered_texts(nodes, pc.if_else(pa.array(is_kept, pa.bool_()), names, None))
 
 
 def _stored_labels(graph: Graph, defaults: pa.Array, removed: Labels) -> Labels:

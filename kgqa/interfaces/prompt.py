@@ -4,18 +4,20 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from kgqa.api import KgqaError, KnowledgeBase, Ranker
+from kgqa.api import KgqaError, KnowledgeBase, Ranker, Result
 from kgqa.interfaces import terminal
 from kgqa.interfaces.served import Served
 
 _PROMPT = "? "
 
 
-def converse(opened: Ranker | KnowledgeBase, answer: Callable[[Ranker | KnowledgeBase, str], None]) -> None:
-    """`answer` prints the result of one question. A mistake or Ctrl-C ends only that question."""
+def converse(
+    opened: Ranker | KnowledgeBase, answer: Callable[[Ranker | KnowledgeBase, str, Result | None], Result]
+) -> None:
+    """`answer` prints a question's result, given the last one. A mistake or Ctrl-C ends only that question."""
     with suppress(ImportError):  # Windows has no readline, and its console edits lines itself.
         import readline  # noqa: F401
-    served = Served(opened)
+    served, last = Served(opened), None
     served.ranker().prepare()
     terminal.notice("Type a question. Ctrl-D or “exit” leaves.")
     while True:
@@ -24,7 +26,7 @@ def converse(opened: Ranker | KnowledgeBase, answer: Callable[[Ranker | Knowledg
             if question.lower() in ("exit", "quit"):
                 return
             if question:
-                answer(served.ranker(), question)
+                last = answer(served.ranker(), question, last)
         except KgqaError as error:
             terminal.notice(f"Error: {error}")
         except KeyboardInterrupt:

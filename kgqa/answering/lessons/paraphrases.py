@@ -19,6 +19,9 @@ from kg_embed.graph.words import STOP_WORDS
 from kgqa.answering.lessons.slots import mentions_in
 from kgqa.answering.readings import QuestionReader
 
+# The taught query's log-probability may fall the further, the more alike the two questions are.
+_LEAST_SIMILARITY, _FALL_FOR_NEARNESS, _GREATEST_FALL = 0.7, 15.0, 2.0
+
 
 class Opinion(NamedTuple):
     """What the parser makes of a question, and of a query as its meaning."""
@@ -35,7 +38,17 @@ class Paraphrases:
         self.opinion = lru_cache(maxsize=1024)(self._opinion)
 
     def closeness(self, question: Context, taught: str, query: tree.Query, today: str) -> float:
-        return 0.0
+        """Above 0 for a paraphrase. `taught` is the lesson's question, about the same things as the new one."""
+        text = question.words.text
+        if (nearness := self.similarity(text, taught) - _LEAST_SIMILARITY) < 0:
+            return nearness
+        new, old = self.opinion(text, query, today), self.opinion(taught, query, today)
+        if new.unexplained != old.unexplained:
+            return -1.0
+        if new.log_probability is None or old.log_probability is None:
+            return nearness if new.favourite == old.favourite else -1.0
+        fall = old.log_probability - new.log_probability
+        return min(_FALL_FOR_NEARNESS * nearness, _GREATEST_FALL) - fall
 
     def similarity(self, first: str, second: str) -> float:
         return float(self._embed(first) @ self._embed(second))

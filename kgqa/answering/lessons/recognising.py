@@ -34,6 +34,7 @@ class _Taught:
     def __init__(self, lesson: Lesson) -> None:
         self.lesson, self.words = lesson, Words(lesson.text)
         self.spans = [Span(slot.first, slot.end) for slot in lesson.slots]
+        self.values = [[_at(lesson.query, way) for way, _ in slot.places] for slot in lesson.slots]
         self.wording = _masked(self.words, self.spans)
         self.keys = {key for key in self.wording if isinstance(key, str)}
         self.stems = _stems(self.keys)
@@ -41,14 +42,22 @@ class _Taught:
     def fillings(self, question: Context) -> Iterator[tuple[Filler, ...]]:
         """Each way to fill all the slots. The words that were taught keep meaning what they meant, and come first."""
         options = []
-        for slot, span in zip(self.lesson.slots, self.spans, strict=True):
+        for slot, span, values in zip(self.lesson.slots, self.spans, self.values, strict=True):
             same = places_of(self.words.keys[span.first : span.end], question.words) if slot.type == "name" else []
-            values = [_at(self.lesson.query, way) for way, _ in slot.places]
             others = [filler for filler in fillers(slot, question) if filler.span not in same]
             options.append([Filler(place, values) for place in same] + others)
         for filling in islice(product(*options), _MOST_FILLINGS):
             if not any(one.span.overlaps(other.span) for one, other in combinations(filling, 2)):
                 yield filling
+
+    def least_changed(self, question: Context) -> list[tuple[Filler, ...]]:
+        """A paraphrase may reorder the names and numbers, so one that it shares with the lesson stays in its slot."""
+
+        def changes(filling: tuple[Filler, ...]) -> int:
+            return sum(filler.values != values for filler, values in zip(filling, self.values, strict=True))
+
+        fillings = sorted(self.fillings(question), key=changes)
+        return [filling for filling in fillings[:2] if changes(filling) == changes(fillings[0])]
 
     def query(self, filling: Sequence[Filler]) -> Any:
         ways = (way for slot in self.lesson.slots for way, _ in slot.places)
@@ -94,7 +103,7 @@ class Recogniser:
         nearest = sorted(sharing, key=lambda taught: -len(taught.stems & stems) / len(taught.stems | stems))
         for taught in nearest[:_NEAREST_LESSONS]:
             question = self._mentions(text, today)
-            for filling in islice(taught.fillings(question), 2):
+            for filling in taught.least_changed(question):
                 if match := self._match(taught, filling):
                     yield question, taught.reworded(filling, question.words), match.query, match
 

@@ -53,10 +53,14 @@ def rank(
     if question is None and questions is None and sys.stdin.isatty():
         from kgqa.interfaces.prompt import converse
 
-        def answer(opened: api.KnowledgeBase | api.Ranker, typed: str) -> None:
-            asked = api.gather_questions(typed, None, answers, encoding)
-            (result,) = opened.ask_many(asked, top, with_facts=with_facts, explain=explain, source=source)
+        def answer(opened: api.KnowledgeBase | api.Ranker, typed: str, previous: api.Result | None) -> api.Result:
+            if isinstance(opened, api.KnowledgeBase) and not answers:
+                result = opened.ask(typed, top, explain=explain, source=source, previous=previous)
+            else:
+                asked = api.gather_questions(typed, None, answers, encoding)
+                (result,) = opened.ask_many(asked, top, with_facts=with_facts, explain=explain, source=source)
             display.print_result(result, as_json, explain)
+            return result
 
         require(not (html or out), "--html and --out need --question or --questions.")
         converse(open_kb_or_ranker(kb, example, ranker) if answers else open_kb(kb, example, ranker), answer)
@@ -108,6 +112,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     token: Annotated[str | None, Option(envvar="KGQA_TOKEN", help="What clients send as a bearer token.")] = None,
     allow_host: Annotated[list[str] | None, Option(metavar="NAME", help="A host name that clients may use.")] = None,
+    teach: Annotated[bool, Option("--teach", help="Let clients add and remove lessons.")] = False,
     kb: Kb = None,
     example: Example = False,
     ranker: Ranker = None,
@@ -117,7 +122,7 @@ def serve(
         from kgqa.interfaces.web import server
     except ModuleNotFoundError as error:
         raise KgqaError(f'The server needs {error.name}. In kgqa\'s folder, run: pip install ".[serve]"') from error
-    access = server.Access(host, token, tuple(allow_host or ()))
+    access = server.Access(host, token, tuple(allow_host or ()), teach)
     server.serve(open_kb_or_ranker(kb, example, ranker), access, port)
 
 

@@ -30,7 +30,13 @@ class Asked(Body):
     explain: bool = False
 
 
+class Previous(BaseModel):
+    query: Any = None
+    status: str | None = None
+
+
 class Ask(Asked):
+    previous: Previous | None = Field(None, description="The last reply, from which the question may follow on.")
     source: AnswerFrom = Field("both", validation_alias=AliasChoices("from", "source"))
 
 

@@ -23,6 +23,7 @@ class Access:
     host: str = "127.0.0.1"
     token: str | None = None
     host_names: tuple[str, ...] = ()  # Other names by which clients may call the server.
+    may_teach: bool = False
 
     def __post_init__(self) -> None:
         if not self.token and not _is_loopback(self.host):

@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 
 from kgqa.api import KgqaError, KnowledgeBase, Matches, Predictions, Ranker, parse_json
 from kgqa.interfaces.served import Served
-from kgqa.interfaces.web import bodies
+from kgqa.interfaces.web import bodies, teaching
 from kgqa.interfaces.web.guard import Access, Guard
 from kgqa.interfaces.web.jobs import Jobs, is_large
 from kgqa.interfaces.web.page import render_page
@@ -30,6 +30,7 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
     served, page = Served(ranker), render_page()
     served.prepare()
     jobs = app.state.jobs = Jobs()
+    app.include_router(teaching.routes(served, jobs, access))
 
     @app.exception_handler(KgqaError)
     async def mistake(request: Request, error: KgqaError) -> JSONResponse:
@@ -67,10 +68,7 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
     @app.post("/ask", response_model=Result)
     async def ask(body: bodies.Ask, request: Request) -> JSONResponse:
         """Answer from the graph, the documents or both."""
-        return await jobs.reply(
-            request,
-            lambda: served.kb().ask(body.question, body.top, explain=body.explain, source=body.source).to_dict(),
-        )
+        return await jobs.reply(request, lambda: served.kb().ask(**body.model_dump()).to_dict())
 
     @app.post("/rank", response_model=Result)
     async def rank(body: bodies.Rank, request: Request) -> JSONResponse:

@@ -204,3 +204,16 @@ def test_a_layered_array_is_searched_without_being_put_together(side):
     array = layers.LayeredArray(base, new, layers.edited(layers.whole(len(base)), 0, edit))
     found = array.searchsorted(values, side).tolist()
     assert array._whole is None and found == np.asarray(array).searchsorted(values, side).tolist()
+
+
+@pytest.mark.parametrize("least_for_layer", [0, 10**6])
+def test_names_alone_add_to_the_names(tmp_path, monkeypatch, least_for_layer):
+    monkeypatch.setattr("kg_embed.update.LEAST_FOR_LAYER", least_for_layer)
+    (tmp_path / "facts.tsv").write_text("Oak Mill\tsells\tP1\nred_kiln\tsells\tP2\nOak Mill\tsells\tP2\n")
+    kb = KnowledgeBase.build(tmp_path / "facts.tsv", tmp_path / "kb")
+    for rows in ("Oak Mill\tthe Finns\nred_kiln\tRed Kiln\nP1\tpine board\n", "P1\tplank\nOak Mill\tOM\n"):
+        (tmp_path / "names.tsv").write_text(rows)
+        kb.update(read=ReadOptions(names=tmp_path / "names.tsv"))
+    graph, typed = kb.index.graph, kb.index.typed
+    found = [graph.name(node) for name in ("the Finns", "OM", "red kiln", "plank", "P2") for node in typed.named(name)]
+    assert found == ["Oak Mill", "Oak Mill", "Red Kiln", "pine board", "P2"]

@@ -36,3 +36,11 @@ def test_there_is_no_prompt_for_a_pipe_or_a_file(kgqa, typing):
     assert "Give either --question" in kgqa("rank --example", status=2).err
     typing()
     assert "need --question" in kgqa("rank --example --out a.csv", status=2).err
+
+
+def test_a_question_follows_on_from_the_last(kgqa, example, typing):
+    typing("What is the capital of Kenya?", "what about France?")
+    assert [json.loads(line)["rows"] for line in kgqa("rank --example --json").out.splitlines()] == [
+        [["Nairobi"]],
+        [["Paris"]],
+    ]

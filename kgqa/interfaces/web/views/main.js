@@ -1,5 +1,6 @@
 // The address says what is shown, so that reloading, going back and sharing a link all work.
 const LONGEST_LINKED_SENTENCES = 20_000; // Characters. More are kept only in the tab's history.
+let lastResult; // The query and status of the result that is shown, from which a question may follow on.
 let pending; // Aborts the requests of the view that is shown or awaited.
 
 function go(place, state = null) {
@@ -9,9 +10,16 @@ function go(place, state = null) {
 }
 
 async function viewOf(place, signal) {
-  const result = async (path, body) => resultView(await call(path, body, signal), signal);
-  if (place.ask) return result("ask", { question: place.ask, explain: true });
-  if (place.query) return result("query", `{"query": ${place.query}}`);
+  lastResult = undefined;
+  const result = async (path, body, taught) => {
+    const reply = await call(path, body, signal), view = resultView(reply, signal);
+    lastResult = reply.query == null ? undefined : { query: reply.query, status: reply.status };
+    // A follow-up means something else each time, so it cannot be taught.
+    return fill(view, {}, [taught && !reply.follows && teachingView(taught, path === "query" ? reply.query : null)]);
+  };
+  if (place.ask) return result("ask", { question: place.ask, explain: true, previous: place.previous }, place.ask);
+  if (place.query) return result("query", `{"query": ${place.query}}`, place.question);
+  if ("lessons" in place) return lessonsView(signal);
   if (place.connect) return result("connect", { first: place.connect, second: place.to ?? "" });
   if (place.entity) return entityView(place.entity, "all" in place, signal);
   if (place.rank && place.sentences) {
@@ -81,7 +89,7 @@ function rankSentences() {
 
 function start() {
   keepToken();
-  onSubmit(byId("ask-form"), () => go({ ask: byId("question").value }));
+  onSubmit(byId("ask-form"), () => go({ ask: byId("question").value }, { previous: lastResult }));
   onSubmit(byId("rank-form"), rankSentences);
   onSubmit(byId("token-form"), () => {
     keepToken(byId("token").value.trim());

@@ -61,9 +61,9 @@ function markedWords(question, unused) {
   return parts.length > 1 ? parts.map((part, at) => (at % 2 ? mark(part) : part)) : joined(unused.map(mark));
 }
 
-function readingsView({ readings, question }) {
+function readingsView({ readings, question, follows }) {
   return list(readings.map(({ understood, query, score }) =>
-    [link(understood, query != null && { ...queryPlace(query), question }), " ", make("small", {}, percent(score))]));
+    [link(understood, query != null && { ...queryPlace(query), ...(!follows && { question }) }), " ", make("small", {}, percent(score))]));
 }
 
 const linkedRows = ({ rows, ids }) => rows.map((cells, at) => ({ cells, places: ids?.[at].map((id) => id !== null && { entity: id }) }));
