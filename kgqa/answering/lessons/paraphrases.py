@@ -9,48 +9,80 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from candidates.proposing.context import Context, choose_context
+from candidates.linking.quantities import Bound
+from candidates.proposing.context import choose_context
 from candidates.proposing.grammar import MAX_ACTIONS, Grammar
 from candidates.proposing.meanings import Meaning, nodes_of
 from candidates.proposing.outline import stem
 from candidates.proposing.writing import Inexpressible, write_program
 from candidates.query import tree
-from kg_embed.graph.words import STOP_WORDS
+from kg_embed.graph.words import STOP_WORDS, fold
 from kgqa.answering.lessons.slots import mentions_in
 from kgqa.answering.readings import QuestionReader
 
 # The taught query's log-probability may fall the further, the more alike the two questions are.
-_LEAST_SIMILARITY, _FALL_FOR_NEARNESS, _GREATEST_FALL = 0.7, 15.0, 2.0
+_LEAST_SIMILARITY, _FALL_FOR_NEARNESS, _GREATEST_FALL = 0.6, 10.0, 2.5
+_SYNONYMS = 0.7  # The similarity of two words from which one may stand for the other.
+# A question is taught because the parser misread it, so the parser alone cannot be trusted to tell these apart.
+_OPPOSITES = (
+    (
+        "most highest largest biggest greatest longest maximum max best top",
+        "least fewest lowest smallest cheapest shortest minimum min worst bottom",
+    ),
+    (
+        "more higher larger bigger greater longer over above after",
+        "less fewer lower smaller shorter under below before",
+    ),
+    ("first earliest oldest", "last latest newest youngest"),
+    ("ascending increasing", "descending decreasing reverse"),
+    ("average mean", "total sum"),
+)
+_NEGATIONS = frozenset(("not", "no", "never", "none", "without", "except", "t"))  # "t" is the end of "don't".
 
 
 class Opinion(NamedTuple):
     """What the parser makes of a question, and of a query as its meaning."""
 
     favourite: Meaning | None
-    favourite_log_probability: float
     log_probability: float | None  # None if no program says the query.
     unexplained: frozenset[str]  # The stems of the content words that the query does not account for.
+    numbers: frozenset[Bound]  # Those in the question, but for "one", which is seldom a number.
 
 
 class Paraphrases:
     def __init__(self, reader: QuestionReader) -> None:
         self._reader, self._embed = reader, lru_cache(maxsize=4096)(reader.index.embedder)
-        self.opinion = lru_cache(maxsize=1024)(self._opinion)
+        self._opinion_of = lru_cache(maxsize=1024)(self._opinion)
 
-    def closeness(self, question: Context, taught: str, query: tree.Query, today: str) -> float:
-        """Above 0 for a paraphrase. `taught` is the lesson's question, about the same things as the new one."""
-        text = question.words.text
-        if (nearness := self.similarity(text, taught) - _LEAST_SIMILARITY) < 0:
+    def closeness(self, text: str, taught: str, query: tree.Query, today: str) -> float:
+        """Above 0 for a paraphrase. `taught` is the lesson's question, about the same things as `text`."""
+        if _are_opposed(set(fold(text)), set(fold(taught))) or self._swaps_a_word(fold(text), fold(taught)):
+            return -1.0
+        if (nearness := self._similarity(text, taught) - _LEAST_SIMILARITY) < 0:
             return nearness
-        new, old = self.opinion(text, query, today), self.opinion(taught, query, today)
-        if new.unexplained != old.unexplained:
+        new, old = self._opinion_of(text, query, today), self._opinion_of(taught, query, today)
+        if new.unexplained != old.unexplained or not new.numbers <= old.numbers:
             return -1.0
         if new.log_probability is None or old.log_probability is None:
             return nearness if new.favourite == old.favourite else -1.0
         fall = old.log_probability - new.log_probability
         return min(_FALL_FOR_NEARNESS * nearness, _GREATEST_FALL) - fall
 
-    def similarity(self, first: str, second: str) -> float:
+    def _swaps_a_word(self, first: list[str], second: list[str]) -> bool:
+        """Whether all that differs is one word for another of its own meaning, as in "how deep" and "how tall".
+
+        The first word is left out, since it may be any of "list", "show" and their like.
+        """
+        one, other = ({stem(key): key for key in keys[1:] if key not in STOP_WORDS} for keys in (first, second))
+        lost, gained = (
+            [ours[root] for root in ours.keys() - theirs.keys()] for ours, theirs in ((one, other), (other, one))
+        )
+        if not len(lost) == len(gained) == 1:
+            return False
+        are_alike = any({*lost, *gained} <= set(side.split()) for pair in _OPPOSITES for side in pair)
+        return not are_alike and self._similarity(*lost, *gained) < _SYNONYMS
+
+    def _similarity(self, first: str, second: str) -> float:
         return float(self._embed(first) @ self._embed(second))
 
     def _opinion(self, text: str, query: tree.Query, today: str) -> Opinion:
@@ -71,10 +103,19 @@ class Paraphrases:
         best = parses.found[0] if parses.found else None
         return Opinion(
             best.meaning if best else None,
-            best.log_probability if best else 0.0,
             own.log_probability if own else None,
             frozenset(stem(key) for key in keys if key not in STOP_WORDS),
+            frozenset(quantity.low for quantity in said.quantities if quantity.whole_number != 1),
         )
+
+
+def _are_opposed(first: set[str], second: set[str]) -> bool:
+    """Whether only one of two sets of words has a negation, or they take different sides of a pair of opposites."""
+    for pair in _OPPOSITES:
+        one, other = ([not words.isdisjoint(side.split()) for side in pair] for words in (first, second))
+        if any(one) and any(other) and one != other:
+            return True
+    return _NEGATIONS.isdisjoint(first) != _NEGATIONS.isdisjoint(second)
 
 
 def _known(numbers: Iterable[int | None]) -> list[int]:

@@ -91,12 +91,13 @@ class Recogniser:
         return None
 
     def paraphrase(self, text: str, today: str) -> Match | None:
-        judged = [(self._paraphrases.closeness(*pair, today), match) for *pair, match in self.near(text, today)]
+        near = self._near(text, today)
+        judged = [(self._paraphrases.closeness(text, taught, match.query, today), match) for taught, match in near]
         closeness, best = max(judged, key=lambda pair: pair[0], default=(0.0, None))
         return best._replace(is_paraphrase=True) if best and closeness > 0 else None
 
-    def near(self, text: str, today: str) -> Iterator[tuple[Context, str, Query, Match]]:
-        """For the lessons that share the most words with a question: what `Paraphrases` compares, and the match."""
+    def _near(self, text: str, today: str) -> Iterator[tuple[str, Match]]:
+        """The taught questions that share the most words with this one, each reworded to be about the same things."""
         stems = _stems(set(Words(text).keys))
         shares = {taught: len(taught.stems & stems) / max(1, len(taught.stems)) for taught in self._comparable(text)}
         sharing = (taught for taught in shares if shares[taught] >= _LEAST_SHARED)
@@ -105,7 +106,7 @@ class Recogniser:
             question = self._mentions(text, today)
             for filling in taught.least_changed(question):
                 if match := self._match(taught, filling):
-                    yield question, taught.reworded(filling, question.words), match.query, match
+                    yield taught.reworded(filling, question.words), match
 
     def _comparable(self, text: str) -> list[_Taught]:
         signs = _SIGNS.findall(text)

@@ -15,13 +15,14 @@ from candidates.query import tree
 from candidates.query.json_form import EACH, MEMBERS, to_json
 from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.graph.typed import TypedGraph
-from kg_embed.graph.words import fold
+from kg_embed.graph.words import STOP_WORDS, fold
 from kgqa.answering.lessons.stored import Slot
 from kgqa.answering.readings import QuestionReader
 
 Way = list[str | int]
 _NO_VALUES = ("follow", "all", "inverse", "transitive", "lowest", "descending", "period", "place", "on")
 _MOST_STEPS = 40
+_MARKED = "quoted or capitalised"  # The role of a text that is searched for.
 
 
 class Leaf(NamedTuple):
@@ -108,7 +109,7 @@ def fillers(slot: Slot, question: Context) -> list[Filler]:
         found = (Filler(quantity.span, [_as_form(quantity, form) for form in forms]) for quantity in fitting)
         return [filler for filler in found if None not in filler.values]
     if set(forms) == {"contains"}:
-        texts = _texts(question)
+        texts = _texts(question, is_marked=_MARKED in slot.roles)
         return [Filler(span, [texts[span]] * len(forms)) for span in texts]
     by_span: dict[Span, list[tuple[tuple, int]]] = {}
     for at, link in enumerate(question.links):
@@ -140,7 +141,8 @@ def _said_names(leaf: Leaf, question: Context) -> Iterator[tuple[Span, str, list
         return fold(typed.graph.text(link.nodes[0])) == fold(leaf.value)
 
     if leaf.form == "contains":
-        yield from ((span, leaf.form, []) for span in places_of(fold(leaf.value), question.words))
+        for span in places_of(fold(leaf.value), question.words):
+            yield span, leaf.form, [_MARKED] * _is_marked(span, question.words)
     elif links := list(filter(is_meant, question.links)):
         roles = list(dict.fromkeys(role for link in links for role in roles_of(link.nodes[0], link.steps, typed)))
         yield from ((link.span, leaf.form, roles) for link in links)
@@ -186,8 +188,14 @@ def _as_name(question: Context, link: int, form: str) -> Any:
     return {"text": text} if form == "text" else text
 
 
-def _texts(question: Context) -> dict[Span, str]:
-    """What may be searched for in names: a quotation, a run of capitalised words, or any one word."""
+def _texts(question: Context, is_marked: bool) -> dict[Span, str]:
+    """What may be searched for in names: a quotation or a run of capitalised words, or else any one content word."""
     words = question.words
     texts = dict.fromkeys(words.name_around(at) for at in range(len(words)))
-    return {span: text for text in texts for span in places_of(fold(text), words)}
+    spans = {span: text for text in texts for span in places_of(fold(text), words)}
+    marked = {span: text for span, text in spans.items() if _is_marked(span, words)}
+    return marked if marked or is_marked else {s: text for s, text in spans.items() if text.lower() not in STOP_WORDS}
+
+
+def _is_marked(span: Span, words: Words) -> bool:
+    return span in words.quoted or words.is_capitalised(span.first)
