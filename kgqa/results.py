@@ -102,6 +102,7 @@ class Result:
     left_out: int = 0  # Values that could not be compared or added up, such as "unknown" among prices.
     ids: list[list[str | None]] | None = None  # For each cell of `rows`, the id of the entity that it names, if any.
     readings: list[OtherReading] = field(default_factory=list)  # What else the question may mean, likeliest first.
+    follows: bool = False  # Whether the question was read as going on from the previous result.
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `kgqa rank --json`."""

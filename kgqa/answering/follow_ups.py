@@ -35,7 +35,7 @@ def follow_up(answerer: TaughtAnswerer, question: str, previous: Mapping[str, An
     result = _FollowUp(answerer, answerer.spelled_out(question), previous["query"], top).result()
     if result is None:
         return None
-    result = noted(replace(result, question=question), "This follows on from the last result.")
+    result = noted(replace(result, question=question, follows=True), "This follows on from the last result.")
     return doubted(result, "That was itself a guess.") if previous.get("status") == "unsure" else result
 
 

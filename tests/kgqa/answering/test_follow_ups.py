@@ -29,7 +29,7 @@ IN_LEEDS = {"follow": "city", "inverse": True, "of": "Leeds"}
 def test_it_follows_on(shop, last, question, expected):
     result = shop.ask(question, previous=shop.query(last))
     assert {row[0] for row in result.rows or ()} == expected, result.understood
-    assert result.question == question and "follows on" in result.reason
+    assert result.question == question and result.follows
 
 
 @pytest.mark.parametrize(
