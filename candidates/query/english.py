@@ -111,8 +111,9 @@ class _Writer:
         """As `_described`, for a set whose members are then tested or shown. Of groups, the keys are spoken of."""
         if not isinstance(of, tree.Group):
             return self._described(of)
-        keys, goes_unsaid = self._keys(of), isinstance(of.of, tree.All) and any(map(_uses_members, tests))
-        return plain(keys.rpartition(", ")[2] if goes_unsaid and " grouped by " not in keys else keys, True), []
+        if reached := self._reached_keys(of):
+            return plain(f"of {reached.text}, those", True), []
+        return plain(self._keys(of, *tests), True), []
 
     def _reached(self, node: tree.Follow) -> Phrase:
         """The clause for what a step leads to."""
@@ -192,7 +193,9 @@ class _Writer:
     def _top(self, node: tree.Top) -> Phrase:
         noun, clauses = self._narrowed(node.of, node.by)
         subject = " ".join([noun.closed, *([joined(clauses, "and").closed] if clauses else [])])
-        if node.n > 1:
+        if node.n > 1 and isinstance(node.of, tree.Group):
+            subject = re.sub(r"(^|.*, )(?:those$|the\b)", rf"\1the {node.n}", subject, count=1)
+        elif node.n > 1:
             subject = f"the {node.n} {subject[4:]}" if subject[:4] == "the " else f"{subject}, the {node.n}"
         inner = self._holding(node.of)
         if isinstance(node.by, tree.Count):
@@ -220,12 +223,23 @@ class _Writer:
         is_noun = phrase.text.startswith("the ") and not isinstance(by, tree.Arithmetic)
         return self._own(by) or (phrase.text.removeprefix("the ") if is_noun else f"value of {phrase.closed}")
 
-    def _keys(self, node: tree.Group) -> str:
+    def _reached_keys(self, node: tree.Group) -> Phrase | None:
+        """The keys of groups that a verb leads to: "the people that the films are directed by"."""
+        by = node.by
+        if not isinstance(by, tree.Follow) or by.of != _EACH or node.period or self._attribute(by):
+            return None
+        return self.phrase(replace(by, of=node.of))
+
+    def _keys(self, node: tree.Group, *tests: Any) -> str:
+        """The keys of groups. A whole kind that was grouped goes unsaid if the tests will name it anyway."""
+        if reached := self._reached_keys(node):
+            return reached.text
         of, inner = self.phrase(node.of), self._holding(node.of)
         if (own := inner._own(node.by)) is None:
             by = f"the {node.period} of " * bool(node.period) + inner.phrase(node.by).text
             return f"among {of.closed} grouped by {by}, the {plural(self.nouns.noun(node))}"
-        return f"among {of.text}, the " + (f"{node.period}s of the {own}" if node.period else plural(own))
+        keys = f"the {node.period}s of the {own}" if node.period else f"the {plural(own)}"
+        return keys if isinstance(node.of, tree.All) and any(map(_uses_members, tests)) else f"among {of.text}, {keys}"
 
     def _group(self, node: tree.Group) -> Phrase:
         return open_ended(self._keys(node), True)
@@ -345,7 +359,7 @@ class _Writer:
     def _table(self, node: tree.Table) -> Phrase:
         inner, lists_members = self._holding(node.of), node.columns[0] == _EACH
         if isinstance(node.of, tree.Group):
-            of = self._narrowed(node.of, *node.columns, *(order.by for order in node.order))[0].text
+            of = self._keys(node.of, *node.columns, *(order.by for order in node.order))
         else:
             of = self.phrase(node.of).text
         shown = node.columns[lists_members:]

@@ -164,7 +164,7 @@ class _Reader:
             case "entity":
                 return self._entity(field(form, str), at)
             case "text":
-                return tree.Constant(field(form, str))
+                return tree.Constant(self._as_stored(field(form, str)))
             case "date":
                 return tree.Date(field(form, str))
             case "all":
@@ -194,7 +194,7 @@ class _Reader:
                 return tree.Age(child(form), field("on", str, date.today().isoformat()))
             case "contains":
                 place = field("place", ("anywhere", "start", "end"), "anywhere")
-                return tree.Contains(child("of", EACH), field(form, str), place)
+                return tree.Contains(child("of", EACH), self._as_stored(field(form, str)), place)
         order = children("order", self._order) if value.get("order") is not None else ()
         return tree.Table(child(form), children("columns"), order, field("limit", int, None))
 
@@ -216,6 +216,14 @@ class _Reader:
             return side
         is_name = isinstance(side, tree.Constant) or (isinstance(side, tree.Date) and len(self.typed.called(written)))
         return tree.Constant(written) if is_name else side
+
+    def _as_stored(self, text: str) -> str:
+        """Files are read with accents composed and no-break spaces made plain, so a text must be too to meet a name."""
+        if text.isascii() or len(self.typed.called(text)):
+            return text
+        from kg_embed.reading.source import tidy
+
+        return tidy(text)
 
     def _order(self, value: Any, at: str, depth: int) -> tree.Order:
         if not isinstance(value, dict) or _OPTIONS.keys() & value.keys():

@@ -39,10 +39,15 @@ def namesakes(typed: TypedGraph, text: str) -> list[int]:
         names = dict.fromkeys(graph.text(node) for _, found in typed.names.find(keys) for node, _ in found[:3])
         raise BadQuery(f"The graph has nothing called {text[:_LONGEST]!r}.{_suggestion(list(names))}")
     if len(nodes) > 1:
-        nodes = [node for node in nodes if not graph.nodes["literal"][node].as_py()] or nodes
-        nodes = [node for node in nodes if graph.name(node) == text] or nodes
+        nodes = closest_namesakes(graph, nodes, text)
         nodes = [node for node in nodes if not _is_only_pointed_to(graph, node)] or nodes
     return nodes
+
+
+def closest_namesakes(graph: Graph, nodes: list[int], text: str) -> list[int]:
+    """The entities among the nodes if there are any, and of those, the ones spelled exactly so if there are any."""
+    nodes = [node for node in nodes if not graph.nodes["literal"][node].as_py()] or nodes
+    return [node for node in nodes if graph.name(node) == text] or nodes
 
 
 def _is_only_pointed_to(graph: Graph, node: int) -> bool:

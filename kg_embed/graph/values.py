@@ -63,6 +63,10 @@ class Values:
         """How many of a typed relation's facts have a value that does not fit, such as "unknown"."""
         return int(self._unfit[relation])
 
+    def has_only_days(self, relation: int) -> bool:
+        """Whether none of a relation's dates has a time, or is only a year or a month."""
+        return bool((self._precisions[relation] == Precision.DAY).all())
+
     def numbers(self, relation: int, nodes: np.ndarray) -> np.ndarray:
         """Each node's value under the relation. NaN if it does not fit, or if the relation never leads to the node."""
         known, numbers = self._nodes[relation], self._numbers[relation]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from candidates.linking.mentions import SentenceLinker
 from candidates.paths.walker import Walker
+from candidates.query.lookup import closest_namesakes
 from candidates.words import step_words
 from kg_embed.errors import KgqaError
 from kg_embed.graph import Graph
@@ -109,9 +110,7 @@ class Index:
         """The nodes that a file of questions means. Of namesakes, those spelled exactly so are preferred."""
         if (node := find_node(self.graph, id_or_name)) is not None:
             return [node]
-        nodes = self.typed.named(id_or_name)
-        entities = [node for node in nodes if not self.graph.nodes["literal"][node].as_py()] or nodes
-        return [node for node in entities if self.graph.name(node) == id_or_name] or entities
+        return closest_namesakes(self.graph, self.typed.named(id_or_name), id_or_name)
 
     def step_words(self, step: int) -> str:
         return step_words(self.relation_words(relation_of(step)), bool(is_backward(step)))

@@ -192,7 +192,8 @@ class Vocabulary:
         numbers, texts = self.access.numbers(relations, nodes), self.access.text_array(nodes)
         fits = ~np.isnan(numbers)
         if type == "date":
-            if not may_fail and all(map(self._has_only_days, relations)) and _match(texts, f"^{_DAY}$").all():
+            only_days = all(map(self.typed.values.has_only_days, relations))
+            if not may_fail and only_days and _match(texts, f"^{_DAY}$").all():
                 return Reader("STR({0})", False)
             options = {_ANY_DATE: np.where(fits, _match(texts, _ISO), ~_match(texts, r"^\d{4}(-\d\d|$)"))}
         elif type == "boolean":
@@ -212,9 +213,6 @@ class Vocabulary:
         write: Callable[[float], str] = (lambda days: quoted(iso_date(days))) if type == "date" else number_literal
         values = [write(number) if number == number else "false" for number in numbers[odd][:MAX_LISTED_TERMS].tolist()]
         return Reader(template, may_fail, tuple(zip(self._listed(nodes[odd]), values, strict=True)))
-
-    def _has_only_days(self, relation: int) -> bool:
-        return not self.typed.values._precisions[relation].any()
 
 
 def number_literal(number: float) -> str:

@@ -21,7 +21,7 @@ COLUMNS = {
     "cost": ("€4", "€8"),
     "sold": ("3/4/2020", "10/2/2021"),
     "lap": ("9:58", "10:02"),
-    "colour": ("red", "blue"),
+    "colour": ("red", "café noir"),
 }
 ITEMS = {"all": "item"}
 
@@ -56,6 +56,8 @@ def keep(relation, operator, right):
         (keep("reply", "=", "2234567890123456789"), [["b"]]),
         (keep("sold", "=", {"text": "3/4/2020"}), [["a"]]),
         (keep("colour", "=", {"text": " red"}), []),
+        (keep("colour", "=", {"text": "cafe\u0301\u00a0noir"}), [["b"]]),
+        ({"keep": ITEMS, "where": {"contains": "fe\u0301", "of": own("colour")}}, [["b"]]),
         (keep("weight", "<", own("allowance")), [["a"]]),
         (keep("weight", "=", own("allowance")), [["b"]]),
         (keep("weight", ">", {"mean": own("allowance", ITEMS)}), [["b"]]),

@@ -57,6 +57,10 @@ def keep(kind, operator, left, right):
             {"except": [FLATS, {"keep": FLATS, "where": {"exists": step("owns", inverse=True)}}]},
             "the flats except those that some person owns",
         ),
+        (
+            {"top": {"group": FLATS, "by": step("owns", inverse=True)}, "by": SIZE, "n": 2},
+            "of the people that own the flats, the 2 with the most flats",
+        ),
         ({"=": [step("works at", "Ann"), "Elm House"]}, "whether Ann works at Elm House"),
         ({"exists": keep("flat", ">", RENT, 600)}, "whether there are any flats whose rent is more than 600"),
     ],
