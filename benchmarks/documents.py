@@ -64,7 +64,7 @@ class Documents:
         right = answerable & [c.is_answered_by(r.answers[0].text) for c, r in zip(cases, results, strict=True)]
         print(f"Of those answered, {right[answered].mean():.3f} are right.", end=" ")
         print(
-            f"Answered: {answered[answerable].mean():.3f} of the answerable, {answered[~answerable].mean():.3f} of the rest"
+            f"Answered: {answered[answerable].mean():.3f} of the answerable, {answered[~answerable].mean():.3f} of others"
         )
 
     def hotpot(self) -> None:

@@ -42,6 +42,10 @@ class Example:
     def is_right(self, candidate: Candidate) -> bool:
         return candidate.passage.title in self.case.titles and self.case.is_answered_by(candidate.text)
 
+    def is_answered_by(self, candidate: Candidate) -> bool:
+        """No one sentence answers a comparison."""
+        return self.is_right(candidate) and not (len(self.case.titles) > 1 and len(self.case.answers) > 1)
+
     def wanted(self, candidates: list[Candidate]) -> list[list[bool]]:
         """For each document that the question needs, the candidates that supply it: its answer, or else any."""
         groups = []
@@ -108,11 +112,10 @@ def _choice_of_hops(example: Example, items: list[Weighed]) -> Choice:
 
 
 def confidence_choice(example: Example) -> Choice:
-    """Logistic regression, as a choice between the first sentence and nothing. No sentence answers a comparison."""
+    """Logistic regression, as a choice between the first sentence and nothing."""
     ranked = example.answerer.weigh(example.search)
-    right = example.is_right(ranked[0].candidate)
-    is_comparison = len(example.case.titles) > 1 and len(example.case.answers) > 1
-    return Choice([confidence_features(ranked), {}], [0.0, 0.0], [] if is_comparison else [[right, not right]])
+    right = example.is_answered_by(ranked[0].candidate)
+    return Choice([confidence_features(example.search.asked, ranked), {}], [0.0, 0.0], [[right, not right]])
 
 
 STAGES: dict[str, Callable[[Example], Choice]] = {
@@ -177,8 +180,11 @@ def report(examples: list[Example], weights: dict[str, Features]) -> None:
         for example in (example for example in examples if example.set == name):
             ranked = example.answerer.weigh(example.search)
             titles = {item.candidate.passage.title for item in one_a_passage(ranked)[: from_documents.LISTED]}
-            sure = weighed(confidence_features(ranked), weights["confidence"]) >= from_documents.SURE_LOGIT
-            right, read = example.is_right(ranked[0].candidate), [item for item in ranked if item.scored]
+            sure = (
+                weighed(confidence_features(example.search.asked, ranked), weights["confidence"])
+                >= from_documents.SURE_LOGIT
+            )
+            right, read = example.is_answered_by(ranked[0].candidate), [item for item in ranked if item.scored]
             was_read = any(example.is_right(item.candidate) for item in read)
             rows.append([right, titles >= set(example.case.titles), sure, sure and right, was_read, len(read)])
         first, listed, sure, both, was_read, read = np.mean(rows, axis=0)

@@ -16,13 +16,14 @@ class Asked:
     text: str
     vector: np.ndarray
     weights: dict[str, float]  # Each term's share of the question, by its rarity. They add up to 1.
+    rarity: float  # Of all the terms together.
     mentions: list[Mention]
 
     @classmethod
     def of(cls, text: str, vector: np.ndarray, lexicon: Lexicon, mentions: list[Mention]) -> "Asked":
         rarities = {term: lexicon.rarity(term) for term in dict.fromkeys(terms(text))}
         total = sum(rarities.values())
-        return cls(text, vector, {term: rarity / total for term, rarity in rarities.items()}, mentions)
+        return cls(text, vector, {term: rarity / total for term, rarity in rarities.items()}, total, mentions)
 
     @cached_property
     def pairs(self) -> set[tuple[str, str]]:

@@ -39,7 +39,7 @@ class Candidate:
     def reading(self, asked: Asked) -> str:
         """What the ranker reads: the caption, then the sentence.
 
-        A sentence that still refers back also gets those of the question's words that only the sentences before it have.
+        A sentence that still refers back also gets the question's words that only the sentences before it have.
         Reading them whole would cost twice as much, and would lend this one their answers.
         """
         borrowed: dict[str, str] = {}

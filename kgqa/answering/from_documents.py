@@ -72,11 +72,11 @@ class DocumentAnswerer:
     ) -> Result:
         """The best sentence of each of the best passages. `facts` are the graph's answers to the same question."""
         count = min(top or LISTED, MAX_LISTED)
-        ranked = self.weigh(self.search(question), count, facts) if len(self.collection) else []
-        if not ranked:
+        search = self.search(question) if len(self.collection) else None
+        if not search or not (ranked := self.weigh(search, count, facts)):
             return Result(question, "unsure", "No documents are indexed.")
         best = ranked[0]
-        logit = weighed(confidence_features(ranked), self.weights["confidence"])
+        logit = weighed(confidence_features(search.asked, ranked), self.weights["confidence"])
         confidence = 1 / (1 + math.exp(-logit))
         answers = [
             self._answer(item, confidence * math.exp(item.logit - best.logit), item is best)
@@ -143,7 +143,7 @@ class DocumentAnswerer:
         return sorted(hops, key=lambda item: -item.logit)
 
     def _read_hops(self, asked: Asked, hops: list[Weighed]) -> list[Weighed]:
-        """A hop's logit is its source's, plus what speaks for the second sentence answering the rest of the question."""
+        """A hop's logit is its source's, plus how well the second sentence answers the rest of the question."""
 
         def read(item: Weighed) -> None:
             assert item.hop and item.source
@@ -175,10 +175,14 @@ class DocumentAnswerer:
         )
 
 
-def confidence_features(ranked: list[Weighed]) -> Features:
+def confidence_features(asked: Asked, ranked: list[Weighed]) -> Features:
     """What says whether the first sentence is right."""
     best = ranked[0]
     shares = _softmax(item.logit for item in ranked)
+    found = best.candidate.found.union(*(step.found for step in (best.hop.chain() if best.hop else ())))
+    lacking = asked.weights.keys() - found
+    others = [item.candidate for item in one_a_passage(ranked)[1:LISTED]]
+    titles = [set(terms(mention.text)) for mention in asked.mentions if mention.documents]
     return {
         "bias": 1.0,
         "share": math.log(
@@ -188,6 +192,11 @@ def confidence_features(ranked: list[Weighed]) -> Features:
         "cosine": best.features["rest_cosine" if best.hop else "cosine"],
         "cover": 1 - best.features["source_lacks"] + best.features["adds"] if best.hop else best.features["cover"],
         "hop": float(best.hop is not None),
+        # These three count against it, since the question seems to ask for more than the sentence is about.
+        "lacks": -asked.share(lacking) * asked.rarity,
+        "lacks_what_another_has": -max((asked.share(other.found & lacking) for other in others), default=0.0)
+        * asked.rarity,
+        "lacks_a_title": -float(any(title <= lacking for title in titles)),
     }
 
 

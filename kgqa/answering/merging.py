@@ -29,11 +29,14 @@ def _standing(result: Result) -> tuple[bool, float]:
 
 
 def _confirms(sentence: Answer, graph: Result) -> bool:
-    """Whether the sentence gives the graph's answer, which is then at least as likely. Being about it is not enough."""
+    """Whether the sentence gives the graph's answer, which is then at least as likely.
+
+    If the graph left a part of the question unused, its answer may be only a step towards the sentence's.
+    """
 
     def has(text: str, name: str) -> bool:
         return f" {' '.join(fold(name))} " in f" {' '.join(fold(text))} "
 
     names = [answer.text for answer in graph.answers if answer.selected]
-    subject = sentence.source.title if sentence.source else ""
-    return not sentence.chain and any(has(sentence.text, name) and not has(subject, name) for name in names)
+    text = f"{sentence.source.title if sentence.source else ''} {sentence.text}"
+    return not sentence.chain and not graph.unused and any(has(text, name) for name in names)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from kgqa.answering.merging import merge
 from kgqa.results import Answer, Result, Source
 
@@ -28,7 +30,9 @@ def test_the_surer_side_leads():
 def test_a_sentence_that_agrees_leaves_the_rows_in_place():
     agreeing = merge(graph("answered", 0.7), documents("answered", 0.9, "She lives in Oslo."))
     assert shown(agreeing) == ("answered", [["Oslo"]], [("fact", 0.9, True), ("sentence", 0.9, False)])
-    assert merge(graph("answered", 0.7), documents("answered", 0.9, "Oslo is large.", "Oslo")).rows is None
+    about = documents("answered", 0.9, "It is the capital.", "Oslo")
+    assert merge(graph("answered", 0.7), about).rows == [["Oslo"]]
+    assert merge(replace(graph("answered", 0.7), unused=["size"]), about).rows is None
 
 
 def test_what_neither_answers_is_not_answered():
