@@ -63,9 +63,7 @@ class Documents:
         answerable = np.array([case.titles[0] not in removed for case in cases])
         right = answerable & [c.is_answered_by(r.answers[0].text) for c, r in zip(cases, results, strict=True)]
         print(f"Of those answered, {right[answered].mean():.3f} are right.", end=" ")
-        print(
-            f"Answered: {answered[answerable].mean():.3f} of the answerable, {answered[~answerable].mean():.3f} of others"
-        )
+        print(f"Of the answerable, {answered[answerable].mean():.3f} are answered.")
 
     def hotpot(self) -> None:
         self._links_on_and_off(sets.public(self.data, "hotpot"), "hotpot")

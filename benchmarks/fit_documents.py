@@ -146,7 +146,7 @@ def gather(data: Path, work: Path, ranker: Path | None, sample: int) -> list[Exa
 
     squad, everyday, invented = sets.public(data, "squad"), sets.everyday(), linked()
     squad = squad.without(squad.titles[sets.TRAINING_ARTICLES :])
-    ours = squad.titles[sets.RANKER_ARTICLES :]
+    ours = squad.titles[sets.FIRST_FITTED :]
     cases = squad.about(ours, sample)
     found = examples_of("squad", opened(squad, "squad-16"), cases)
     found += map(without_answer, found[: sample // 10])

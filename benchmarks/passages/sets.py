@@ -11,9 +11,7 @@ from kg_embed.storage.store import MANIFEST
 from kgqa import KnowledgeBase, api
 
 TRAINING_ARTICLES = 16  # The rest of SQuAD's are for measuring.
-RANKER_ARTICLES = (
-    11  # Of those, the ranker may learn from the first few. The weights of its score are fitted on others.
-)
+FIRST_FITTED = 11  # Weights are fitted on the training articles from this one on. The others are only searched.
 
 
 @dataclass(frozen=True)

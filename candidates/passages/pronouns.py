@@ -5,7 +5,8 @@ import re
 from kg_embed.graph.words import STOP_WORDS, fold
 
 # "It" and "they" count only at the start. Further on, they mostly stand for something in their own sentence.
-_PRONOUN = re.compile(r"^(?:It|Its|They|Their|Her)\b|\b(?:[Hh]e|[Ss]he|[Hh]is)\b")
+# In "It is said that", it stands for nothing.
+_PRONOUN = re.compile(r"^(?!It (?:\w+ ){2,4}(?:that|to)\b)(?:It|Its|They|Their|Her)\b|\b(?:[Hh]e|[Ss]he|[Hh]is)\b")
 _POSSESSIVE = ("its", "their", "his", "her")
 _OPENING_NAME = re.compile(r"(?:The )?(?:[^\W\d_a-z][\w.&-]* )*[^\W\d_a-z][\w&-]*")
 _EARLY = 40  # Characters. A later pronoun is likely to follow a name in its own sentence.

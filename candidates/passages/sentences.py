@@ -15,10 +15,8 @@ from candidates.passages.vectors import vectors_of
 from kg_embed.graph.words import WORD
 
 Features = dict[str, float]
-_REFERS_BACK = re.compile(
-    r"^(?:\S+\s+){0,3}(?:it|its|they|their|this|these|those|such|there|here)\b|\b(?:he|she|his|her|him)\b",
-    re.IGNORECASE,
-)
+_REFERS_BACK = re.compile(r"(?:It|Its|They|Their|This|These|He|She|His|Her)\b")
+_SUBJECT_WORDS = 6  # What a sentence is about is taken to stand among so many of its first words.
 _LOOK_BACK = 3  # Sentences.
 
 
@@ -39,12 +37,12 @@ class Candidate:
     def reading(self, asked: Asked) -> str:
         """What the ranker reads: the caption, then the sentence.
 
-        A sentence that still refers back also gets the question's words that only the sentences before it have.
+        A sentence that still refers back also gets the question's words that open the sentences before it.
         Reading them whole would cost twice as much, and would lend this one their answers.
         """
         borrowed: dict[str, str] = {}
-        for sentence in self.earlier if _REFERS_BACK.search(self.standalone) else ():
-            for word in WORD.findall(asked.in_own_words(sentence)):
+        for sentence in self.earlier if _REFERS_BACK.match(self.standalone) else ():
+            for word in WORD.findall(asked.in_own_words(sentence))[:_SUBJECT_WORDS]:
                 borrowed |= {term: word for term in terms(word) if term in asked.weights and term not in self.found}
             if not _REFERS_BACK.match(sentence):
                 break

@@ -34,6 +34,7 @@ LISTED, _RELATED_PLACES = 8, 3
 READ_SHARE, FEWEST_READ, MOST_READ = 0.97, 5, 14
 HOP_SOURCES, HOPS_READ = 3, 5
 _LEAST_SOURCE = 0.01  # The least probability, against the best sentence's, of one whose links are followed.
+_LOW_LOGIT = -2.0
 _FACTS_USED, _LEAST_FACT = 3, 0.1
 
 
@@ -77,7 +78,7 @@ class DocumentAnswerer:
             return Result(question, "unsure", "No documents are indexed.")
         best = ranked[0]
         logit = weighed(confidence_features(search.asked, ranked), self.weights["confidence"])
-        confidence = 1 / (1 + math.exp(-logit))
+        confidence = _sigmoid(logit)
         answers = [
             self._answer(item, confidence * math.exp(item.logit - best.logit), item is best)
             for item in one_a_passage(ranked)[:count]
@@ -127,9 +128,12 @@ class DocumentAnswerer:
         scored = self.scorer.score(asked.text, [item.candidate.reading(asked) for item in read])
         for item, pair in zip(read, scored, strict=True):
             item.scored = pair
+        # Where the ranker likes no sentence, the question is probably in other words, and meaning counts for more.
+        at_a_loss = _sigmoid(_LOW_LOGIT - max(pair.logit for pair in scored))
         for item in shortlist:  # One that was not read is taken to read no better than the worst that was.
             logit = item.scored.logit if item.scored else min(pair.logit for pair in scored)
             item.features = item.features | {"ranker": logit + votes[item], "unread": float(not item.scored)}
+            item.features["cosine_at_a_loss"] = item.features["cosine"] * at_a_loss
             item.logit = weighed(item.features, self.weights["sentence"])
         return sorted(shortlist, key=lambda item: -item.logit)
 
@@ -256,6 +260,10 @@ def _with_places_for(related: list[Weighed], ranked: list[Weighed]) -> list[Weig
     placed = [replace(best.get(item.candidate.row, item), logit=floor) for item in placed]
     at = ranked.index(passages[LISTED - _RELATED_PLACES])
     return ranked[:at] + placed + ranked[at:]
+
+
+def _sigmoid(logit: float) -> float:
+    return (1 + math.tanh(logit / 2)) / 2
 
 
 def _softmax(logits: Iterable[float]) -> np.ndarray:

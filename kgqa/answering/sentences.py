@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgqa.answering.attention import explain
+from kgqa.answering.copies import prefer_identical
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.answering.sentence_scorer import SentenceScorer
@@ -35,9 +36,10 @@ class SentenceRanker:
         if not listed:
             return Result(question, "unsure", "There are no candidate sentences.")
         scored = self.score(question, sentences, features)
-        order = sorted(listed, key=lambda at: (-scored[at].logit, sentences[at]))
+        logits = prefer_identical(question, sentences, [pair.logit for pair in scored])
+        order = sorted(listed, key=lambda at: (-logits[at], sentences[at]))
         answers = [
-            Answer("sentence", at, sentences[at], 1 / (1 + math.exp(min(-scored[at].logit, 700))), at == order[0])
+            Answer("sentence", at, sentences[at], 1 / (1 + math.exp(min(-logits[at], 700))), at == order[0])
             for at in order
         ]
         reason = None if answers[0].score >= 0.5 else "No sentence is likely to answer the question."

@@ -130,3 +130,10 @@ def test_the_server_sees_new_documents(tmp_path):
         assert "pie" in reply["answers"][0]["text"] and reply["answers"][0]["source"]["path"] == str(file)
         assert client.post("/ask", json={"question": "What?", "from": "graph"}).status_code == 400
         assert client.get("/about").status_code == 200
+
+
+def test_a_graph_can_be_added_after_the_documents(docs, tmp_path):
+    KnowledgeBase.from_documents(docs, tmp_path / "kb")
+    (tmp_path / "facts.tsv").write_text("Paper Night\tdirected by\tHugo Brandt\n")
+    kb = KnowledgeBase.build(tmp_path / "facts.tsv", tmp_path / "kb", settings=EmbedSettings(epochs=1, device="cpu"))
+    assert kb.index and kb.index_documents().unchanged == len(FILES)
