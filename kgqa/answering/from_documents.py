@@ -28,7 +28,7 @@ from kgqa.ranker.runtime import Scored, TextEmbedder
 from kgqa.results import Answer, Link, Result, Source
 
 WEIGHTS = Path(__file__).with_name("document_weights.json")
-SURE_LOGIT = math.log(0.7 / 0.3)  # A result is `answered` from a probability of 0.7.
+SURE_LOGIT = math.log(0.75 / 0.25)  # A result is `answered` from a probability of 0.75.
 LISTED, _RELATED_PLACES = 8, 3
 # The ranker reads sentences until they hold this share of the shortlist's probability, within these bounds.
 READ_SHARE, FEWEST_READ, MOST_READ = 0.97, 5, 14
