@@ -40,7 +40,7 @@ def _revise(update: Update, change: Change, parts: dict[str, Part], before: Grap
         "mediators": revision.mediators,
         "values": revision.values,
         "schema": revision.schema,
-        "schema_names": lambda part: "schema" in update.transaction.entries,
+        "terms": lambda part: "schema" in update.transaction.entries,
         "names": revision.names,
         "paths": paths,
     }
