@@ -11,20 +11,20 @@ _FACTS, _SENTENCES, _LONGEST_TEXT, _LEAST_SCORE = 10, 5, 1_000, 0.01
 
 def compact_result(result: Result) -> dict[str, Any]:
     """Empty fields and runners-up are left out. A guess or a prediction never stands under `rows`."""
-    columns, rows = table_of(result)
-    rows = [list(map(_shortened, row)) for row in rows]
+    rows = [list(map(_shortened, row)) for row in result.rows or ()] if stored_answers(result) else []
     sentences = (answer for answer in result.answers if answer.source and answer.score >= _LEAST_SCORE)
     fields = {
         "status": result.status,
         "reason": result.reason,
         "understood": result.understood,
         "unused": result.unused,
-        "columns": rows and columns,
+        "columns": rows and result.columns,
         "rows" if result.status == "answered" else "guessed_rows": rows,
         "total": result.total if result.cut else None,
         "left_out": result.left_out,
-        "evidence": evidence_of(result) if result.query is not None or result.rows is None else None,
+        "evidence": evidence_of(result) if result.query is not None else None,  # Other rows are facts themselves.
         "query": result.query if result.question else None,
+        "other_readings": list(map(vars, result.readings)) if result.status == "unsure" else None,
         "sentences": list(map(_sentence, sentences))[:_SENTENCES],
         "predicted": [
             {"text": answer.text, "probability": round(answer.score, 2), "reasons": answer.reasons}
@@ -38,13 +38,6 @@ def compact_result(result: Result) -> dict[str, Any]:
 def stored_answers(result: Result) -> list[Answer]:
     """Those that the best reading finds among the graph's own facts."""
     return [each for each in result.answers if each.selected and not each.predicted and each.kind != "sentence"]
-
-
-def table_of(result: Result) -> tuple[list[str], list[list[Any]]]:
-    """The columns and rows of the stored answers."""
-    if not (answers := stored_answers(result)):
-        return [], []
-    return result.columns or ["answer"], result.rows or [[answer.text] for answer in answers]
 
 
 def evidence_of(result: Result) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kgqa.api import KnowledgeBase
-from kgqa.interfaces.agents.compact import evidence_of, stored_answers, table_of
+from kgqa.interfaces.agents.compact import evidence_of, stored_answers
 from kgqa.results import AnswerFrom, Result
 
 _MOST_ROWS = 50
@@ -40,12 +40,11 @@ def passages(result: Result) -> Iterator[Passage]:
 
 
 def _graph_text(result: Result) -> str:
-    columns, rows = table_of(result)
-    shown = rows[:_MOST_ROWS]
-    lines = [f"From the graph: {result.understood or result.question}"]
-    lines += [" | ".join("" if cell is None else str(cell) for cell in row) for row in (columns, *shown)]
-    if result.cut or len(shown) < len(rows):
-        lines.append(f"These are only the first {len(shown):,}" + (f" of {result.total:,}." if result.total else "."))
+    shown = (result.rows or [])[:_MOST_ROWS]
+    lines = [f"From the graph: {result.understood}"]
+    lines += [" | ".join("" if cell is None else str(cell) for cell in row) for row in (result.columns or [], *shown)]
+    if len(shown) < (result.total or 0):
+        lines.append(f"These are only the first {len(shown):,} of {result.total:,}.")
     if evidence := evidence_of(result):
         lines.append(f"Evidence: {'; '.join(evidence)}")
     return "\n".join(lines)

@@ -24,7 +24,7 @@ function resultView(result, signal) {
       result.unused.length > 0 && soft("Words not used: ", markedWords(result.question, result.unused)),
       result.left_out > 0 && soft(`${counted(result.left_out, "value was", "values were")} left out for not being a number or a date.`),
       isAnswer && result.question && soft(`Confidence: ${percent(best.score)}`)),
-    result.readings?.length > 0 && [make("h3", {}, "Other readings"), readingsView(result)],
+    result.readings.length > 0 && [make("h3", {}, "Other readings"), readingsView(result)],
     isAnswer ? detail() : stored.length > 0 && folded(result.status === "unsure" ? "Show the best guess" : "Show what comes nearest", guess),
     predicted.length > 0 && predictionsView(predicted.map((answer) =>
       ({ name: entityLink(answer.text, answer.id), probability: answer.score, reasons: answer.reasons }))),
@@ -43,14 +43,14 @@ const answerName = (answer) => entityLink(answer.text, answer.kind === "fact" ? 
 
 function headline(result, leading) {
   const { rows, columns, total } = result;
-  if (leading[0].kind === "sentence" || (rows && result.query == null)) return answerName(leading[0]);
-  if (columns?.length > 1) {
+  if (leading[0].kind === "sentence" || result.query == null) return answerName(leading[0]);
+  if (columns.length > 1) {
     const cells = rows[0].map((cell, at) => cell !== null && entityLink(cellText(cell), result.ids?.[0][at]));
     return total === 1 ? joined(cells.filter(Boolean), " · ") : counted(total, "row");
   }
   const count = result.cut ? total : leading.length;
   const names = leading.slice(0, count <= NAMES_IN_HEADING ? count : NAMES_IN_HEADING - 2).map(answerName);
-  return [joined(names), count !== names.length && ` and ${count ? counted(count - names.length, "more", "more") : "more"}`];
+  return [joined(names), count !== names.length && ` and ${counted(count - names.length, "more", "more")}`];
 }
 
 // The question, with each run of unused words struck out.
@@ -63,27 +63,26 @@ function markedWords(question, unused) {
 
 function readingsView({ readings, question, follows }) {
   return list(readings.map(({ understood, query, score }) =>
-    [link(understood, query != null && { ...queryPlace(query), ...(!follows && { question }) }), " ", make("small", {}, percent(score))]));
+    [link(understood, { ...queryPlace(query), ...(!follows && { question }) }), " ", make("small", {}, percent(score))]));
 }
 
 const linkedRows = ({ rows, ids }) => rows.map((cells, at) => ({ cells, places: ids?.[at].map((id) => id !== null && { entity: id }) }));
 
 // One value needs only its evidence. Anything more is a table, with the evidence a click from each row.
 function rowsView(result, leading, signal) {
-  const table = result.rows ? result : { columns: ["answer"], rows: leading.map(({ text }) => [text]), ids: leading.map(({ id }) => [id]) };
   const evidence = leading[0].evidence.length > 0 && [make("h3", {}, "Evidence"), evidenceView(leading[0])];
-  if (table.rows.length === 1 && table.columns.length === 1 && !result.cut) return evidence;
+  if (result.total === 1 && result.columns.length === 1) return evidence;
   const withId = new Map(leading.map((answer) => [answer.id, answer])), withText = new Map(leading.map((answer) => [answer.text, answer]));
   const answerOf = ({ cells, places }) => (places?.[0] ? withId.get(places[0].entity) : withText.get(cellText(cells[0])));
   const why = (row) => answerOf(row)?.evidence.length > 0 && (() => evidenceView(answerOf(row)));
-  const rows = linkedRows(table);
+  const rows = linkedRows(result);
   return dataTable({
-    columns: table.columns,
+    columns: result.columns,
     rows,
-    total: table.total,
+    total: result.total,
     allRows: result.query != null && !SAVED && (() => call("rows", { query: result.query }, signal).then(linkedRows)),
     why: rows.some(why) && why,
-    chart: JSON.stringify(result.query).includes('"group":') && ((page) => barChart(table.columns, page)) || null,
+    chart: JSON.stringify(result.query).includes('"group":') ? (page) => barChart(result.columns, page) : null,
   });
 }
 

@@ -114,7 +114,8 @@ def test_grouped_numbers_get_bars_to_scale(shown):
 
 def test_a_count_keeps_its_evidence_short(shown):
     facts = [(f"film {n}", "directed by", "Ann") for n in range(20)]
-    page = shown(Result("q", "answered", None, [Answer("count", "75", "75", 0.9, True, False, facts, facts)]))
+    count = Answer("count", "75", "75", 0.9, True, False, facts, facts)
+    page = shown(Result("q", "answered", None, [count], query={}, columns=["films"], rows=[[75]], total=1))
     expect(page.locator(".evidence li")).to_have_count(1)
     assert "a sample of the 75" in page.inner_text(".evidence")
 
