@@ -49,8 +49,9 @@ def test_an_answer_leads_and_other_readings_are_a_click_away(example, shown):
 
 @pytest.mark.parametrize("status", ["unsure", "no_answer", "answered"])
 def test_guesses_and_predictions_do_not_look_like_answers(example, shown, status):
-    guessed = example.query(CAPITAL).answers if status == "unsure" else []
-    page = shown(Result("q", status, "Why not.", [*guessed, PREDICTED], understood="the capital of Kenya"))
+    result = example.query(CAPITAL)
+    guessed = result.answers if status == "unsure" else []
+    page = shown(replace(result, status=status, reason="Why not.", answers=[*guessed, PREDICTED]))
     assert page.locator(".answer").count() == 0 and "Nairobi" not in page.inner_text("#view")
     assert page.locator("h2").evaluate("title => getComputedStyle(title).fontWeight") == "400"
     assert "Mombasa" not in page.inner_text(".doubt") and "Why not." in page.inner_text("#announcement")
