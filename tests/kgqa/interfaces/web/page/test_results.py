@@ -58,7 +58,7 @@ def test_guesses_and_predictions_do_not_look_like_answers(example, shown, status
     expect(page.locator(".predictions li")).to_have_text("Mombasa predicted, 40%It holds in 2 of 5 such cases.")
     if guessed:
         page.click("text=Show the best guess")
-        expect(page.locator("details")).to_contain_text("Nairobi")
+        expect(page.locator("details").first).to_contain_text("Nairobi")
 
 
 def test_a_table_sorts_filters_pages_and_downloads(shown):
