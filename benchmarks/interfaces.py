@@ -79,7 +79,7 @@ def features(kb: KnowledgeBase, scratch: Path) -> list[Feature]:
     count, clue = {"count": {"all": link.head_kinds[0]}}, f"It has the {link.name} {kb.describe(tail).answers[0].text}."
     (sentences := scratch / "sentences.txt").write_text("\n".join(SENTENCES), "utf-8")
     (labelled := scratch / "facts.jsonl").write_text(json.dumps({"question": question, "rows": [[name]]}), "utf-8")
-    reranking = {"query": question, "documents": SENTENCES}
+    reranking, alias = {"query": question, "documents": SENTENCES}, {"alias": "the usual one", "means": head}
 
     def everywhere(label: str, call: str, command: list[str], tool: bool = True, **body: Any) -> Feature:
         python = partial(getattr(kb, call), **body)
@@ -113,6 +113,13 @@ def features(kb: KnowledgeBase, scratch: Path) -> list[Feature]:
         Feature("Evaluate one question", ["evaluate", "--facts", str(labelled)]),
         Feature("Index, with nothing to do", ["build-candidates"]),
         Feature("Verify", ["verify"], partial(api.verify, kb.folder)),
+        Feature(
+            "Teach an alias",
+            ["teach", "--alias", alias["alias"], "--means", head],
+            partial(kb.teach, **alias),
+            ("/teach", alias),
+        ),
+        Feature("List the lessons", ["teach", "--list"], kb.lessons, ("/lessons", None)),
         Feature("The page's file", http=("/", None)),
         Feature("Health", http=("/health", None)),
     ]
@@ -141,7 +148,8 @@ def run(command: list[str], folder: Path) -> None:
 
 @contextmanager
 def serving(folder: Path) -> Iterator[httpx.Client]:
-    with subprocess.Popen([*KGQA, "serve", "--kb", folder, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+    command = [*KGQA, "serve", "--kb", folder, "--port", "0", "--teach"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             address = next(line.split()[-1] for line in server.stderr if line.startswith("Serving on"))
             with httpx.Client(base_url=address, timeout=600, trust_env=False) as client:
@@ -199,11 +207,13 @@ def report(folder: Path, scratch: Path, repeats: int, slow: bool) -> None:
         for name, command, python, http, mcp in timed:
             row(
                 name,
-                command and median(partial(run, command, folder), repeats),
+                command and median(partial(run, command, folder), repeats, warm_up=repeats > 1),
                 python and median(python, 3 * repeats),
                 http and median(partial(request, *http), 3 * repeats),
                 mcp and median(partial(call_tool, *mcp), 3 * repeats),
             )
+        number = kb.latest().lessons()[-1].number
+        row("Forget a lesson", None, None, median(partial(request, "/forget", {"number": number}), 1, warm_up=False))
         paths, table = set(client.get("/openapi.json").json()["paths"]), long_table(kb)
         drawn = page_milliseconds(str(client.base_url), table, repeats)
         row(f"The page, from the reply to showing {kb.query(table).total:,} rows", None, None, f"{drawn:.0f} ms")
@@ -212,7 +222,7 @@ def report(folder: Path, scratch: Path, repeats: int, slow: bool) -> None:
         row(feature.name, median(partial(run, feature.command, folder), 1, warm_up=False))
 
     covered = {part[0] for feature in timed + changing for part in (feature.command, feature.http) if part}
-    if left := sorted((set(get_command(cli.app).commands) | paths) - covered - {"serve", "mcp"}):
+    if left := sorted((set(get_command(cli.app).commands) | paths) - covered - {"serve", "mcp", "/forget"}):
         print(f"\nNot timed: {', '.join(left)}")
 
 

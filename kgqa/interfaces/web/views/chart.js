@@ -14,3 +14,6 @@ function barChart(columns, rows) {
   return make("figure", { role: "img", "aria-label": `A chart of ${caption}. The table has its figures.` },
     make("figcaption", { class: "soft" }, caption), make("div", { class: "bars" }, lines));
 }
+
+// Whether a query's table has a column that is counted or added up for each of its rows.
+const hasGroupedNumbers = (query) => /"(count|sum|mean|min|max)":/.test(JSON.stringify(query?.columns ?? null));

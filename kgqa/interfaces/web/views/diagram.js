@@ -19,12 +19,24 @@ function chooseArrows({ kinds, relations }) {
 function placeKinds(ring, arrows) {
   const touching = ({ id }) => arrows.filter(({ from, to }) => (from === id) !== (to === id)).length;
   const hub = ring.length > 4 && ring.find((kind) => touching(kind) >= 0.6 * ring.length);
-  const around = ring.filter((kind) => kind !== hub), { width, height } = DIAGRAM;
+  const around = neighboursTogether(ring.filter((kind) => kind !== hub), arrows), { width, height } = DIAGRAM;
   const places = new Map(around.map(({ id }, at) => {
     const angle = Math.PI * (1 + (2 * at) / around.length);
     return [id, { x: width / 2 + (width / 2 - 100) * Math.cos(angle), y: height / 2 + (height / 2 - 30) * Math.sin(angle) }];
   }));
   return hub ? places.set(hub.id, { x: width / 2, y: height / 2 }) : places;
+}
+
+// The kinds in an order in which most arrows join neighbours: each is followed by one that it is linked to, if any is left.
+function neighboursTogether(kinds, arrows) {
+  const linked = (a, b) => arrows.some(({ from, to }) => (from === a.id && to === b.id) || (from === b.id && to === a.id));
+  const links = (kind) => kinds.filter((other) => other !== kind && linked(kind, other)).length;
+  const left = kinds.toSorted((a, b) => links(a) - links(b)), ordered = [];
+  while (left.length) {
+    const next = ordered.length ? left.findIndex((kind) => linked(kind, ordered.at(-1))) : 0;
+    ordered.push(...left.splice(Math.max(0, next), 1));
+  }
+  return ordered;
 }
 
 // Where the line from a box's middle towards a point leaves the box.

@@ -19,7 +19,7 @@ const soft = (...children) => make("p", { class: "soft" }, children);
 const button = (text, onclick, attributes = {}) => make("button", { type: "button", onclick, ...attributes }, text);
 const joined = (items, separator = ", ") => items.map((item, at) => [at > 0 && separator, item]);
 const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
-const percent = (share) => (share < 0.01 ? "under 1%" : `${Math.round(100 * share)}%`);
+const percent = (share) => (share < 0.01 ? "under 1%" : share > 0.99 ? "over 99%" : `${Math.round(100 * share)}%`);
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const cellText = (cell) => (cell === true ? "yes" : cell === false ? "no" : String(cell ?? ""));
 

@@ -82,7 +82,7 @@ function rowsView(result, leading, signal) {
     total: result.total,
     allRows: result.query != null && !SAVED && (() => call("rows", { query: result.query }, signal).then(linkedRows)),
     why: rows.some(why) && why,
-    chart: JSON.stringify(result.query).includes('"group":') ? (page) => barChart(result.columns, page) : null,
+    chart: hasGroupedNumbers(result.query) ? (page) => barChart(result.columns, page) : null,
   });
 }
 

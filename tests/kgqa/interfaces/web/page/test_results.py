@@ -107,7 +107,7 @@ def test_a_long_list_is_one_stop_for_tab_and_arrows_move_in_it(shown):
 
 
 def test_grouped_numbers_get_bars_to_scale(shown):
-    page = shown(table([["gain", 30], ["loss", -10]]), query={"table": {"group": {}}})
+    page = shown(table([["gain", 30], ["loss", -10]]), query={"columns": ["$each", {"sum": {}}]})
     gain, loss = (bar.bounding_box() for bar in page.locator(".bar").all())
     assert gain["width"] == pytest.approx(3 * loss["width"], abs=1)
     assert gain["x"] == pytest.approx(loss["x"] + loss["width"], abs=1)
