@@ -1,7 +1,6 @@
 """Answer quality: python benchmarks/quality.py --data DIR TOPIC... With --dev, on the splits used for tuning."""
 
 import argparse
-import gzip
 import random
 import re
 import time
@@ -10,7 +9,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import semeval
 from questions import gold
 from shipped_data import held_out_pools
@@ -145,21 +143,6 @@ class Benchmarks:
             )
             print(f"subject among the links, {name}: {np.mean(list(map(list.__contains__, found, topics))):.3f}")
 
-    def half_graph(self) -> None:
-        facts = self._metaqa_facts()
-        kb, questions = (
-            self._metaqa_part("half", random.Random(0).sample(facts, len(facts) // 2), "labelled"),
-            self._metaqa(1),
-        )
-        for predictions in (False, True):
-            answerer = FactAnswerer(kb.index, predictions=predictions)
-            found = in_parallel(lambda q, answerer=answerer: answerer.answer(q.text, top=10), questions)
-            recall = np.mean([any(a.id in q.answers for a in r.answers) for q, r in zip(questions, found, strict=True)])
-            show(
-                f"half of metaqa, predictions {predictions}, recall@10 {recall:.3f}",
-                evaluate_facts(answerer, questions),
-            )
-
     def guess(self) -> None:
         questions = files.read_fact_questions(self.data / f"qanta/{'buzz' if self.dev else 'guess'}dev.tsv.gz")
         right = [self.kb("fb15k-237").guess(question.text)[-1].id in question.answers for question in questions]
@@ -201,18 +184,6 @@ class Benchmarks:
         rows = (f"{q.text}\t{'|'.join(q.answers)}\n" for hops in (1, 2, 3) for q in self._metaqa(hops, labels=True))
         (self.work / "metaqa-labels.tsv").write_text("".join(rows), encoding="utf-8")
         return self.work / "metaqa-labels.tsv"
-
-    def _metaqa_facts(self) -> list[list[str]]:
-        return [
-            line.split("|")
-            for line in gzip.decompress((self.data / "metaqa/kb.txt.gz").read_bytes()).decode().splitlines()
-        ]
-
-    def _metaqa_part(self, name: str, facts: list[list[str]], ranker: str) -> KnowledgeBase:
-        """Some of MetaQA's facts, with the ranker that the topic of that name trained."""
-        if not (self.work / name / MANIFEST).exists():
-            KnowledgeBase.build(pd.DataFrame(facts, columns=["head", "relation", "tail"]), self.work / name)
-        return KnowledgeBase(self.work / name, self.work / f"ranker-{ranker}")
 
 
 def show(name: str, report) -> None:

@@ -1,13 +1,11 @@
-"""Check domain files' tables, and their queries' names and types: python benchmarks/written/check.py FILE..."""
+"""Check domain files' tables, and their queries' names and types: python benchmarks/check_domains.py FILE..."""
 
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parents[1])
-
-from written.domains import Mistake, read_domain  # noqa: E402
-from written.notation import read_query  # noqa: E402
+from written.domains import Mistake, read_domain
+from written.notation import read_query
 
 
 def mistakes(path: Path) -> Iterator[str]:
