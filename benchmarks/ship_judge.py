@@ -1,4 +1,4 @@
-"""Fitting the judge, on the dev suites. Neither the parser nor the network has learned from their graphs' questions."""
+"""Fitting the judge, on the dev suites. Neither the parser nor the network has learned from their questions."""
 
 import logging
 import zlib
@@ -59,7 +59,8 @@ def shortlists(suites: Suites, name: str) -> list[Shortlist]:
             )
             right = [is_right(readings, reading, case) for reading in readings.found]
             may_answer = [
-                reading.trial.total != 0 and not lacking_names(reading.meaning) and not unused_words(readings, reading)
+                reading.trial.total != 0
+                and not (readings.refusal or lacking_names(reading.meaning) or unused_words(readings, reading))
                 for reading in readings.found
             ]
             found.append(
@@ -73,7 +74,9 @@ def is_right(readings: Readings, reading: Reading, case: Case) -> bool:
     if case.rows is None:
         return case.meaning is not None and bool(lacking_names(reading.meaning))
     if isinstance(case.meaning, About | Related) or not reading.is_query:
-        return type(case.meaning) is type(reading.meaning) and not lacking_names(reading.meaning)
+        named = {readings.context.outline.typed.graph.text(link.nodes[0]) for link in reading.links}
+        is_of_the_form = type(case.meaning) is type(reading.meaning) and not lacking_names(reading.meaning)
+        return is_of_the_form and named >= set(case.subjects)
     if not case.rows:
         with suppress(Inexpressible):
             state = Grammar(readings.context).read(write_program(case.meaning, readings.context))

@@ -1,6 +1,8 @@
-"""Questions with their right rows, on graphs that the shipped parser has not learned from.
+"""Questions with their right rows, which the shipped parser has not learned from.
 
-The `dev` suites fit the judge. The `test` suites are only ever measured.
+The `dev` suites fit the judge. The `test` suites are only ever measured. Their graphs are new too, with two exceptions.
+The parser has learned from other questions about Freebase and Wikidata, which `freebase`, `counts` and `constraints`
+ask about. And the `dev` and `test` halves of `counts`, `constraints` and `mediators` share their graphs.
 """
 
 import gzip
@@ -18,10 +20,11 @@ from questions import gold
 from written.domains import domain_files, read_domain
 from written.graphs import STYLES, Rendering
 
-from candidates.proposing.meanings import About, Meaning, Related, lacking_names
+from candidates.proposing.meanings import About, Meaning, Related, lacking_names, nodes_of
 from candidates.query.english import to_english
 from candidates.query.limits import BadQuery
 from candidates.query.run import run
+from candidates.query.tree import Entity
 from kg_embed.export_facts import export_facts
 from kg_embed.reading import find_node
 from kg_embed.storage.store import MANIFEST
@@ -47,6 +50,7 @@ class Case(NamedTuple):
     meaning: Meaning | None = None
     understood: str | None = None  # The right query in English, where it is known.
     is_loose: bool = False  # The gold rows come from another copy of the graph, so most of them are enough.
+    subjects: tuple[str, ...] = ()  # The names of what is to be described or connected.
 
 
 Suite = Iterator[tuple[KnowledgeBase, list[Case]]]
@@ -148,7 +152,8 @@ def _written_case(text: str, meaning: Meaning | None, typed: Any) -> Case | None
     if meaning is None or lacking_names(meaning):
         return Case(text, None, meaning)
     if isinstance(meaning, About | Related):
-        return Case(text, [], meaning)
+        nodes = (typed.graph.find(part.id) for part in nodes_of(meaning) if isinstance(part, Entity))
+        return Case(text, [], meaning, subjects=tuple(map(typed.graph.text, nodes)))
     try:
         return Case(text, run(meaning, typed).rows, meaning, to_english(meaning, typed))
     except BadQuery:

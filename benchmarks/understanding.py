@@ -1,6 +1,6 @@
-"""Questions on graphs that played no part in training: python benchmarks/understanding.py --data DIR [SUITE...]
+"""How well questions are understood: python benchmarks/understanding.py --data DIR [SUITE...]
 
-It prints figures only, so that a test suite stays blind.
+It prints figures only, so that a test suite stays blind. suites.py says which graphs are new to the parser.
 """
 
 import argparse
@@ -31,7 +31,8 @@ class Outcome(NamedTuple):
 def is_right(case: Case, result: Result) -> bool:
     """Exact rows. An unanswerable question is never right, so that answering it counts against precision."""
     if isinstance(case.meaning, About | Related) and case.rows is not None:
-        return result.columns is not None and result.columns[0] == ("relation", "chain")[type(case.meaning) is Related]
+        is_of_the_form = (result.columns or [""])[0] == ("chain" if isinstance(case.meaning, Related) else "relation")
+        return is_of_the_form and all(name in (result.understood or "") for name in case.subjects)
     if case.rows is None or result.rows is None:
         return False
     given, gold = row_set(result.rows), row_set(case.rows)

@@ -64,13 +64,18 @@ class Words:
         return any(map(str.isupper, self.typed[at][bool(starts_sentence) :]))
 
     def name_around(self, at: int) -> str:
+        """The text of `span_around`. A quotation keeps its own punctuation."""
+        span = self.span_around(at)
+        return self.quoted.get(span) or self.wording(span)
+
+    def span_around(self, at: int) -> Span:
         """The quotation or the run of capitalised words that a word is part of, or else the word alone."""
-        for span, text in self.quoted.items():
+        for span in self.quoted:
             if span.first <= at < span.end:
-                return text
+                return span
         first, end = at, at + 1
         while self.is_capitalised(at) and self.is_capitalised(first - 1):
             first -= 1
         while self.typed[at][0].isupper() and self.is_capitalised(end):
             end += 1
-        return self.wording(Span(first, end))
+        return Span(first, end)

@@ -1,5 +1,6 @@
 """A graph's schema as the parser sees it: what sort of thing each step starts from and leads to."""
 
+import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 import Stemmer
 
 from candidates.linking.question import Link
+from candidates.query import dates
+from candidates.query.access import access_to
 from kg_embed.graph.steps import backward, forward, is_backward, opposite, relation_of
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import STOP_WORDS, fold
@@ -100,8 +103,14 @@ class Outline:
         relation, kinds = relation_of(step), _bits(self.schema.target_kinds(step))
         if step == backward(relation) or (kinds and self.schema.role(relation) == "link"):
             return Sort(kinds or 1 << self.kind_count + self.relation_count)
-        value = self.typed.values.type_of(relation)
+        value = self.typed.values.type_of(relation) or ("date" if self._has_unsettled_dates(relation) else None)
         return Sort((0 if value else kinds) | 1 << self.kind_count + relation, value)
+
+    def _has_unsettled_dates(self, relation: int) -> bool:
+        """They are held as text. The parser must see dates, or it would find "the latest" by some other column."""
+        fact = self.schema.example(relation)
+        looks_so = fact is not None and re.match(dates.UNSETTLED, self.typed.graph.text(fact[1]))
+        return bool(looks_so) and access_to(self.typed).names_match(forward(relation), dates.UNSETTLED)
 
     def _joins_peers(self, relation: int) -> bool:
         """Whether its heads and its tails are each a fair part of one kind."""

@@ -10,6 +10,7 @@ import numpy as np
 from candidates.query.limits import BadQuery
 
 PERIODS = ("date", "month", "year")  # From the finest to the coarsest.
+UNSETTLED = r"(0?[1-9]|1[0-2])([-/])(0?[1-9]|1[0-2])\2(\d{4}|\d\d)( |$)"  # Either the day or the month is first.
 _UNITS = {"date": "M8[D]", "day": "M8[D]", "month": "M8[M]", "year": "M8[Y]"}
 _ISO = re.compile(r"\d{4}(-\d\d){0,2}", re.ASCII)
 

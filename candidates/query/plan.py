@@ -18,7 +18,6 @@ VALUES = frozenset(get_args(tree.Value))
 CONDITIONS = frozenset(get_args(tree.Condition))
 OPERANDS = SETS | VALUES
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_DAY_AND_MONTH = r"(0?[1-9]|1[0-2])([-/])(0?[1-9]|1[0-2])\2(\d{4}|\d\d)( |$)"
 _TIME = r"\d+(:\d\d)+(\.\d+)?$"
 _EXACT_DIGITS = 15  # Numbers with more digits than this may differ and still be one float.
 _WANTED = {SETS: "a set", OPERANDS: "a set or a value", CONDITIONS: "a condition"}
@@ -148,7 +147,7 @@ class _Planner:
 
     def _refuse_unsettled_dates(self, plan: Plan) -> None:
         """They were left as text, whose order is not theirs."""
-        if self.access.names_match(plan.shape.step, _DAY_AND_MONTH):
+        if self.access.names_match(plan.shape.step, dates.UNSETTLED):
             words = self.access.relation_label(relation_of(plan.shape.step))
             raise BadQuery(
                 f"The dates of {words!r} cannot be put in order, because nothing in the graph says whether the day or "
@@ -191,6 +190,7 @@ class _Planner:
         of = self.nodes(node, node.of, each)
         by = self.nodes(node, node.by, of.shape)
         if node.period and by.shape.type not in ("date", node.period):
+            self._refuse_unsettled_dates(by)
             raise BadQuery(f'"group" can only group dates by {node.period}, and "by" does not lead to dates.')
         key = Shape(node.period, has_nodes=False) if node.period else by.shape
         return Plan(node, key._replace(members=_ungrouped(of.shape)), (of, by), of.per_member)

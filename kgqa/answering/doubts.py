@@ -1,16 +1,20 @@
-"""Saying why a result is not `answered`, and what was corrected on the way to it."""
+"""Saying why a result is not `answered`, and what was corrected or chosen on the way to it."""
 
 from itertools import groupby
 
 import numpy as np
 
+from candidates.linking.question import Link
 from candidates.linking.spans import Span
 from candidates.linking.variations import Variation
-from candidates.proposing.meanings import About, Related, lacking_names
+from candidates.proposing.actions import pointer
+from candidates.proposing.meanings import About, Related, lacking_names, nodes_of
+from candidates.query import tree
 from candidates.query.english import to_english
+from candidates.query.lookup import choices
 from kgqa.answering.judge import Ranked
-from kgqa.answering.readings import Reading, Readings
-from kgqa.answering.signs import free_words
+from kgqa.answering.readings import Reading, Readings, steps_of
+from kgqa.answering.signs import free_words, ignored_words
 
 _CLOSE_RIVAL = 0.1  # A second reading is named if it is at least this many times as likely as the first.
 
@@ -21,8 +25,11 @@ def lacking_words(readings: Readings) -> list[str]:
 
 
 def unused_words(readings: Readings, reading: Reading) -> list[str]:
-    """The content words that the reading more likely leaves out than accounts for."""
-    return _phrases(readings, free_words(readings, reading) & ((readings.lacking > 0) | (reading.parse.word_odds < 0)))
+    """The content words that the reading more likely leaves out than accounts for, and those that it surely does."""
+    doubtful = free_words(readings, reading) & ((readings.lacking > 0) | (reading.parse.word_odds < 0))
+    marked, keys = doubtful | ignored_words(readings, reading), readings.context.words.keys
+    marked[:-1] |= marked[1:] & np.array([key == "t" for key in keys[1:]], bool)  # "Didn't" is shown whole.
+    return _phrases(readings, marked)
 
 
 def nothing_fits(words: list[str]) -> str:
@@ -30,6 +37,8 @@ def nothing_fits(words: list[str]) -> str:
 
 
 def cause(readings: Readings, ranked: list[Ranked], unused: list[str]) -> str:
+    if readings.refusal:
+        return f"{readings.refusal} This is another reading."
     if unused:
         return f"Nothing in this reading accounts for {_quoted(unused)}."
     if ranked[1:] and ranked[1].probability >= _CLOSE_RIVAL * ranked[0].probability:
@@ -47,6 +56,31 @@ def corrections(readings: Readings, reading: Reading) -> list[str]:
     words, graph = readings.context.words, readings.context.outline.typed.graph
     typos = (link for link in reading.links if link.variation == Variation.TYPO)
     return [f"“{words.wording(link.span)}” was corrected to “{graph.text(link.nodes[0])}”." for link in typos]
+
+
+def namesakes(readings: Readings, reading: Reading) -> list[str]:
+    """Where a name fits several things, which of them were taken. A lesson may have put another thing in its place."""
+    typed, parts, notes = readings.context.outline.typed, list(nodes_of(reading.meaning)), []
+    for link in reading.links:
+        first, name = link.nodes[0], typed.graph.text(link.nodes[0])
+        if reading.is_query and tree.Entity(typed.graph.id(first)) not in parts:
+            if link.nodes[1:] and tree.Constant(name) in parts:
+                notes.append(f"Several things are called “{name}”, and they were taken together.")
+        elif others := [node for node in _rivals(link, readings, reading) if typed.graph.text(node) == name]:
+            taken = choices(typed, [first])
+            notes.append(f"“{name}” was taken to be {taken}. Also called that: {choices(typed, others)}.")
+    return notes
+
+
+def _rivals(link: Link, readings: Readings, reading: Reading) -> list[int]:
+    """The other nodes that the same words may mean, and from which the reading could go on in the same way."""
+    context, program = readings.context, reading.parse.program
+    after = program.index(pointer(context.link_items[context.links.index(link)])) + 1
+    onward = steps_of(program[after : after + 1], context)
+    if reading.is_query and not onward:
+        return []
+    fitting = (other for other in context.links if other.span == link.span and other.steps.issuperset(onward))
+    return [node for other in fitting for node in other.nodes if node != link.nodes[0]]
 
 
 def in_english(readings: Readings, reading: Reading) -> str:

@@ -55,25 +55,39 @@ class FactAnswerer:
 
     def _result(self, readings: Readings, ranked: list[Ranked], top: int | None) -> Result:
         question = readings.context.words.text
-        if not ranked or ranked[0].probability < LEAST_LISTED:
+        if not ranked or ranked[0].probability < LEAST_LISTED or (readings.refusal and not ranked[0].reading.is_query):
             unused = doubts.lacking_words(readings)
-            return Result(question, "unsure", doubts.nothing_fits(unused), unused=unused)
+            return Result(question, "unsure", readings.refusal or doubts.nothing_fits(unused), unused=unused)
         best = ranked[0]
         if names := lacking_names(best.reading.meaning):
-            return Result(question, "no_entity", f"The graph has nothing called “{names[0]}”.", unused=list(names))
+            return self._without_a_name(readings, names)
         try:
             result = self._report(question, best, top)
         except OverBudget as refusal:
             return Result(question, "unsupported", str(refusal))
         unused = doubts.unused_words(readings, best.reading)
-        doubt = doubts.cause(readings, ranked, unused) if unused or best.probability < self.judge.sure else None
-        notes = filter(None, [doubt, result.reason, *doubts.corrections(readings, best.reading)])
-        result = replace(result, status="unsure" if doubt else result.status, reason=" ".join(notes) or None)
         others = [other for other in ranked[1:] if other.probability >= LEAST_LISTED and other.reading.is_query]
-        result = replace(result, unused=unused, readings=list(map(self._other_reading, others[:_OTHER_READINGS])))
+        if unused or readings.refusal or best.probability < self.judge.sure:
+            result = replace(
+                result, status="unsure", reason=_joined(doubts.cause(readings, ranked, unused), result.reason)
+            )
         if result.status == "no_answer":
-            return self._with_predictions(result, best, top)
-        return replace(result, answers=result.answers + self._runners_up(result, others, top))
+            result = self._with_predictions(result, best, top)
+        else:
+            result = replace(result, answers=result.answers + self._runners_up(result, others, top))
+        if not best.reading.is_query and any(link.nodes[1:] for link in best.reading.links):
+            result = replace(result, status="unsure")  # Nothing says which of the namesakes to describe or connect.
+        notes = doubts.corrections(readings, best.reading) + doubts.namesakes(readings, best.reading)
+        listed = list(map(self._other_reading, others[:_OTHER_READINGS]))
+        return replace(result, reason=_joined(result.reason, *notes), unused=unused, readings=listed)
+
+    def _without_a_name(self, readings: Readings, names: tuple[str, ...]) -> Result:
+        """The parser may also pass over a name that the graph has, when nothing so called suits the question."""
+        question = readings.context.words.text
+        if absent := [name for name in names if not self.index.typed.named(name)]:
+            return Result(question, "no_entity", f"The graph has nothing called “{absent[0]}”.", unused=absent)
+        reason = f"Nothing that the graph calls “{names[0]}” fits the question."
+        return Result(question, "unsure", reason, unused=list(names))
 
     def _with_predictions(self, result: Result, best: Ranked, top: int | None) -> Result:
         """The rows stay empty, since the graph holds none."""
@@ -105,3 +119,7 @@ class FactAnswerer:
                 found += [replace(answer, selected=False) for answer in answers if answer.id not in listed][:room]
                 listed |= {answer.id for answer in found}
         return found
+
+
+def _joined(*sentences: str | None) -> str | None:
+    return " ".join(filter(None, sentences)) or None

@@ -47,9 +47,17 @@ class Judge:
 
 
 def result_groups(found: list[Reading]) -> list[int]:
-    """For each reading, the first one with the same rows. Two that both find nothing do not agree by that."""
+    """For each reading, the first one with the same rows."""
     first: dict[object, int] = {}
-    return [first.setdefault(reading.trial.rows or at, at) for at, reading in enumerate(found)]
+    return [first.setdefault(_findings(reading) or at, at) for at, reading in enumerate(found)]
+
+
+def _findings(reading: Reading) -> frozenset[tuple] | None:
+    """Most misreadings find nothing, count 0 or say no, so two that do so do not agree by that. Nor is "yes" 1."""
+    rows = reading.trial.rows or ()
+    if not any(cell for row in rows for cell in row):
+        return None
+    return frozenset(tuple((cell, cell is True) for cell in row) for row in rows)
 
 
 def by_result(groups: list[int], scores: np.ndarray) -> list[tuple[int, float]]:

@@ -20,7 +20,8 @@ class PathRanker:
 
     def __init__(self, index: Index, knowledge: bool = True) -> None:
         self.index, self.scorer, self._knowledge = index, FactScorer(index.ranker), knowledge
-        self._linker = QuestionLinker(index.typed, index.embedder.tokens)
+        # The backbone's own vocabulary. The scorer has it, unless it has word vectors, and that saves loading a model.
+        self._linker = QuestionLinker(index.typed, (index.embedder if index.ranker.vocabulary else self.scorer).tokens)
         self.step_knowledge = index.knowledge.steps if knowledge else index.knowledge.steps * 0
 
         def encode() -> EncodedSteps:

@@ -1,6 +1,6 @@
 """The shortlist for a question: link it, let the parser propose queries, score them with the network and run them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple, TypeGuard, cast
 
@@ -17,17 +17,18 @@ from candidates.proposing.chains import likely_topics, mention_of, propose_chain
 from candidates.proposing.context import MAX_RELATIONS, Context, choose_context
 from candidates.proposing.meanings import About, Meaning, Related, lacking_names
 from candidates.proposing.outline import Outline
-from candidates.query.limits import BadQuery, Budget, OverBudget
+from candidates.query.limits import BadQuery, OverBudget
 from candidates.query.run import run
 from candidates.query.tree import Query
 from kg_embed.graph.steps import forward, opposite, relation_of, step_along
 from kg_embed.storage.parts import NewPart
 from kgqa.answering.index import Index
 from kgqa.answering.path_ranking import PathRanker
+from kgqa.answering.reporting import BUDGET
 from kgqa.ranker.parser.runtime import Parse, Parser
 from kgqa.ranker.runtime import Scored
 
-_TRIAL_BUDGET = Budget(size=100_000)  # A larger query is run only if it wins.
+_TRIAL_BUDGET = replace(BUDGET, size=100_000)  # A larger query is run only if it wins.
 _COMPARED_ROWS = 60
 _NETWORK_MARGIN = 6.0  # The network scores the chains, and the parses that are at most this much less likely.
 
@@ -37,6 +38,7 @@ class Trial(NamedTuple):
 
     total: int | None = None
     rows: frozenset[tuple] | None = None
+    refusal: str | None = None  # Why the query cannot be run on this graph.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,7 @@ class Readings(NamedTuple):
     lacking: np.ndarray  # (words,) the log-odds that the schema has nothing for it
     none_log_probability: float
     found: list[Reading]  # The parser's likeliest first.
+    refusal: str | None = None  # Why the likeliest parse cannot be run. It is then not among `found`.
 
 
 class QuestionReader:
@@ -96,15 +99,16 @@ class QuestionReader:
         )
         parses = self.parser.parse(context, *self.schema_vectors(context), [chain.start(context) for chain in chains])
         trials = {parse.program: self._try(parse.meaning) for parse in parses.found}
-        runnable = [parse for parse in parses.found if trials[parse.program] is not None]
+        runnable = [parse for parse in parses.found if not trials[parse.program].refusal]
         starts = [_start(parse.program, context) for parse in runnable]
         scored = self._score(words.text, hop_scores, runnable, starts)
         found = []
         for parse, (topic, path) in zip(runnable, starts, strict=True):
             lead = _reverse_lead(hop_scores(topic), path) if topic and (topic, path) in scored else 0.0
-            used, trial = _links_of(parse.program, context), trials[parse.program] or Trial()
+            used, trial = _links_of(parse.program, context), trials[parse.program]
             found.append(Reading(parse, used, topic, path, scored.get((topic, path)), lead, trial))
-        return Readings(context, salience, parses.lacking, parses.none_log_probability, found)
+        refusal = trials[parses.found[0].program].refusal if parses.found else None
+        return Readings(context, salience, parses.lacking, parses.none_log_probability, found, refusal)
 
     def _encode_names(self, part: NewPart) -> None:
         outline = self.outline
@@ -132,16 +136,15 @@ class QuestionReader:
         relevance[nearest[(-by_relation[nearest]).argsort()]] = np.linspace(1, 0, MAX_RELATIONS) ** 2
         return relevance
 
-    def _try(self, meaning: Meaning) -> Trial | None:
-        """None for a query whose parts do not fit together."""
+    def _try(self, meaning: Meaning) -> Trial:
         if not _is_query(meaning):
             return Trial()
         try:
             outcome = run(meaning, self.index.typed, _COMPARED_ROWS, _TRIAL_BUDGET)
         except OverBudget:
             return Trial()
-        except BadQuery:
-            return None
+        except BadQuery as refusal:
+            return Trial(refusal=str(refusal))
         return Trial(outcome.total, frozenset(map(tuple, outcome.rows)) if outcome.total <= _COMPARED_ROWS else None)
 
     def _score(

@@ -1,19 +1,26 @@
 """The signs by which the judge tells a right reading from a wrong one."""
 
+import re
+
 import numpy as np
 
-from candidates.linking.spans import Span
+from candidates.linking.spans import Span, Words
 from candidates.linking.variations import Variation
 from candidates.proposing.actions import OPS, Op
 from candidates.proposing.context import MAX_RELATIONS
 from candidates.proposing.meanings import About, Related, lacking_names
-from candidates.proposing.outline import stem
+from candidates.proposing.outline import Name, stem
 from kg_embed.graph.steps import opposite, relation_of
 from kg_embed.graph.words import STOP_WORDS
 from kgqa.answering.readings import Reading, Readings, pointed_items, steps_of
 
 Signs = dict[str, float]
 _LOWEST = -12.0  # Lower log-probabilities and log-odds say nothing more.
+_NEGATIONS = {Op.EXCEPT, Op.LACKS, Op.UNEQUAL, Op.FALSE, Op.ZERO}
+_ORDERINGS = {Op.BELOW, Op.AT_MOST, Op.ABOVE, Op.AT_LEAST}
+# Before one of these, a negation only turns a comparison round: "no more than 5" is "at most 5".
+_COMPARING_WORDS = {"than", "over", "under", "above", "below", "before", "after", "until", "exceed", "exceeding"}
+_AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "has", "have", "had"}
 
 
 def signs_of(readings: Readings) -> list[Signs]:
@@ -22,17 +29,24 @@ def signs_of(readings: Readings) -> list[Signs]:
     rows = [_of_the_parse(readings, reading) | _of_the_names(readings, reading) for reading in readings.found]
     for row, reading in zip(rows, readings.found, strict=True):
         row |= _of_the_path(readings, reading) | _of_the_result(readings, reading)
-        row |= _of_the_wording(readings, reading) | shared
+        row |= _of_the_wording(readings, reading) | _of_the_form(readings, reading) | shared
     return [*rows, rows[0] | {"is none": 1.0}]
 
 
 def used_spans(readings: Readings, reading: Reading) -> list[Span]:
     """The names, quantities and texts that a reading takes from the question."""
-    context, words = readings.context, readings.context.words
-    spans = [context.spans[item] for item in pointed_items(reading.parse.program) if item < context.kind_items.start]
-    texts = (words.name_around(item - 1) for item in pointed_items(reading.parse.program) if item in context.word_items)
-    places = ((start := words.text.find(text), start + len(text)) for text in texts)
-    return spans + [span for place in places if (span := words.within(*place))]
+    context = readings.context
+    return [
+        context.words.span_around(item - 1) if item in context.word_items else context.spans[item]
+        for item in pointed_items(reading.parse.program)
+        if item < context.kind_items.start
+    ]
+
+
+def used_names(readings: Readings, reading: Reading) -> list[Name]:
+    """Those of the kinds and relations that a reading uses."""
+    context, first = readings.context, readings.context.kind_items.start
+    return [context.names[item - first] for item in set(pointed_items(reading.parse.program)) if item >= first]
 
 
 def content_words(readings: Readings) -> np.ndarray:
@@ -45,6 +59,33 @@ def free_words(readings: Readings, reading: Reading) -> np.ndarray:
     for span in used_spans(readings, reading):
         free[span.first : span.end] = False
     return free
+
+
+def ignored_words(readings: Readings, reading: Reading) -> np.ndarray:
+    """Which words are negations or numbers that the reading has no part for, whatever the checker thinks of them."""
+    words, program = readings.context.words, set(reading.parse.program)
+    taken = {at for span in used_spans(readings, reading) for at in range(span.first, span.end)}
+    named = {part for name in used_names(readings, reading) for part in re.findall(r"\d+|[a-z]+", name.text.lower())}
+
+    def is_ignored(at: int, key: str) -> bool:
+        if at in taken or key in named:
+            return False
+        if key.isdecimal():
+            return key not in ("0", "1")  # A program can mean these without pointing at them.
+        if not _negates(words, at):
+            return False
+        bounds_a_value = program & _ORDERINGS and not _COMPARING_WORDS.isdisjoint(words.keys[at + 1 : at + 6])
+        return not (program & _NEGATIONS or bounds_a_value)
+
+    return np.array([is_ignored(at, key) for at, key in enumerate(words.keys)], bool)
+
+
+def _negates(words: Words, at: int) -> bool:
+    """ "Whether or not", "order no. 5" and "T-shirt" deny nothing."""
+    before, key, after = ["", *words.keys, ""][at : at + 3]
+    if key == "t":
+        return before.endswith("n") and words.text[words.places[at][0] - 1] in "'’"
+    return key in ("not", "no", "never") and before != "or" and not (key == "no" and after.isdecimal())
 
 
 def is_chain(readings: Readings, reading: Reading) -> bool:
@@ -121,20 +162,34 @@ def _of_the_names(readings: Readings, reading: Reading) -> Signs:
 def _of_the_wording(readings: Readings, reading: Reading) -> Signs:
     """Plain overlap between the question's words and the names of the kinds and relations that the reading uses."""
     context, program = readings.context, reading.parse.program
-    outline, first = context.outline, context.kind_items.start
-    used = [context.names[item - first] for item in set(pointed_items(program)) if item >= first]
+    outline, used = context.outline, used_names(readings, reading)
     ends = (outline.target(each) for step in steps_of(program, context) for each in (step, opposite(step)))
     touched = {kind for sort in (*ends, *map(outline.link_sort, reading.links)) for kind in outline.kinds_in(sort)[:3]}
     explained = {word for name in (*used, *map(outline.kind_name, touched)) for word in name.stems}
     free = {stem(context.words.keys[at]) for at in np.flatnonzero(free_words(readings, reading))}
     in_view = {word for name in context.names for word in name.stems}
     return {
+        "ignores a negation or number": ignored_words(readings, reading).any(),
         "said but unused": np.log1p(len(free & in_view - explained)),
         "said and used": np.log1p(len(free & explained)),
         "words of no name": np.log1p(len(free - in_view)),
         "used but unsaid": np.log1p(sum(name.stems.isdisjoint(free) for name in used)),
         "used and partly said": np.log1p(sum(0 < len(name.stems & free) < len(name.stems) for name in used)),
     } | {f"has {op.name}": op in program for op in (Op.COUNT, Op.SHOW, Op.GROUP, Op.EXISTS, Op.EXCEPT, Op.SUM)}
+
+
+def _of_the_form(readings: Readings, reading: Reading) -> Signs:
+    """Whether the result is what the question's opening asks for. The checker is not taught these function words."""
+    opening = readings.context.words.keys[:2]
+    cells = [cell for row in reading.trial.rows or () for cell in row if cell is not None]
+    is_yes_or_no = Op.EXISTS in reading.parse.program or (bool(cells) and all(type(cell) is bool for cell in cells))
+    asks_a_figure = opening[0] == "when" or opening in (["how", "many"], ["how", "much"])
+    return {
+        "yes or no unasked": is_yes_or_no and opening[0] not in _AUXILIARIES,
+        "yes or no not given": opening[0] in _AUXILIARIES and not is_yes_or_no,
+        "figure not given": asks_a_figure and bool(cells) and not any(re.search(r"\d", str(cell)) for cell in cells),
+        "name not given": opening[0] in ("who", "where") and bool(cells) and str not in map(type, cells),
+    }
 
 
 def _of_the_path(readings: Readings, reading: Reading) -> Signs:
@@ -158,7 +213,7 @@ def _of_the_path(readings: Readings, reading: Reading) -> Signs:
 
 def _of_the_result(readings: Readings, reading: Reading) -> Signs:
     """Between peers, finding nothing says nothing against a direction."""
-    total, rows = reading.trial
+    total, rows = reading.trial.total, reading.trial.rows
     outline, counts = readings.context.outline, not is_between_peers(readings, reading)
     graph, cells = outline.typed.graph, {cell for row in rows or () for cell in row}
     asked = {graph.text(link.nodes[0]) for link in readings.context.links if link.is_whole}

@@ -55,7 +55,8 @@ class FactScorer(Exported):
     def salience(self, question: str) -> np.ndarray:
         """(characters,) log-odds of being part of a topic's name."""
         values = np.full(len(question), -10.0)
-        for (start, end), value in zip(self.tokens.encode(question).offsets, self.read(question).salience[1:-1]):  # noqa: B905
+        by_piece = self.question(question).salience[1:-1]
+        for (start, end), value in zip(self.tokens.encode(question).offsets, by_piece, strict=False):
             values[start:end] = value
         return values
 

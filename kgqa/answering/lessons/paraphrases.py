@@ -51,7 +51,7 @@ class Opinion(NamedTuple):
 
 class Paraphrases:
     def __init__(self, reader: QuestionReader) -> None:
-        self._reader, self._embed = reader, lru_cache(maxsize=4096)(reader.index.embedder)
+        self._reader, self._embed = reader, lru_cache(maxsize=4096)(lambda text: reader.index.embedder(text))
         self._opinion_of = lru_cache(maxsize=1024)(self._opinion)
 
     def closeness(self, text: str, taught: str, query: tree.Query, today: str) -> float:
