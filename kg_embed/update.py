@@ -16,6 +16,7 @@ from kg_embed.reading import ChangeSummary, ReadOptions
 from kg_embed.reading.graphs import apply_change, read_for, require_facts_left
 from kg_embed.reading.neighbourhood import local_change
 from kg_embed.reading.tables import refresh
+from kg_embed.reading.tables.by_name import replace_names
 from kg_embed.removals import Removals
 from kg_embed.scoring import METRICS, query, relation_between
 from kg_embed.settings import Recipe
@@ -54,6 +55,9 @@ def update_kb(
         parts, read = store.Snapshot.open(kb).parts, refresh.with_stored_mapping(read, add, kb)
         before, change = Graph.load(parts["graph"]), None
         removals, additions = read_for(before, remove, read), read_for(before, add, read)
+        if refresh.is_of_tables(parts["graph"].info):
+            replace_names(removals, before)
+            replace_names(additions, before)
         room = MOST_LAYERED - parts["graph"].info.get("layered", 0)
         if before.num_facts >= LEAST_FOR_LAYER and (local := local_change(before, removals, additions, read, room)):
             change, summary = local

@@ -127,8 +127,15 @@ def named(graph: Graph, text: str, index: "NameIndex | None" = None) -> list[int
     Those with the most facts come first. An index makes the lookup quick, and then, as a last resort, accents and
     punctuation may differ too.
     """
-    if (node := graph.find(text)) is not None:
+    if (node := graph.find(text)) is None:
+        return _with_name(graph, text, index)
+    if graph.offsets[node] < graph.offsets[node + 1]:
         return [node]
+    # An id whose facts were all removed must not hide the things that have it as their name.
+    return [other for other in _with_name(graph, text, index) if other != node] or [node]
+
+
+def _with_name(graph: Graph, text: str, index: "NameIndex | None") -> list[int]:
     nodes = called(graph, text, index)
     if all(graph.nodes["literal"].take(to_arrow(nodes)).to_pylist()):  # In RDF, an alias is also the name of a literal.
         aliases = graph.aliases if index is None else graph.aliases_of(index.nodes_of(text, Spelling.COMMON_WORD))

@@ -25,6 +25,7 @@ from kg_embed.reading.source import Source
 from kg_embed.reading.table import OpenTable, open_grids, open_tables
 from kg_embed.reading.tables.files import table_name
 from kg_embed.reading.tables.mapping_file import Corrections, write_mapping
+from kg_embed.reading.tables.sources import users_files
 
 _COLUMNS = [Column(role) for role in ROLES]
 # In a folder that GraphRAG or LlamaIndex wrote, the graph is in these files, beside others that hold no facts.
@@ -162,7 +163,7 @@ class _Reader:
 
     def _read_folder(self, folder: Path) -> None:
         """A folder is one database, unless it is another tool's graph."""
-        files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
+        files = [path for path in users_files(folder) if path.is_file()]
         if wanted := [path for path in files if path.match(_LLAMA_INDEX_STORES) or _is_graphrag(path)]:
             wanted += [path for path in files if path.name in _GRAPHRAG_NODES]
         elif len(joined := with_header_files(files, self.options)) < len(files):

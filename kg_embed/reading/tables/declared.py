@@ -55,6 +55,8 @@ def _given_link(columns: tuple[str, ...], text: str, tables: dict[str, Table], c
     """`text` is "table.column", or "table" for its key. None if that table is left out."""
     known = [*tables, *corrections.leave_out]
     name = max((name for name in known if f"{text}.".startswith(f"{name}.")), key=len, default=text.split(".")[0])
+    if corrections.is_inherited and name not in known:
+        raise corrections.error(f"{label(columns)} points at {text}, which was not found here. Give that table too.")
     corrections.require(name, known, "a table of the source")
     if name not in tables:
         return None

@@ -25,9 +25,14 @@ def remember(info: dict[str, Any], sources: Any, summary: ReadSummary, same_info
         info[_INFO] = same_info[_INFO]
 
 
+def is_of_tables(info: dict[str, Any]) -> bool:
+    """Whether the stored graph was read from tables or from a property graph."""
+    return _INFO in info
+
+
 def carry_over(old_info: dict[str, Any], info: dict[str, Any]) -> None:
     """For `update`. The corrections stay, but reading the source again would now lose facts, so it is no refresh."""
-    if _INFO in old_info:
+    if is_of_tables(old_info):
         info[_INFO] = old_info[_INFO] | {"updated": True}
 
 

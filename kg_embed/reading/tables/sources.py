@@ -17,6 +17,7 @@ from kg_embed.reading.tables.frames import is_frame, read_frame
 from kg_embed.reading.tables.sqlite import is_sqlite, read_sqlite
 from kg_embed.reading.tables.table import Table
 from kg_embed.reading.tables.url import is_url, read_url, shown_url
+from kg_embed.storage import store
 
 UNKNOWN = "?"  # The name of a source that cannot be known again, such as stdin or a networkx graph.
 _TABLE_FILE = r"(?i).+\.(csv|tsv|psv|jsonl|ndjson|json|parquet|xlsx|xlsm|xls|ods)(\.(gz|bz2|zst|zstd))?"
@@ -29,6 +30,17 @@ def is_database(source: Any) -> bool:
     if isinstance(source, dict):
         return any(map(is_frame, source.values()))
     return is_url(source) or (isinstance(source, str | os.PathLike) and is_sqlite(Path(source).expanduser()))
+
+
+def users_files(folder: Path) -> list[Path]:
+    """What a folder holds, but for hidden files, Excel's lock files, and a knowledge base that shares the folder."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    except OSError as error:
+        raise KgqaError(f"{folder}: it cannot be read: {error.strerror}.") from error
+    if store.is_store(folder):
+        return [path for path in paths if path.name != store.MANIFEST and path.suffix != ".kgqa"]
+    return paths
 
 
 def source_name(source: Any) -> str:
@@ -82,10 +94,7 @@ class Loaded:
             self._add_file(Source(path, self.options.encoding, format))
 
     def _add_folder(self, folder: Path) -> None:
-        try:  # Names that start with "~$" are Excel's lock files.
-            paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-        except OSError as error:
-            raise KgqaError(f"{folder}: it cannot be read: {error.strerror}.") from error
+        paths = users_files(folder)
         if not (wanted := [path for path in paths if self._holds_tables(path)]):
             raise KgqaError(f"{folder}: this folder has no CSV, TSV, JSON, Parquet, Excel or SQLite files.")
         if others := [path.name for path in paths if path not in wanted]:

@@ -1,7 +1,9 @@
+import pandas as pd
 import pytest
 
 from kg_embed.graph.names import MAX_NAMESAKES, Spelling, called, named
 from kg_embed.graph.words import plural, singular
+from kg_embed.reading.graphs import change_graph
 
 LONG = " ".join(["word"] * 200)
 GRAPH = f"""
@@ -53,3 +55,12 @@ def test_every_namesake_is_found(from_turtle):
 def test_singular_and_plural(pair):
     one, many = pair.replace("_", " ").split(":")
     assert (singular(many), singular(one), plural(one), plural(many)) == (one, one, many, many)
+
+
+def test_an_id_whose_facts_were_removed_does_not_hide_a_name(from_turtle):
+    graph, fact = (
+        from_turtle(GRAPH).graph,
+        [pd.DataFrame([("Zürich", "on", "lake")], columns=["head", "relation", "tail"])],
+    )
+    graph = change_graph(change_graph(graph, fact)[0], remove_sources=fact)[0]
+    assert graph.id(named(graph, "Zürich")[0]) == "http://example.org/z"

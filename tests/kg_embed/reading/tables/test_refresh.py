@@ -121,3 +121,46 @@ def test_refreshing_a_damaged_graph_keeps_its_columns_left_out(embed, folder, tm
     embed(source := folder(pets=PETS), PRIVATE)
     next((tmp_path / "kb").glob("graph-*/steps.npy")).unlink()
     assert "pets.phone" not in embed(source).relations["id"].to_pylist()
+
+
+@pytest.fixture
+def update(tmp_path, save):
+    def update(add="", remove=""):
+        texts = {"add.csv": add, "remove.csv": remove}
+        files = [[save(f"head,relation,tail\n{text}\n", name)] if text else [] for name, text in texts.items()]
+        summary = update_kb(tmp_path / "kb", *files)
+        return Graph.load(store.Snapshot.open(tmp_path / "kb").parts["graph"]), summary
+
+    return update
+
+
+@pytest.mark.parametrize("least_for_layer", [0, 1000], ids=["as a layer", "written whole"])
+def test_an_update_may_call_rows_columns_and_values_by_name(least_for_layer, embed, update, folder, tails, monkeypatch):
+    monkeypatch.setattr("kg_embed.update.LEAST_FOR_LAYER", least_for_layer)
+    embed(folder(pets="id,name,BirthYear,vet_id / 1,Rex,2013,7 / 2,Tom,2015,7", vets="id,name / 7,Kim / 8,Lund"))
+    graph, summary = update("Rex,vet,Lund\nRex,birth year,2015\nLund,name,Doc", remove="Rex,birth year,2013")
+    assert (summary.added, summary.removed, summary.new_nodes, summary.new_relations) == (3, 1, 1, 0)
+    assert tails(graph, "pets/1", "pets.vet_id") == ["vets/7", "vets/8"]
+    assert tails(graph, "pets/1", "pets.BirthYear") == ['"2015"^^<integer>']
+    assert "Doc" in tails(graph, "vets/8", "vets.name")
+
+
+def test_an_update_refuses_a_name_that_two_rows_have(embed, update, folder):
+    embed(folder(pets="id,name,age / 1,Max,3 / 2,Max,4 / 3,Tom,5"))
+    with pytest.raises(KgqaError, match="Several things.*'Max'.*'pets/1', 'pets/2'"):
+        update("Max,friend of,Tom")
+
+
+def test_an_update_names_the_table_that_a_corrected_link_needs(embed, folder, save, tmp_path):
+    mapping = {"tables": {"pets": {"links": {"seen": "vets.id"}}}}
+    embed(folder(pets="id,name,seen / 1,Rex,7 / 2,Tom,7", vets="id,name / 7,Kim / 8,Lund"), mapping)
+    with pytest.raises(KgqaError, match="seen points at vets.id.*Give that table too"):
+        update_kb(tmp_path / "kb", [save("id,name,seen\n3,Kit,8\n", "pets.csv")], read=ReadOptions(format="rows"))
+
+
+def test_a_knowledge_base_in_the_folder_of_its_tables_is_not_read_as_one(folder):
+    source, settings = folder(pets=PETS), EmbedSettings(dim=8, epochs=1, device="cpu", threads=1)
+    for _ in range(2):
+        embed_kb(source, source, ReadOptions(), settings, False)
+    graph = Graph.load(store.Snapshot.open(source).parts["graph"])
+    assert [id for id in graph.nodes["id"].to_pylist() if id.startswith("table:")] == ["table:pets"]
