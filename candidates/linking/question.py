@@ -26,7 +26,7 @@ _SALIENCE_RANGE = (-3.0, 5.0)
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """A span may mean these nodes. There are several when rows of one declared kind have the very same name."""
+    """A span may mean these nodes. There are several when things of one kind cannot be told apart by name."""
 
     span: Span
     nodes: tuple[int, ...]
@@ -151,14 +151,22 @@ class QuestionLinker:
         for hit in hits:
             if any(map(hit.span.overlaps, placed[hit.node])) or not self._is_thing(hit.node):
                 continue
-            declared = tuple(k for k in self.typed.schema.kinds_of(hit.node) if self.typed.schema.kinds[k].declared)
-            key = (hit.span, declared, self.graph.text(hit.node)) if declared else (hit.span, hit.node)
+            key = (hit.span, self._identity(hit.node))
             if key not in groups and (len(groups) == MAX_LINKS or taken[hit.span] == _NAMESAKES):
                 continue
             taken[hit.span] += key not in groups
             groups.setdefault(key, []).append(hit)
             placed[hit.node].append(hit.span)
         return [self._link(group) for group in groups.values()]
+
+    def _identity(self, node: int) -> object:
+        """Equal for rows of one declared kind and name, and for a category that was typed as both "Dog" and "dog"."""
+        schema, text = self.typed.schema, self.graph.text(node)
+        kinds = tuple(schema.kinds_of(node))
+        if declared := tuple(kind for kind in kinds if schema.kinds[kind].declared):
+            return declared, text
+        is_category = bool(kinds) and self.graph.id(node) == text and all(map(is_backward, self._steps(node)))
+        return (kinds, text.lower()) if is_category else node
 
     def _link(self, group: list[_Hit]) -> Link:
         nodes, first = tuple(hit.node for hit in group), group[0]

@@ -87,3 +87,10 @@ def test_a_name_is_a_quotation_or_a_run_of_capitals():
     words = Words("Did Joan van write 'the long road' for Oak Mill's owner?")
     assert words.quoted == {Span(4, 7): "the long road"}
     assert [words.name_around(at) for at in (1, 3, 5, 9)] == ["Joan", "write", "the long road", "Oak Mill"]
+
+
+def test_a_category_that_was_typed_in_two_cases_is_one_link():
+    facts = [("Rex", "species", "Dog"), ("Bo", "species", "dog"), ("Tom", "species", "Cat")]
+    typed = TypedGraph.of(read_graph([pd.DataFrame(facts, columns=["head", "relation", "tail"])])[0])
+    (link,) = QuestionLinker(typed, VOCABULARY).link(Words("How many dogs?"))
+    assert sorted(map(typed.graph.id, link.nodes)) == ["Dog", "dog"]
