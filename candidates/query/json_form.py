@@ -157,6 +157,10 @@ class _Reader:
             left, right = children(form, self._side, 2)
             if form in ("=", "!="):
                 left, right = self._as_name(value[form][0], left, right), self._as_name(value[form][1], right, left)
+            else:
+                for side in (left, right):
+                    if isinstance(side, tree.Constant) and isinstance(side.value, str):
+                        _refuse_spelled_value(side.value, at)
             return (tree.Compare if form in _OPERATORS else tree.Arithmetic)(left, form, right)  # type: ignore[arg-type]
         if form in _FUNCTIONS:
             return tree.Aggregate(form, child(form))  # type: ignore[arg-type]
@@ -208,6 +212,8 @@ class _Reader:
             return self.node(float(value) if "." in value or len(value) > 300 else int(value), at, depth)
         if self.typed.graph.find(value) is None and len(self.typed.called(value)):
             return tree.Constant(value)
+        if not self.typed.named(value):
+            _refuse_spelled_value(value, at)
         return self.node(value, at, depth)
 
     def _as_name(self, written: Any, side: Any, other: Any) -> Any:
@@ -241,6 +247,18 @@ class _Reader:
             return find(self.typed, text)
         except BadQuery as error:
             raise BadQuery(f"At {at}: {str(error)[0].lower()}{str(error)[1:]}") from None
+
+
+def _refuse_spelled_value(text: str, at: str) -> None:
+    """Say how a query writes a value that is spelled as in a file, such as "$1,000" or "3/4/2024"."""
+    from kg_embed.graph.inference.cells import MAX_VALUE_LENGTH, Form, read_cell
+
+    advice = {
+        Form.NUMBER: "a plain number, in the unit that `kgqa schema` gives for the relation",
+        Form.DATE: "a date such as 1998-03-31",
+    }.get(read_cell(text[:MAX_VALUE_LENGTH]).form)
+    if advice:
+        raise BadQuery(f"At {at}: write {_shown(text)} as {advice}.")
 
 
 def _form_of(value: dict[str, Any], at: str) -> str:

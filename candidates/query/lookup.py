@@ -74,10 +74,11 @@ def find_relation(typed: TypedGraph, text: str) -> str:
 
 
 def find_kind(typed: TypedGraph, text: str) -> str:
-    """The id of the kind with this id or name, singular or plural."""
+    """The id of the kind with this id or name, singular or plural. A declared kind wins over an induced one."""
     if typed.kind_number(text) is not None:
         return text
-    kinds = list(typed.schema.kinds)
+    declared = {kind.name for kind in typed.schema.kinds if kind.declared}
+    kinds = [kind for kind in typed.schema.kinds if kind.declared or kind.name not in declared]
     return _choose("kind", text, [kind.id for kind in kinds], [[kind.name for kind in kinds]])
 
 

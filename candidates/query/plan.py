@@ -95,12 +95,15 @@ class _Planner:
 
     def each(self, node: tree.Each, each: Shape | None) -> Plan:
         if each is None:
-            raise BadQuery('"each" can only stand inside "where", "by", "columns" or "order".')
+            raise BadQuery(
+                'Outside "where", "by", "columns" and "order" there is no "$each", so "follow" and "contains" need '
+                'an "of" that names where they start.'
+            )
         return Plan(node, _ungrouped(each), per_member=True)
 
     def members(self, node: tree.Members, each: Shape | None) -> Plan:
         if each is None or each.members is None:
-            raise BadQuery('"members" can only stand inside the "where", "by", "columns" or "order" of groups.')
+            raise BadQuery('"$members" can only stand inside the "where", "by", "columns" or "order" of groups.')
         return Plan(node, each.members, per_member=True)
 
     def follow(self, node: tree.Follow, each: Shape | None) -> Plan:

@@ -99,7 +99,8 @@ def _by_step(node: int, typed: TypedGraph) -> list[tuple[int, np.ndarray]]:
 
 def _step_words(node: int, step: int, typed: TypedGraph) -> str:
     if not is_backward(step):
-        return access_to(typed).relation_label(relation_of(step))
+        label, unit = access_to(typed).relation_label(relation_of(step)), typed.values.unit(relation_of(step))
+        return f"{label} ({unit})" if unit else label
     relation = typed.graph.relations["id"][relation_of(step)].as_py()
     return to_english(tree.Follow(tree.Entity(typed.graph.id(node)), relation, True), typed).removeprefix("the ")
 

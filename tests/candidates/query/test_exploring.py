@@ -56,3 +56,8 @@ def test_describe_spells_out_a_blank_node_and_names_the_namesakes(typed_graph, t
     result = by_names(describe, ["Ann"], typed_graph(file), None)
     assert ["address", "street: High St", 1] in result.rows
     assert "Also called that: 'http://e.org/b'" in result.reason
+
+
+def test_describe_says_which_unit_a_value_was_converted_to(typed_graph):
+    typed = typed_graph([("Rex", "weight", "800 g"), ("Tom", "weight", "4 kg"), ("Kit", "weight", "3 kg")])
+    assert ["weight (kg)", 0.8, 1] in describe("", typed.graph.find("Rex"), typed).rows

@@ -69,7 +69,10 @@ def test_a_table_is_ordered_cut_read_out_and_backed_by_facts(shop):
         ('{"and": ["glue", {"all": "prodcut"}]}', r"At query.and\[1\]: .* 'product'"),
         ('{"follow": "price", "of": "Oak Mil"}', "At query.of: .* 'Oak Mill'"),
         ('{"count": {"count": "glue"}}', '"count" needs a set'),
-        ('{"follow": "price"}', "can only stand inside"),
+        ('{"follow": "price"}', 'need an "of"'),
+        ('{">": [1, "$1,000"]}', "write '.1,000' as a plain number"),
+        ('{">": [1, {"text": "$30"}]}', "write '.30' as a plain number"),
+        ('{"=": [1, "13/4/2020"]}', "as a date such as"),
         ('{"top": "glue", "by": 1, "n": "2"}', '"n" must be a whole number'),
         ('{"keep": "glue", "where": 1, "where": 2}', "twice"),
         ('{"date": "2021-02-30"}', "2021-02-30"),
@@ -126,3 +129,12 @@ def test_time_spent_giving_way_is_not_taken_from_the_budget(shop, monkeypatch):
     monkeypatch.setattr(limits, "monotonic", lambda: sum(clock))
     budget = Budget(seconds=1, give_way=lambda: clock.append(60))
     assert run(from_json({"sum": PRICES}, shop), shop, budget=budget).rows == [[54]] and clock
+
+
+def test_a_declared_kind_wins_over_an_induced_one_of_its_name(typed_graph):
+    facts = [(name, "is a", "Person") for name in ("Ana", "Bo")] + [
+        (name, "works at", "Acme") for name in ("Ana", "Cy")
+    ]
+    typed = typed_graph(facts)
+    assert [kind.name for kind in typed.schema.kinds].count("person") == 2
+    assert run(from_json({"count": {"all": "people"}}, typed), typed).rows == [[2]]
