@@ -35,7 +35,8 @@ class Training:
 
     def describe(self) -> str:
         recipe = self.recipe
-        text = f"Trained {recipe.model} of dimension {recipe.dim} for {self.epoch} epochs on {self.device}"
+        epochs = f"{self.epoch} epoch{'s' * (self.epoch != 1)}"
+        text = f"Trained {recipe.model} of dimension {recipe.dim} for {epochs} on {self.device}"
         if self.resumed_after:
             text += f", resumed after epoch {self.resumed_after}"
         if self.valid_mrr is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from kg_embed.graph.values import Precision
 
+AS_TEXT = '"^^<urn:kgqa:text>'  # How the id of a literal ends if the user said that it is no value.
 MAX_VALUE_LENGTH = 64
 
 

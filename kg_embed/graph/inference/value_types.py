@@ -10,7 +10,15 @@ import pyarrow.compute as pc
 
 from kg_embed.graph.arrays import Lists, Writable, starts_of
 from kg_embed.graph.graph import Graph
-from kg_embed.graph.inference.cells import MAX_VALUE_LENGTH, MAY_BE_VALUE, UNIT_SIZES, Form, is_known_unit, read_cell
+from kg_embed.graph.inference.cells import (
+    AS_TEXT,
+    MAX_VALUE_LENGTH,
+    MAY_BE_VALUE,
+    UNIT_SIZES,
+    Form,
+    is_known_unit,
+    read_cell,
+)
 from kg_embed.graph.pairs import ByStep
 from kg_embed.graph.steps import backward
 from kg_embed.graph.values import TYPES, Precision, ValueType
@@ -61,7 +69,7 @@ def index_values(graph: Graph, by_step: ByStep, words: Callable[[int], str], par
     may_be_value = pc.and_(
         pc.match_substring_regex(names, MAY_BE_VALUE), pc.less_equal(pc.binary_length(names), MAX_VALUE_LENGTH)
     )
-    may_be_value = may_be_value.fill_null(False).to_numpy()
+    may_be_value = pc.and_not(may_be_value, pc.ends_with(graph.nodes["id"], AS_TEXT)).fill_null(False).to_numpy()
     tail_steps = backward(np.arange(count))
     hopeful = by_step.distinct.counts(may_be_value)[tail_steps] > by_step.source_counts[tail_steps] / 2
     tails = {relation: by_step.distinct[backward(relation)] for relation in np.flatnonzero(hopeful).tolist()}

@@ -92,9 +92,7 @@ class PropertyGraph:
         if nodes:
             yield from self._node_facts(nodes, pa.concat_arrays(ids), linked, taken)
         if nodes and len(unlisted := linked.filter(pc.invert(pc.is_in(linked, listed)))):
-            self.notes.append(
-                f"no list of nodes has {count(len(unlisted), 'end')} of edges, as {unlisted[0].as_py()!r}"
-            )
+            self.notes.append(f"edges mention {count(len(unlisted), 'unlisted node')}, as {unlisted[0].as_py()!r}")
         self.tables.check_all_were_used()
         self.notes += self.tables.notes()
 

@@ -115,6 +115,9 @@ def _name_evidence(source: LinkEnd, target: LinkEnd) -> Evidence:
         return Evidence.NAME
     if stem == target.kind[:-1] and target.kind[-1] in _TABLE_SUFFIXES and source.table is not target.table:
         return Evidence.ENDING
+    # `Owner` points at `Owner ID`, in a file that was saved as "Owners Export 2024".
+    if stem == target.stem == target.kind[: len(stem)] and target.is_called_id and source.table is not target.table:
+        return Evidence.ENDING
     if is_particular and own.rstrip("0123456789").endswith(theirs) and (target.is_called_id or is_text):
         return Evidence.ENDING
     if stem[-len(target.kind) :] == target.kind or (source.is_called_id and stands_for(stem, target.kind)):

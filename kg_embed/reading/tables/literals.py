@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kg_embed.graph.inference.cells import MAX_VALUE_LENGTH, Form, read_cell
+from kg_embed.graph.inference.cells import AS_TEXT, MAX_VALUE_LENGTH, Form, read_cell
 from kg_embed.reading.formats.batch import XSD
 from kg_embed.reading.tables.cells import TEXT, Cells, joined
 
@@ -22,6 +22,7 @@ _DATATYPES = {
     "date": {"date": _DAY, "dateTime": _DAY + r"[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)?"},
     "boolean": {"boolean": "(?i:true|false)"},
 }
+_FORMS = {"number": (Form.NUMBER, Form.YEAR), "date": (Form.DATE,), "boolean": (Form.BOOLEAN,)}
 _CODE = r"0\d+|\d{16,}"  # Zeros in front, or more digits than a float keeps.
 _THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"
 _MOST = 0.8  # The share of a column's cells that must be of one type for the rest to count as strays.
@@ -64,8 +65,18 @@ def spells_values(cells: Cells) -> bool:
 
 
 def strays(cells: Cells) -> np.ndarray:
-    """Which distinct texts of typed cells are not of their column's type."""
-    return ~_fits(cells, cells.type) if cells.type in _DATATYPES else np.zeros(len(cells.texts), bool)
+    """Which distinct texts of typed cells are not of their column's type, even in a spelling that is typed later."""
+    if cells.type not in _DATATYPES:
+        return np.zeros(len(cells.texts), bool)
+    odd = ~_fits(cells, cells.type)
+    texts = cells.texts.filter(odd).to_pylist()
+    odd[odd] = [read_cell(text[:MAX_VALUE_LENGTH]).form not in _FORMS[cells.type] for text in texts]
+    return odd
+
+
+def text_ids(cells: Cells) -> pa.Array:
+    """The node id of each distinct text of a column that the user called text, so that none is typed later."""
+    return pc.if_else(cells.matching(r".*\d.*"), joined('"', cells.texts, AS_TEXT), literal_ids(cells))
 
 
 def literal_ids(cells: Cells) -> pa.Array:

@@ -81,6 +81,8 @@ def column_wording(table: str, column: str, link: Link | None) -> str:
     if len(link.columns) > 1:
         return kind
     role = " ".join(parts[:-1] if parts[-1] == "id" else parts)
+    if kind.startswith(f"{role}s "):  # In "owners export 2024", the other words do not say what a row is.
+        return role
     is_short_for_kind = kind.startswith(role.removesuffix("id")) or len(role) < 3
     return kind if is_short_for_kind or (role == kind_words(table) and link.target != table) else role
 

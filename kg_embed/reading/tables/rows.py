@@ -11,7 +11,7 @@ from kg_embed.reading.formats.batch import RDF_TYPE
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables.assembly import Assembly
 from kg_embed.reading.tables.cells import EMPTY, TEXT, Cells, joined
-from kg_embed.reading.tables.literals import literal_ids, spells_values
+from kg_embed.reading.tables.literals import literal_ids, spells_values, text_ids
 from kg_embed.reading.tables.mapping import Edges, Mapping, Relation, TableMapping, label
 from kg_embed.reading.tables.table import Link, Matches, Table
 
@@ -84,12 +84,12 @@ class _Converter:
             if len(relation.link.columns) > 1:  # Its columns keep their values under relations of their own.
                 return
             cells, rows = matches.cells[0], matches.dangling
-        self.assembly.add_facts(nodes[rows], relation.id, relation.wording, self._add_values(cells, rows))
+        values = self._add_values(cells.take(rows), column in self.mapping.tables[table.name].kept_as_text)
+        self.assembly.add_facts(nodes[rows], relation.id, relation.wording, values)
 
-    def _add_values(self, cells: Cells, rows: np.ndarray) -> np.ndarray:
-        """The node of the value in each of these rows."""
-        cells = cells.take(rows)
-        ids, literal = literal_ids(cells), np.ones(len(cells.texts), bool)
+    def _add_values(self, cells: Cells, as_text: bool) -> np.ndarray:
+        """The node of the value in each cell."""
+        ids, literal = text_ids(cells) if as_text else literal_ids(cells), np.ones(len(cells.texts), bool)
         if cells.type == "text":
             literal = ~np.asarray(pc.is_in(cells.texts, self.entity_texts))
             ids = pc.if_else(literal, ids, cells.texts)

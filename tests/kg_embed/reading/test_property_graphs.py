@@ -102,7 +102,7 @@ def test_lists_several_labels_declared_text_and_unlisted_ends(save):
         ("Ana", "grade", "b"),
     }
     assert graph.find('"1234"') is not None
-    assert "no list of nodes has 1 end of edges, as 'z'" in summary.describe()
+    assert "edges mention 1 unlisted node, as 'z'" in summary.describe()
 
 
 def test_equal_edges_keep_their_own_properties(save):

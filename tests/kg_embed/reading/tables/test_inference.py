@@ -129,3 +129,10 @@ def test_a_column_is_graded_against_few_of_many_tables(folder, monkeypatch):
     tables = {name: f"id,grade,{other}_id / 1,1,2 / 2,1,2 / 3,2,1" for name, other in pairwise(names)}
     assert len(links(folder(**tables))) == len(tables) - 1
     assert len(graded) < 5 * len(tables)
+
+
+def test_a_column_finds_its_key_in_a_file_with_an_export_s_name(folder):
+    owners = {"Owners Export 2024": "Owner ID,Name / 1,Ana / 2,Bo / 3,Cy"}
+    mapping = read_tables(folder(**owners, pets="PetNo,Name,Owner / 1,Rex,2 / 2,Tom,2 / 3,Kit,1"))[1]
+    owner = mapping.tables["pets"].relations["Owner"]
+    assert (owner.link.target, owner.wording) == ("Owners Export 2024", "owner")

@@ -1,6 +1,7 @@
 import pytest
 
 from kg_embed.errors import KgqaError
+from kg_embed.graph.typed import TypedGraph
 from kg_embed.reading import ReadOptions, read_graph
 from kg_embed.reading.tables import read_table_graph, read_tables
 
@@ -32,7 +33,7 @@ def test_corrections_are_followed(club, tails):
     graph, mapping = read_tables(club, {"tables": CORRECTIONS})
     assert graph.name(graph.find("table:members")) == "player"
     assert graph.name(graph.find("teams/1")) == "team 1"
-    assert tails(graph, "members/Ana", "members.zip") == ['"10115"']
+    assert tails(graph, "members/Ana", "members.zip") == ['"10115"^^<urn:kgqa:text>']
     assert tails(graph, "members/Ana", "members.hobbies") == ["chess", "golf"]
     assert tails(graph, "members/Ana", "members.likes") == ["teams/1", "teams/2"]
     assert tails(graph, "teams/1", "teams.captain") == ['"901-1"']
@@ -102,3 +103,12 @@ def test_asking_for_a_mapping_does_not_turn_facts_into_rows(save, tmp_path):
     pets = save("id,name,phone\n1,Rex,555\n", "pets.csv")
     graph, _ = read_graph([facts, pets], ReadOptions(mapping={"tables": {"pets": {"leave_out": "phone"}}}))
     assert graph.relations["id"].to_pylist()[1:] == ["keeps", "pets.id", "pets.name"]
+
+
+def test_a_type_holds_for_values_that_are_typed_later(folder):
+    source = folder(rooms="id,name,door,rent / 1,Elm,2013,$5 / 2,Oak,2015,$7 / 3,Ash,2019,TBD")
+    graph, mapping = read_tables(source, {"tables": {"rooms": {"types": {"door": "text", "rent": "number"}}}})
+    typed = TypedGraph.of(graph)
+    assert not typed.values.types[typed.relation_number("rooms.door")]
+    assert typed.values.unit(typed.relation_number("rooms.rent")) == "$"
+    assert mapping.tables["rooms"].notes == ["rent holds numbers, except for 1 cell kept as text, as 'TBD'"]
