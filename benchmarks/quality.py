@@ -171,14 +171,14 @@ class Benchmarks:
             }
         return found | {"yahooqa": self.data / "yahooqa/test.tsv.gz", "semeval": self.data / "semeval/2016-test.tsv.gz"}
 
-    def _metaqa(self, hops: int, brackets: bool = False, labels: bool = False) -> list[files.FactQuestion]:
+    def _metaqa(self, hops: int, labels: bool = False) -> list[files.FactQuestion]:
         """A seeded sample. The labels are the last 1,000 of the shuffled dev file, and dev figures use its first."""
         questions = files.read_fact_questions(
             self.data / f"metaqa/{hops}-hop-{'dev' if self.dev or labels else 'test'}.txt.gz"
         )
         random.Random(hops).shuffle(questions)
         questions = questions[-1000:] if labels else questions[: self.sample]
-        return questions if brackets else [replace(q, text=re.sub(r"[][]", "", q.text)) for q in questions]
+        return [replace(q, text=re.sub(r"[][]", "", q.text)) for q in questions]
 
     def _metaqa_labels(self) -> Path:
         rows = (f"{q.text}\t{'|'.join(q.answers)}\n" for hops in (1, 2, 3) for q in self._metaqa(hops, labels=True))
