@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from candidates.query.tree import Table
 from kgqa.answering.readings import Reading, Readings
 from kgqa.answering.signs import Signs, is_chain, signs_of
 
@@ -47,17 +48,18 @@ class Judge:
 
 
 def result_groups(found: list[Reading]) -> list[int]:
-    """For each reading, the first one with the same rows."""
+    """For each reading, the first one with the same rows, sorted by the same things."""
     first: dict[object, int] = {}
     return [first.setdefault(_findings(reading) or at, at) for at, reading in enumerate(found)]
 
 
-def _findings(reading: Reading) -> frozenset[tuple] | None:
+def _findings(reading: Reading) -> tuple | None:
     """Most misreadings find nothing, count 0 or say no, so two that do so do not agree by that. Nor is "yes" 1."""
     rows = reading.trial.rows or ()
     if not any(cell for row in rows for cell in row):
         return None
-    return frozenset(tuple((cell, cell is True) for cell in row) for row in rows)
+    order = reading.meaning.order if isinstance(reading.meaning, Table) and len(rows) > 1 else ()
+    return frozenset(tuple((cell, cell is True) for cell in row) for row in rows), order
 
 
 def by_result(groups: list[int], scores: np.ndarray) -> list[tuple[int, float]]:
