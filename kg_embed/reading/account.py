@@ -27,9 +27,7 @@ class Account:
         self.hashes[name if name not in self.hashes else f"{name} ({len(self.hashes) + 1})"] = digest
 
     def record_file(self, source: Source, amount: str) -> None:
-        is_text = source.format not in ("xlsx", "parquet")
-        encoding = [f"decoded as {source.encoding}"] if is_text and not source.encoding.startswith("utf-8") else []
-        self.record(source.name, source.sha256, [amount, *encoding, *source.notes])
+        self.record(source.name, source.sha256, [amount, *source.encoding_notes(), *source.notes])
 
     def add(self, name: str, batches: Iterable[FactBatch]) -> str:
         """Keep the batches, and say how many facts they hold."""

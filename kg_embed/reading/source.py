@@ -26,6 +26,8 @@ MAX_DEPTH = 50  # Levels of nesting. JSON-LD's parser copies what is nested once
 # Compressed content may expand to this many bytes, or to MAX_EXPANSION times its size if that is more.
 ALWAYS_EXPANDED, MAX_EXPANSION = 100_000_000, 200
 ESCAPED_HEADER = "head\trelation\ttail\ttail_is_literal\n"  # It marks a TSV file that `export` wrote with escapes.
+# A table has few words to go by, and the code pages of DOS would often be preferred to Excel's.
+_ERAS = chardet.EncodingEra.ALL & ~chardet.EncodingEra.DOS & ~chardet.EncodingEra.MAINFRAME
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _BINARY_FORMATS = {rb"PAR1\x15": "parquet", rb"PK\x03\x04": "xlsx", rb"\xd0\xcf\x11\xe0": "xlsx"}
 _EXTENSIONS = {
@@ -117,8 +119,13 @@ class Source:
             raise self.error("it is empty.")
         if declared := re.match(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""", sample):
             return declared[1].decode().lower()
-        found = chardet.detect(sample, max_bytes=BLOCK)["encoding"]
+        found = chardet.detect(sample, max_bytes=BLOCK, encoding_era=_ERAS)["encoding"]
         return "utf-8" if found in (None, "ascii") else str(found).lower()
+
+    def encoding_notes(self) -> list[str]:
+        """For a summary: the encoding of a text file, unless it is UTF-8."""
+        is_text = self.format not in ("xlsx", "parquet")
+        return [f"decoded as {self.encoding}"] if is_text and not self.encoding.startswith("utf-8") else []
 
     @contextmanager
     def open_bytes(self) -> Iterator[BinaryIO]:

@@ -123,7 +123,8 @@ class Loaded:
             return
         tables = read_file(source)
         self.hashes[source.name] = source.sha256
-        self._keep(source.name, tables, [note for note in source.notes if not note.endswith("-separated")])
+        notes = [note for note in source.notes if not note.endswith("-separated")]
+        self._keep(source.name, tables, [*source.encoding_notes(), *notes])
 
     def _keep(self, origin: str, tables: list[Table], notes: Collection[str] = ()) -> None:
         if not tables:
