@@ -42,8 +42,8 @@ def test_a_change_keeps_old_names_and_takes_new_ones(save):
     changed, summary = change_graph(
         graph, [save("Q0\tP0\tQ1\n")], [], ReadOptions(names=save("Q0\tZero\nQ2\tDue\n", "n"))
     )
-    assert changed.nodes["name"].to_pylist() == ["One", "Due", None, "Zero"]
-    assert changed.aliases.to_pylist() == [{"node": 0, "alias": "Uno"}, {"node": 1, "alias": "Two"}]
+    assert changed.nodes["name"].to_pylist() == ["One", "Two", None, "Zero"]
+    assert changed.aliases.to_pylist() == [{"node": 0, "alias": "Uno"}, {"node": 1, "alias": "Due"}]
     assert changed.relations["name"].to_pylist() == ["next", None]
     assert "Added 1 fact with 1 new entity and 1 new relation" in summary.describe()
     assert change_graph(changed, [save("Q0\tP0\tQ3\n")])[0].nodes == changed.nodes
