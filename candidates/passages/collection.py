@@ -25,6 +25,7 @@ class Collection:
         if part.info["version"] != VERSION:
             raise KgqaError("The documents were indexed by another version of kgqa. Run `kgqa build-candidates`.")
         self.part = part
+        self.has_files = bool(part.info["paths"])  # Otherwise it holds only a graph's texts.
         self.ids = part.array("ids")
         self.documents = part.array("documents")  # For each row, the id of its document's first passage.
         self._codes, self._signs = part.array("codes"), part.array("signs")  # A row for each sentence.

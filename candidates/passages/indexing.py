@@ -1,5 +1,6 @@
 """Bringing a knowledge base's passages up to date with its files and its graph."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -51,17 +52,23 @@ def index_documents(
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> DocumentSummary:
-    """Index `paths`, those of earlier runs except the ones to `forget`, and the graph's texts."""
+    """Index `paths`, those of earlier runs except the ones to `forget`, and the graph's texts.
+
+    `encoding` is remembered for `paths`, or for every path if none is given.
+    """
     if not (kb / store.MANIFEST).is_file():
         _roots([], paths, forget)  # A mistyped path must not leave a new folder behind.
     with store.write(kb) as transaction:
         stored = transaction.read(PART) if PART in transaction.entries else None
         roots = _roots(stored.info["paths"] if stored else [], paths, forget)
-        encoding = encoding or (stored.info["encoding"] if stored else None)
-        settings = {"version": VERSION, "model": encoder.key, "encoding": encoding}
+        encodings = stored.info.get("encodings", {}) if stored else {}
+        if encoding:
+            encodings = encodings | dict.fromkeys(_absolute(paths) or roots, encoding)
+        encodings = {root: encodings[root] for root in roots if root in encodings}
+        settings = {"version": VERSION, "model": encoder.key}
         earlier = Collection(stored) if stored and settings.items() <= stored.info.items() else None
         known = _sources(earlier.part) if earlier else {}
-        changes = _read_changes(roots, graph, known, encoding, progress)
+        changes = _read_changes(roots, graph, known, encodings, progress)
         problems = [Problem(*item) for item in sorted(changes.problems.items())]
         sources = changes.staying + changes.fresh
         if not stored and not changes.passages:
@@ -71,10 +78,11 @@ def index_documents(
         staying = {source.path for source in changes.staying}
         kept = np.repeat(np.array([path in staying for path in known], bool), [s.passages for s in known.values()] or 0)
         codes, missing = _known_codes(earlier, changes.passages)
-        if not earlier or sources != list(known.values()) or roots != earlier.part.info["paths"]:
+        info = settings | {"paths": roots, "encodings": encodings}
+        if not earlier or sources != list(known.values()) or not info.items() <= earlier.part.info.items():
             codes |= encode_passages(missing, encoder, kb, progress)
             part = transaction.new_part(PART)
-            part.info.update(settings, paths=roots)
+            part.info.update(info)
             write_collection(part, earlier, kept, changes.passages, codes)
             columns = {name: [getattr(source, name) for source in sources] for name in _Source.__dataclass_fields__}
             part.put_table("sources", pa.table(columns))
@@ -95,8 +103,16 @@ def index_documents(
     )
 
 
+def _absolute(paths: Sequence[Path]) -> list[str]:
+    return [str(path.expanduser().resolve()) for path in paths]
+
+
+def _is_within(path: str, root: str) -> bool:
+    return path == root or path.startswith(root.rstrip(os.sep) + os.sep)
+
+
 def _roots(remembered: list[str], paths: Sequence[Path], forget: Sequence[Path]) -> list[str]:
-    given, unwanted = ([str(path.expanduser().resolve()) for path in group] for group in (paths, forget))
+    given, unwanted = _absolute(paths), _absolute(forget)
     for path in given:
         if path not in remembered and not Path(path).exists():
             raise KgqaError(f"There is no file or folder {path}.")
@@ -112,19 +128,31 @@ def _sources(part: Part) -> dict[str, _Source]:
 
 
 def _read_changes(
-    roots: list[str], graph: Graph | None, known: dict[str, _Source], encoding: str | None, progress: Progress
+    roots: list[str], graph: Graph | None, known: dict[str, _Source], encodings: dict[str, str], progress: Progress
 ) -> _Changes:
     """A file that gave nothing is not remembered, so it is tried again, and named again, at every run."""
     found = find_files(map(Path, roots))
     texts: dict[str, list[GraphText]] = defaultdict(list)
     for text in graph_texts(graph) if graph else ():
         texts[text.path].append(text)
-    stamps = found.stamps | {path: xxhash.xxh3_64_hexdigest(repr(group).encode()) for path, group in texts.items()}
+    # Where one path lies within another, the inner one's encoding holds.
+    encoding_of = {
+        path: encodings[root] for root in sorted(encodings) for path in found.stamps if _is_within(path, root)
+    }
+    stamps = {path: f"{stamp} {encoding_of.get(path)}" for path, stamp in found.stamps.items()}
+    stamps |= {path: xxhash.xxh3_64_hexdigest(repr(group).encode()) for path, group in texts.items()}
+    for root in roots:
+        if not Path(root).parent.exists():  # As when a drive is unplugged, or the knowledge base is on another machine.
+            found.problems[root] = "it is out of reach, so what was indexed of it is kept. --forget drops it"
+            stamps |= {path: source.stamp for path, source in known.items() if _is_within(path, root)}
     changes = _Changes([source for source in known.values() if stamps.get(source.path) == source.stamp])
     waiting = [path for path, stamp in stamps.items() if path not in known or known[path].stamp != stamp]
     for done, path in enumerate(waiting):
         progress("Reading documents", done, len(waiting))
-        passages, problem = (graph_passages(texts[path]), None) if path in texts else read_file(path, encoding)
+        if path in texts:
+            passages, problem = graph_passages(texts[path]), None
+        else:
+            passages, problem = read_file(path, encoding_of.get(path))
         if passages:
             changes.fresh.append(_Source(path, stamps[path], len(passages), problem))
             changes.passages += passages

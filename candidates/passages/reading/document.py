@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+MAX_FILE = 500_000_000  # Bytes, and characters once it is decompressed.
+
 
 class Unreadable(Exception):
     """Says why a file gives no text, as in "it is encrypted"."""

@@ -8,11 +8,10 @@ from importlib import import_module
 from pathlib import Path
 
 from candidates.passages.passage import Passage
-from candidates.passages.reading.document import Unreadable
+from candidates.passages.reading.document import MAX_FILE, Unreadable
 from candidates.passages.reading.splitting import split
 from kg_embed.storage.store import MANIFEST, is_store
 
-MAX_FILE = 500_000_000  # Bytes.
 # Each extension's module here, and the function in it. A module is imported when a file needs it.
 _READERS = {
     **dict.fromkeys(("txt", "text", "rst"), ("plain", "read_text")),

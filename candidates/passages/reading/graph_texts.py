@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.graph.words import RelationWords, last_words
 
 LONG_LITERAL = 15  # Words.
-FEW_TEXTS = 5_000  # So many take about a minute to index.
+FEW_TEXTS, FEW_CHARACTERS = 5_000, 2_000_000  # Up to so many entities and characters are indexed unasked.
 
 
 class GraphText(NamedTuple):
@@ -31,10 +32,9 @@ def graph_texts(graph: Graph) -> Iterator[GraphText]:
 def has_few_texts(graph: Graph) -> bool:
     """Whether it has texts, and few enough to index without being asked."""
     owners = _owners(graph)
-    if len(owners) > FEW_TEXTS:
-        logging.getLogger("kgqa").info(
-            "%s entities have long texts. Add --documents to index them.", f"{len(owners):,}"
-        )
+    lengths = (len(text.text) for node in owners for text in texts_of(graph, node))
+    if len(owners) > FEW_TEXTS or any(total > FEW_CHARACTERS for total in accumulate(lengths)):
+        logging.getLogger("kgqa").info("The graph has many long texts. Add --documents to index them.")
         return False
     return any(graph_passages(texts_of(graph, node)) for node in owners)
 

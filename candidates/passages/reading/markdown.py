@@ -15,6 +15,8 @@ _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w-]+:.*\n)(?:.*\n)*?)(?:---|\.\.\.)[ \t]*\n")
 _TITLE_FIELD = re.compile(r"""^title:\s*["']?(.*?)["']?\s*$""", re.MULTILINE)
 _LINE_MARKS = re.compile(r"^(?:[ \t]*(?:>|[-*+](?=\s)|\d{1,9}[.)](?=\s)))+", re.MULTILINE)
+_CODE_FENCE = re.compile(r"^[ \t>]*(```|~~~).*", re.MULTILINE)
+_COMMENT = re.compile(r"(?<!`)<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HTML_MARKUP = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL)
 
 
@@ -39,11 +41,12 @@ def read_markdown(path: Path, encoding: str | None) -> Iterator[Document]:
         if node.type == "heading":
             document.add_heading(int(node.tag[1]), plain(node.children[0].content))
         elif node.type == "paragraph":
-            document.blocks.append(Block(start, _blanked(_LINE_MARKS, lines), document.headings, plain=plain))
+            visible = _blanked(_COMMENT, _blanked(_LINE_MARKS, lines))  # A comment may span several sentences.
+            document.blocks.append(Block(start, visible, document.headings, plain=plain))
         elif node.type == "html_block":
             document.blocks.append(Block(start, _blanked(_HTML_MARKUP, lines), document.headings, plain=plain))
         elif node.type in ("fence", "code_block"):
-            code = _blanked(re.compile(r"^[ \t>]*(```|~~~).*", re.MULTILINE), lines)
+            code = _blanked(_CODE_FENCE, lines)
             document.blocks.append(Block(start, code, document.headings, whole=True))
         elif node.type == "tr":
             cells = [plain(cell.children[0].content) for cell in node.children]

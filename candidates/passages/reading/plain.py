@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from candidates.passages.reading.document import Block, Document, Unreadable
+from candidates.passages.reading.document import MAX_FILE, Block, Document, Unreadable
 from kg_embed.errors import KgqaError
 from kg_embed.reading.source import Source
 
@@ -14,9 +14,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def decoded(path: Path, encoding: str | None) -> str:
-    source = Source(path, encoding)
+    source, text = Source(path, encoding), ""
     try:
-        text = source.text(verbatim=True)
+        for _, block in source.blocks(verbatim=True):
+            text += block
+            if len(text) > MAX_FILE:
+                raise Unreadable(f"it expands past the limit of {MAX_FILE:,} characters")
     except KgqaError as error:
         raise Unreadable(str(error).removeprefix(source.name).lstrip(":, ").rstrip(".")) from error
     if "\0" in text:

@@ -129,8 +129,9 @@ def build_candidates(
     asked = api.gather_questions(None, questions, None, encoding) if questions else []
     summary = None
     if documents or forget or (not example and api.has_documents(open_kb(kb, example, ranker))):
+        of_documents = encoding if paths or not questions else None  # Otherwise it is that of the questions.
         with terminal.progress() as progress:
-            summary = api.index_documents(paths or [], folder(kb), forget or [], encoding, ranker, progress)
+            summary = api.index_documents(paths or [], folder(kb), forget or [], of_documents, ranker, progress)
     opened = open_kb(kb, example, ranker)
     opened.merge_updates()
     opened.prepare(sentences=False, documents=False)

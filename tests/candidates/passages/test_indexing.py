@@ -87,6 +87,27 @@ def test_paths_are_remembered_until_forgotten(folder, tmp_path):
     assert folder.index(other).passages == 1
 
 
+def test_documents_that_are_out_of_reach_are_kept_and_named(folder, tmp_path):
+    (share := tmp_path / "drive" / "share").mkdir(parents=True)
+    (share / "b.txt").write_text("Bananas are long.")
+    folder.index(share)
+    share.parent.rename(tmp_path / "unplugged")
+    summary = folder.index()
+    assert (summary.removed, [problem.path for problem in summary.problems]) == (0, [str(share)])
+    assert found(folder.open(), "bananas") == ["b"]
+    assert folder.index(forget=[share]).removed == 1
+
+
+def test_an_encoding_holds_only_for_the_paths_that_it_came_with(folder, tmp_path):
+    (folder.docs / "a.txt").write_bytes("The café is run by Renée Müller.".encode())
+    (old := tmp_path / "old.txt").write_bytes("Été.".encode("mac-roman"))
+    folder.index()
+    folder.index(old, encoding="cp1252")
+    assert folder.index(old, encoding="mac-roman").changed == 1
+    assert folder.index().unchanged == 2
+    assert folder.open().table["sentences"].to_pylist() == [["The café is run by Renée Müller."], ["Été."]]
+
+
 def test_many_changes_give_what_indexing_afresh_gives(folder, tmp_path):
     rng, words = random.Random(0), ["apple", "birch", "cedar", "daisy", "elder"]
     folder.write(**{f"note{at}": " ".join(rng.sample(words, 2)) for at in range(30)})

@@ -125,6 +125,27 @@ def test_word_keeps_headings_tables_and_tracked_insertions(read, tmp_path):
     assert passage.sentences == ["You get 27 days.", "Grade: A; Days: 30; Pay: full"]
 
 
+def test_word_keeps_content_controls_and_nested_tables(read, tmp_path):
+    file = docx.Document()
+    paragraph = file.add_paragraph("In a control.")._p
+    paragraph.addprevious(control := docx.oxml.OxmlElement("w:sdt"))
+    control.append(content := docx.oxml.OxmlElement("w:sdtContent"))
+    content.append(paragraph)
+    file.add_table(1, 1).cell(0, 0).add_table(1, 1).cell(0, 0).text = "Nested."
+    file.save(tmp_path / "form.docx")
+    assert sentences(read("form.docx")[0]) == ["In a control.", "Nested."]
+
+
+def test_a_comment_within_a_paragraph_of_markdown_is_left_out(read):
+    passages, _ = read("a.md", "We open at nine. <!-- Private:\nThe code is 4471.\nHush. --> Type `<!--` or `-->`.\n")
+    assert sentences(passages) == ["We open at nine.", "Type <!-- or -->."]
+
+
+def test_the_limit_on_size_holds_for_compressed_text(read, monkeypatch):
+    monkeypatch.setattr("candidates.passages.reading.plain.MAX_FILE", 1000)
+    assert "limit" in read("a.txt.gz", gzip.compress(b"Some words. " * 100))[1]
+
+
 def test_a_bad_line_of_json_does_not_cost_the_others(read):
     lines = [json.dumps({"title": "A", "text": "One. Two."}), "{broken", "", json.dumps({"Text": "Three."}), "[1]"]
     passages, problem = read("notes.jsonl.gz", gzip.compress("\n".join(lines).encode()))
