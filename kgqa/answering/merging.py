@@ -2,41 +2,32 @@
 
 from dataclasses import replace
 
-from kg_embed.graph.words import fold
-from kgqa.results import Answer, Result
+from kgqa.results import Result
 
-_LIKELY = 0.5
+
+def is_understood(graph: Result) -> bool:
+    """Whether the graph came to a verdict, or at least has rows for a reading that uses all of the question."""
+    return graph.status != "unsure" or (graph.rows is not None and not graph.unused)
 
 
 def merge(graph: Result, documents: Result, top: int | None = None) -> Result:
-    """The surer of the two gives the status, the rows and the selected answers. The other's follow, by score."""
-    if graph.status == "answered" and documents.answers and _confirms(documents.answers[0], graph):
-        least = documents.answers[0].score
-        graph = replace(graph, answers=[replace(a, score=max(a.score, least * a.selected)) for a in graph.answers])
-    leading, other = (graph, documents) if _standing(graph) >= _standing(documents) else (documents, graph)
-    answers = [*leading.answers, *(replace(answer, selected=False) for answer in other.answers)]
-    answers.sort(key=lambda answer: (not answer.selected, 0 if answer.selected else -answer.score))
+    """One side gives the status, the rows and the first answers. The other answers follow, by score."""
+    leading, other = (documents, graph) if _documents_lead(graph, documents) else (graph, documents)
+    first = max(1, sum(answer.selected for answer in leading.answers))
+    rest = [*leading.answers[first:], *(replace(answer, selected=False) for answer in other.answers)]
+    answers = [*leading.answers[:first], *sorted(rest, key=lambda answer: -answer.score)]
     reason = leading.reason
     if leading is documents and reason and graph.reason:
         reason = f"{reason} {graph.reason}"
     return replace(leading, reason=reason, answers=answers[:top])
 
 
-def _standing(result: Result) -> tuple[bool, float]:
-    """That the graph understood the question and holds nothing is worth more than an unlikely sentence."""
-    score = _LIKELY if result.status == "no_answer" else result.answers[0].score if result.answers else 0.0
-    return result.status == "answered", score
+def _documents_lead(graph: Result, documents: Result) -> bool:
+    """The graph's answer is exact and whole, so it leads even where a sentence scores higher."""
+    if "answered" in (graph.status, documents.status):
+        return graph.status != "answered"
+    return not is_understood(graph) and _best_score(documents) > _best_score(graph)
 
 
-def _confirms(sentence: Answer, graph: Result) -> bool:
-    """Whether the sentence gives the graph's answer, which is then at least as likely.
-
-    If the graph left a part of the question unused, its answer may be only a step towards the sentence's.
-    """
-
-    def has(text: str, name: str) -> bool:
-        return f" {' '.join(fold(name))} " in f" {' '.join(fold(text))} "
-
-    names = [answer.text for answer in graph.answers if answer.selected]
-    text = f"{sentence.source.title if sentence.source else ''} {sentence.text}"
-    return not sentence.chain and not graph.unused and any(has(text, name) for name in names)
+def _best_score(result: Result) -> float:
+    return result.answers[0].score if result.answers else 0.0

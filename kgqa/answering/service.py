@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from kg_embed.errors import KgqaError
 from kgqa.answering import limits
-from kgqa.answering.merging import merge
+from kgqa.answering.merging import is_understood, merge
 from kgqa.ranker.parallel import in_parallel
 from kgqa.ranker.stored import StoredRanker
 from kgqa.results import AnswerFrom, Result
@@ -148,7 +148,8 @@ class Service:
             self.prepare(
                 facts=with_facts or (graph and any(question.answers is None for question in batch)),
                 sentences=any(question.answers is not None for question in batch),
-                documents=documents and any(question.answers is None for question in batch),
+                # A lone question races no other thread, and loads the documents' models only if it comes to need them.
+                documents=documents and len(batch) > 1 and any(question.answers is None for question in batch),
             )
             yield from in_parallel(one, batch)
 
@@ -157,7 +158,12 @@ class Service:
         if not with_graph:
             return self.document_answerer.answer(question.text, top, explain)
         facts = self._from_graph(question, top, explain)
-        return merge(facts, self.document_answerer.answer(question.text, top, explain, facts.answers), top)
+        # With no files there are only the graph's own texts, which count only where its facts are at a loss.
+        has_files = self.collection is not None and self.collection.has_files
+        if not has_files and is_understood(facts):
+            return facts
+        sentences = self.document_answerer.answer(question.text, top, explain, facts.answers)
+        return merge(facts, sentences, top) if has_files or sentences.status == "answered" else facts
 
     def _from_graph(self, question: "Question", top: int | None, explain: bool) -> Result:
         limits.check(question.text, top=top)

@@ -26,8 +26,8 @@ def with_every_row(result: Result, opened: KnowledgeBase | Ranker) -> Result:
 
 def write_result(result: Result, output: Output) -> None:
     """One result as its own table. A guess is written as `write_results` does, so that its status goes with it."""
-    has_sentences = any(answer.kind == "sentence" for answer in result.answers)
-    if result.columns and result.rows is not None and result.status != "unsure" and not has_sentences:
+    ranks_sentences = any(answer.kind == "sentence" and not answer.source for answer in result.answers)
+    if result.columns and result.rows is not None and result.status != "unsure" and not ranks_sentences:
         write_table(output, result.columns, result.rows)
     else:
         write_results([result], output)

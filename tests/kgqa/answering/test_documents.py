@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
-from kgqa import EmbedSettings, KgqaError, KnowledgeBase, ReadOptions
+from kgqa import EmbedSettings, KgqaError, KnowledgeBase, ReadOptions, Result
+from kgqa.api import has_documents
+from kgqa.interfaces import output
 from kgqa.interfaces.web.server import Access, create_app
 
 FILES = {
@@ -80,11 +82,13 @@ def test_a_missing_side_is_named(kb, example):
         example.ask("Who?", source="documents")
 
 
-def test_facts_and_sentences_come_in_one_list(own_kb, docs):
+def test_facts_and_sentences_come_in_one_list(own_kb, docs, tmp_path):
     own_kb.index_documents(docs)
     result = own_kb.ask("Who directed Jaws?")
     assert result.answers[0].text == "Steven Spielberg"
     assert {answer.kind for answer in result.answers} == {"fact", "sentence"}
+    output.write_result(result, output.table_file(tmp_path / "out.csv", overwrite=False))
+    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ['"Steven Spielberg"']
     assert "Bruce" in own_kb.ask("What was the mechanical shark of Jaws nicknamed?").answers[0].text
     for source, kind in (("graph", "fact"), ("documents", "sentence")):
         assert {answer.kind for answer in own_kb.ask("Who directed Jaws?", source=source).answers} == {kind}
@@ -97,9 +101,8 @@ def test_an_alias_finds_a_passage(with_graph):
 
 def test_the_graphs_answer_leads_to_a_passage(with_graph):
     fact = with_graph.ask("Who directed Paper Night?", source="graph").answers[0]
-    best = with_graph.document_answerer.answer("Where did the director of Paper Night grow up?", facts=[fact]).answers[
-        0
-    ]
+    question = "Where did the director of Paper Night grow up?"
+    best = with_graph.document_answerer.answer(question, facts=[fact]).answers[0]
     assert (best.text, best.evidence, best.chain[0].source) == ("He grew up in Basel.", fact.evidence, None)
 
 
@@ -111,9 +114,33 @@ def test_a_description_is_a_document_until_the_graph_loses_it(with_graph):
     assert not any("rain" in answer.text for answer in with_graph.ask(question, source="documents").answers)
 
 
+def test_a_graphs_own_texts_count_only_where_its_facts_are_at_a_loss(own_kb, tmp_path, monkeypatch):
+    text = "Jaws was directed by Steven Spielberg. Its mechanical shark was nicknamed Bruce by the crew of the film."
+    (tmp_path / "more.ttl").write_text(f'<http://a.org/shark_notes> <http://a.org/remark> "{text}" .')
+    own_kb.update(tmp_path / "more.ttl")
+    assert has_documents(own_kb)
+    monkeypatch.setattr("candidates.passages.reading.graph_texts.FEW_CHARACTERS", len(text) - 1)
+    assert not has_documents(own_kb)
+    own_kb.index_documents()
+    question = "Who directed Jaws?"
+    assert own_kb.ask(question) == own_kb.ask(question, source="graph")
+    assert "document_answerer" not in vars(own_kb)
+
+    def with_verdict(status, question):
+        monkeypatch.setattr(own_kb.answerer, "answer", lambda *_: Result(question, status))
+        return own_kb.ask(question)
+
+    shark = "What was the mechanical shark nicknamed?"
+    assert "Bruce" in with_verdict("unsure", shark).answers[0].text
+    for status, question in (("no_answer", shark), ("no_entity", shark), ("unsure", "What is the capital of Peru?")):
+        assert with_verdict(status, question) == Result(question, status)
+
+
 def test_the_command_line(kgqa, docs):
     assert json.loads(kgqa(f"build-candidates --documents {docs} --json").out)["added"] == len(FILES)
     assert f"{len(FILES)} unchanged" in kgqa("build-candidates").out
+    Path("asked.txt").write_text("Who?", "utf-16")
+    kgqa("build-candidates --questions asked.txt --encoding utf-16 --out found.jsonl", status=2)  # There is no graph.
     printed = kgqa("rank --from documents --question 'Where did the director of Silent Harbour grow up?'").out
     assert "Through “Greta Olsen”" in printed and "» She grew up in Aarhus. «" in printed
     result = json.loads(kgqa("rank --question 'Where was Silent Harbour shot?' --json").out)
