@@ -12,6 +12,7 @@ The first three build KB if it is not there. `update` adds facts to KB, so give 
 import argparse
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
@@ -27,6 +28,7 @@ from candidates.query import tree
 from candidates.query.run import run
 from kg_embed.graph.arrays import ranges
 from kg_embed.graph.splicing import are_stored
+from kg_embed.graph.steps import forward, is_backward, relation_of
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.reading import ReadOptions, read_graph
 from kgqa import api
@@ -35,9 +37,10 @@ from kgqa.answering.predicted import predicted_answers
 
 @contextmanager
 def timed(what):
-    wall, cpu = time.monotonic(), time.process_time()
+    """The CPU time includes that of the commands that were run."""
+    wall, cpu = time.monotonic(), sum(os.times()[:4])
     yield
-    print(f"{what}: {time.monotonic() - wall:.1f} s, and {time.process_time() - cpu:.1f} s of CPU", flush=True)
+    print(f"{what}: {time.monotonic() - wall:.1f} s, and {sum(os.times()[:4]) - cpu:.1f} s of CPU", flush=True)
 
 
 def built(source, folder, **settings):
@@ -82,7 +85,6 @@ def mistakes(args):
     print(f"Of {len(wrong):,} mistakes, {sum(listed) / len(wrong):.3f} are among the least likely 2% of the facts.")
     print(f"Of the first 100, {sum(listed[:100])} are mistakes.")
     print(f"With --top 100: {sum(found.fact in wrong for found in kb.predict(top=100, unlikely=True).results)}.")
-    return kb, wrong
 
 
 def questions(args):
@@ -129,7 +131,8 @@ def _query_for(typed, topic, hops, gold):
                 sources, targets = typed.pairs(step)
                 low, high = sources.searchsorted(nodes), sources.searchsorted(nodes, "right")
                 if len(ends := np.setdiff1d(targets[ranges(low, high)], start)):
-                    longer.append((tree.Follow(query, graph.relations["id"][step // 2].as_py(), bool(step % 2)), ends))
+                    relation = graph.relations["id"][relation_of(step)].as_py()
+                    longer.append((tree.Follow(query, relation, bool(is_backward(step))), ends))
         chains = longer
     wanted = np.array([node for name in gold if (node := graph.find(name)) is not None])
     overlaps = [len(np.intersect1d(nodes, wanted)) / len(np.union1d(nodes, wanted)) for _, nodes in chains]
@@ -144,8 +147,8 @@ def speed(args):
     for state in ("first", "warm"):
         times = []
         for id, step in asked:
-            started, relation = time.thread_time(), graph.relations["id"][step // 2].as_py()
-            kb.predict(None, relation, id) if step % 2 else kb.predict(id, relation)
+            started, relation = time.thread_time(), graph.relations["id"][relation_of(step)].as_py()
+            kb.predict(None, relation, id) if is_backward(step) else kb.predict(id, relation)
             times.append(1000 * (time.thread_time() - started))
         print(
             f"one prediction, {state}: median {np.median(times):.1f} ms of CPU, 95% {np.percentile(times, 95):.1f} ms"
@@ -155,7 +158,7 @@ def speed(args):
     with timed("the least likely facts"):
         kb.predict(unlikely=True)
     with timed("the command"):
-        command("predict", "--kb", args.kb, "--tail" if step % 2 else "--head", id, "--relation", relation)
+        command("predict", "--kb", args.kb, "--tail" if is_backward(step) else "--head", id, "--relation", relation)
 
 
 def update(args):
@@ -163,7 +166,7 @@ def update(args):
     command("build-candidates", "--kb", args.kb)
     index, rng = api.KnowledgeBase(args.kb).index, np.random.default_rng()
     graph, relation = index.graph, int(index.typed.by_step.fact_counts[::2].argmax())
-    tails = [graph.id(node) for node in rng.choice(index.typed.pairs(2 * relation)[1], 1000)]
+    tails = [graph.id(node) for node in rng.choice(index.typed.pairs(forward(relation))[1], 1000)]
     names = ["Zo" + "".join(rng.choice(list("bdfgklmnprstaeiou"), 9)) for _ in tails]
     with tempfile.TemporaryDirectory() as folder:
         id = graph.relations["id"][relation].as_py()

@@ -35,7 +35,8 @@ class Revision:
 
     def pairs(self, part: RevisedPart) -> bool:
         count = 2 * len(self.after.relations)
-        revise_lists(part, "starts", ("sources", "targets"), *(e[:, [1, 0, 2]] for e in self.change.edges), count)
+        removed, added = (edges[:, [1, 0, 2]] for edges in self.change.edges)  # Rows of step, source and target.
+        revise_lists(part, "starts", ("sources", "targets"), removed, added, count)
         revise_lists(part, "distinct_starts", ("distinct",), *self._steps_lost_and_gained, count)
         part.put_array("examples", examples_of(Lists(part.array("distinct_starts"), part.array("distinct"))))
         return True

@@ -80,9 +80,10 @@ def _judge(predictor: Predictor, head: int, step: int, tail: int) -> Prediction:
 
 
 def _objection(predictor: Predictor, head: int, step: int, tail: int) -> str | None:
-    removals = predictor.vectors.removals
-    if removals and tail in removals.targets(head, step):
+    if tail in predictor.removed(head, step):
         return "This fact was removed from the graph."
+    if predictor.typed.schema.role(relation_of(step)) == "name":
+        return "A name is never predicted."
     if head == tail:
         return "A fact that joins a node to itself is never predicted."
     for node, along in ((head, step), (tail, opposite(step))):

@@ -34,9 +34,8 @@ def fit_predictor(typed: TypedGraph, vectors: Vectors, part: Writable) -> None:
         rounds = [_examples(Shortlister(typed, Space(vectors), patterns), valid)]
     else:
         rounds = []
-        for held_out in _draw(
-            typed, _MOST_ROUNDS if vectors.model == "TransE" else 1
-        ):  # The other models train slowly.
+        most_rounds = _MOST_ROUNDS if vectors.model == "TransE" else 1  # The other models train slowly.
+        for held_out in _draw(typed, most_rounds):
             reduced = TypedGraph.of(rehearsal.without(graph, held_out))
             counted = mine_patterns(reduced)
             space = rehearsal.relearn(reduced.graph, vectors, held_out)

@@ -67,6 +67,12 @@ class Predictor:
         found = [self.graph.follow(anchor, other) for other in self.typed.equivalents(step)]
         return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
 
+    def removed(self, anchor: int, step: int) -> np.ndarray:
+        """The answers that `update` took away, with those that they implied."""
+        if not (removals := self.vectors.removals):
+            return np.empty(0, np.int32)
+        return np.concatenate([removals.targets(anchor, other) for other in self.typed.equivalents(step)])
+
     def obstacle(self, anchor: int, step: int) -> str | None:
         """Why the step can lead from the anchor to nothing more, in words that follow the anchor's name."""
         is_single, kinds = self._limits_of(step)
@@ -110,8 +116,8 @@ class Predictor:
         allowed = np.where(is_target, not is_single, self.typed.schema.have_kind(nodes, kinds))
         if len(self.typed.equivalents(step)) > 1:
             allowed &= ~np.isin(nodes, stored)
-        if self.vectors.removals and len(self.vectors.removals.facts):
-            allowed &= ~np.isin(nodes, self.vectors.removals.targets(anchor, step))
+        if len(removed := self.removed(anchor, step)):
+            allowed &= ~np.isin(nodes, removed)
         return allowed | ((nodes == asked) & (asked in stored))
 
     def _limits_of(self, step: int) -> tuple[bool, np.ndarray]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kg_embed.graph.steps import opposite
 from kg_embed.prediction.walks import MAX_LENGTH, Edges, Trail, first_at_least, leads_to, span, stride, walk
 from kg_embed.simd import kernel
 
@@ -105,7 +106,7 @@ def _like_anchor(edges: Edges, anchor: int, step: int, hidden: int, tally: Tally
         via, middle = np.int64(edges.steps[fact]), np.int64(edges.targets[fact])
         if via == step and middle == hidden:
             continue
-        low, high = span(edges, middle, via ^ 1)
+        low, high = span(edges, middle, opposite(via))
         cases = touched = 0
         for edge in range(low, high, stride(low, high, _PEERS)):
             peer = np.int64(edges.targets[edge])
@@ -133,9 +134,9 @@ def _like_answers(edges: Edges, anchor: int, step: int, hidden: int, tally: Tall
         first, last = edges.offsets[answer], edges.offsets[answer + 1]
         for fact in range(first, last, stride(first, last, _FACTS // 2)):
             via, middle = np.int64(edges.steps[fact]), np.int64(edges.targets[fact])
-            if answer == hidden or (via == step ^ 1 and middle == anchor):
+            if answer == hidden or (via == opposite(step) and middle == anchor):
                 continue
-            low, high = span(edges, middle, via ^ 1)
+            low, high = span(edges, middle, opposite(via))
             cases = hits = 0
             every = stride(low, high, _PEERS)
             for edge in range(low + known % every, high, every):
@@ -183,7 +184,7 @@ def describe_nodes(
     first, last = edges.offsets[anchor], edges.offsets[anchor + 1]
     for at in range(len(nodes)):
         node = np.int64(nodes[at])
-        low, high = span(edges, node, step ^ 1)
+        low, high = span(edges, node, opposite(step))
         own = leads_to(edges, low, high, anchor)
         found[at, 0], found[at, 1] = edges.offsets[node + 1] - edges.offsets[node] - own, high - low - own
         size = 0
@@ -202,7 +203,7 @@ def describe_nodes(
             low = high
         low, total, count = edges.offsets[node], 0.0, 0
         while low < edges.offsets[node + 1] and count < _FACTS:
-            if edges.steps[low] != step ^ 1:
+            if edges.steps[low] != opposite(step):
                 found[at, 4] = max(found[at, 4], expectations[edges.steps[low]])
                 total, count = total + expectations[edges.steps[low]], count + 1
             low = _end_of_step(edges, low, edges.offsets[node + 1])

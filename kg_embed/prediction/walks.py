@@ -7,13 +7,17 @@ room for, an evenly spread sample of them is kept, which bounds the cost on hubs
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from kg_embed.graph import Graph
+from kg_embed.graph.steps import opposite
 from kg_embed.simd import kernel
 
 NO_STEP = -1
 MAX_LENGTH = 4
 _INNER_WIDTH, _WIDTH = 64, 256  # Chains that are kept on the way, and at a pattern's end.
+
+register_jitable(opposite)  # Kernels may now call it, here and in `support`.
 
 
 class Edges(NamedTuple):
@@ -212,7 +216,8 @@ def connecting_patterns(
             short, other = tail, head
         for edge in range(edges.offsets[short], min(edges.offsets[short + 1], edges.offsets[short] + 4096)):
             if edges.targets[edge] == other and size < full:
-                found[size, 0], found[size, 1] = pair, edges.steps[edge] ^ (short == tail)
+                found[size, 0] = pair
+                found[size, 1] = edges.steps[edge] if short == head else opposite(edges.steps[edge])
                 found[size, 2] = found[size, 3] = found[size, 4] = NO_STEP
                 size += 1
         near_size, far_size = nearby(edges, head, tail, pair, near), nearby(edges, tail, head, pair, far)
@@ -230,8 +235,9 @@ def connecting_patterns(
                         continue
                     found[size, 3] = found[size, 4] = NO_STEP
                     found[size, 0], found[size, 1], found[size, 2] = pair, near[row, 2], near[row, 3]
-                    found[size, length - 1] = far[at, 3] ^ 1 if far_length == 2 else found[size, length - 1]
-                    found[size, length] = far[at, 2] ^ 1
+                    if far_length == 2:  # The tail's chain is walked from its far end.
+                        found[size, length - 1] = opposite(far[at, 3])
+                    found[size, length] = opposite(far[at, 2])
                     size += 1
         for at in range(near_size):
             latest[near[at, 0]] = 0

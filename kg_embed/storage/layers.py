@@ -6,13 +6,13 @@ number to add to each of them, which keeps an array of positions right when rows
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-Rows = np.ndarray | pa.Table
+Rows: TypeAlias = np.ndarray | pa.Table
 _IS_OWN, _START, _LENGTH, _SHIFT = range(4)  # The columns of an array of pieces.
 _COST_OF_A_CALL, _COST_OF_A_ROW = 3000, 10  # Of looking rows up, in rows that could be copied in the same time.
 

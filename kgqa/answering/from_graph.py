@@ -91,7 +91,7 @@ class FactAnswerer:
 
     def _with_predictions(self, result: Result, best: Ranked, top: int | None) -> Result:
         """The rows stay empty, since the graph holds none."""
-        if not (self._predictions and best.reading.is_query):
+        if not (self._predictions and best.reading.is_query and self.index.predicts_quickly):
             return result
         found = predicted_answers(self.index, best.reading.query, top or _RUNNERS_UP_TO)
         answers = [replace(answer, score=answer.score * best.probability) for answer in found]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from kg_embed.prediction.predictor import Predictor
 
 MAX_RELATIONS = 20_000  # Each is encoded twice by the ranker, and kept in memory meanwhile.
+MOST_FITTED_FOR_A_QUESTION = 1000  # Facts. Fitting the predictor to so few takes a few seconds.
 log = logging.getLogger("kgqa")
 
 
@@ -62,6 +63,10 @@ def _ingredients(name: str) -> set[str]:
 def versions_of(name: str) -> str:
     """How the key of a part starts if it was built as this release builds it."""
     return " ".join(f"{part}:{DERIVED[part].version}" for part in sorted(_ingredients(name)) if part in DERIVED)
+
+
+def _full_key(name: str, key: str) -> str:
+    return f"{versions_of(name)} {key}"
 
 
 def sources_of(name: str) -> list[str]:
@@ -106,6 +111,13 @@ class Index:
 
         return Predictor(self.typed, self.vectors, self.derive("predictor", "", build))
 
+    @property
+    def predicts_quickly(self) -> bool:
+        """Whether the predictor is fitted, or so quickly fitted that a question may wait for it."""
+        if "predictor" in vars(self) or self._stored("predictor", "") is not None:
+            return True
+        return self.graph.num_facts <= MOST_FITTED_FOR_A_QUESTION and self.vectors.model == "TransE"
+
     def resolve(self, id_or_name: str) -> list[int]:
         """The nodes that a file of questions means. Of namesakes, those spelled exactly so are preferred."""
         if (node := find_node(self.graph, id_or_name)) is not None:
@@ -120,9 +132,9 @@ class Index:
 
         It is kept in the knowledge base. If that is read-only, busy or has moved on, it lasts only for this process.
         """
-        parts, key, sources = self.snapshot.parts, f"{versions_of(name)} {key}", sources_of(name)
-        if name in parts and parts[name].info["key"] == key:
-            return parts[name]
+        if stored := self._stored(name, key):
+            return stored
+        parts, sources = self.snapshot.parts, sources_of(name)
         if len(self.graph.relations) > MAX_RELATIONS:
             raise KgqaError(
                 f"The graph has {len(self.graph.relations):,} relations, and questions can be asked of at most "
@@ -132,7 +144,7 @@ class Index:
         log.info("Indexing %s.", name)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, store.write(Path(scratch)) as draft:
             new = draft.new_part(name)
-            new.info["key"] = key
+            new.info["key"] = _full_key(name, key)
             build(new)
             part = draft.read(name)
         if not self._saves:
@@ -147,3 +159,7 @@ class Index:
         except KgqaError as error:
             log.info("The index of %s is not saved. %s", name, error)
         return part
+
+    def _stored(self, name: str, key: str) -> Part | None:
+        part = self.snapshot.parts.get(name)
+        return part if part and part.info["key"] == _full_key(name, key) else None

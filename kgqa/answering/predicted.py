@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from candidates.query import tree
+from candidates.query.limits import OverBudget
 from candidates.query.run import run
 from kg_embed.graph.steps import step_along
 from kg_embed.prediction import reasons
@@ -19,7 +20,7 @@ from kgqa.answering.index import Index
 from kgqa.results import Answer
 
 LEAST_PROBABILITY = 0.1
-_ASKED = 4  # How many times likelier a question is to be asked if it has an answer than if it has none.
+_ANSWERABLE_ODDS = 4  # How many times likelier a question is to be asked if it has an answer than if it has none.
 _NEGLIGIBLE = 0.005
 _MOST_TESTED = 100
 _MOST_GAPS, _MOST_GUESSES, _MOST_FOLLOWED = 12, 8, 2000  # At one hop: nodes predicted for, guesses each, nodes walked.
@@ -53,7 +54,11 @@ def predicted_answers(index: Index, query: tree.Query, top: int = 5, least: floa
     """
     if (wanted := _as_set(query)) is None or not _may_have_gaps(wanted):
         return []
-    members = [item for item in _members(index, wanted).items() if item[1].guesses and item[1].probability >= least]
+    try:
+        found = _members(index, wanted)
+    except OverBudget:  # The exact query may have stopped early, at the very hop that guesses get past.
+        return []
+    members = [(node, member) for node, member in found.items() if member.guesses and member.probability >= least]
     members.sort(key=lambda item: -item[1].probability)
     answers = []
     for place, (node, member) in enumerate(members[:top]):
@@ -145,7 +150,8 @@ def _follow(index: Index, sources: Members, step: int) -> Members:
             places = np.flatnonzero(ranking.probabilities[:_MOST_GUESSES] > _NEGLIGIBLE).tolist()
             for place, supports in enumerate(reasons.find_support(predictor, ranking, places)):
                 missing = reasons.chance_that_missing(predictor, source, step, supports)
-                probability = float(ranking.probabilities[place]) * _ASKED * missing / (1 + (_ASKED - 1) * missing)
+                missing_if_asked = _ANSWERABLE_ODDS * missing / (_ANSWERABLE_ODDS * missing + 1 - missing)
+                probability = float(ranking.probabilities[place]) * missing_if_asked
                 edge = source, step, (target := int(ranking.nodes[place]))
                 guess = _Member(probability, (edge,), ((edge, tuple(supports)),))
                 found[target] = sources[source].along(guess).or_else(found.get(target))

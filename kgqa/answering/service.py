@@ -87,7 +87,7 @@ class Service:
             _ = self.sentence_ranker, self.index and (self.index.linker, self.index.knowledge)
 
     def prepare_predictions(self) -> None:
-        """Fit the predictor now, if there is a graph and it has none. Otherwise the first prediction waits for that."""
+        """Fit the predictor now, if the graph has none. Questions wait for that only on a very small graph."""
         _ = self.index and self.index.predictor
 
     def rank(

@@ -15,12 +15,14 @@ class Served:
 
     def __init__(self, ranker: Ranker | KnowledgeBase) -> None:
         self._ranker, self._reopening, self._completing = ranker, threading.Lock(), threading.Lock()
+        self._fitting, self._keeps_predictor = threading.Lock(), False
         self._remembered: WeakKeyDictionary[KnowledgeBase, dict[Callable, Any]] = WeakKeyDictionary()
 
     def prepare(self) -> None:
         """Load and build now whatever a first request would wait for."""
         self._ranker.prepare()
         self._ranker.prepare_predictions()
+        self._keeps_predictor = True
         if isinstance(self._ranker, KnowledgeBase) and self._ranker.index:
             self._ranker.complete("")
 
@@ -29,10 +31,17 @@ class Served:
             try:
                 latest = self._ranker.latest()
                 latest.prepare()
-                self._ranker = latest
+                has_changed, self._ranker = latest is not self._ranker, latest
+                if has_changed and self._keeps_predictor and latest.index and not latest.index.predicts_quickly:
+                    threading.Thread(target=self._fit_predictor, daemon=True).start()
             finally:
                 self._reopening.release()
         return self._ranker
+
+    def _fit_predictor(self) -> None:
+        """Questions get no predictions meanwhile. After several quick updates, only the last state is fitted."""
+        with self._fitting:
+            self._ranker.prepare_predictions()
 
     def kb(self) -> KnowledgeBase:
         if not isinstance(ranker := self.ranker(), KnowledgeBase):

@@ -71,7 +71,7 @@ def test_a_cut_list_says_so(example):
     assert not example.ask("Which countries are in Asia?").cut
 
 
-def test_updates_are_answered_at_once_and_removed_facts_are_only_predicted(own_kb):
+def test_updates_are_answered_at_once_and_removed_facts_are_not(own_kb):
     def table(*fact):
         return pd.DataFrame([fact], columns=["head", "relation", "tail"])
 
@@ -79,7 +79,8 @@ def test_updates_are_answered_at_once_and_removed_facts_are_only_predicted(own_k
     own_kb.update([table("Mongolia", "capital", "Ulaanbaatar")], [table("Titanic", "directed_by", "James Cameron")])
     assert selected(own_kb.ask("What is the capital of Mongolia?")) == {"Ulaanbaatar"}
     result = own_kb.ask("Who directed Titanic?")
-    assert result.status == "unsure" and result.answers[0].predicted
+    assert result.status != "answered" and all(answer.predicted for answer in result.answers)
+    assert "James Cameron" not in [answer.text for answer in result.answers]
     assert selected(stale.ask("Who directed Titanic?")) == {"James Cameron"}
     assert selected(stale.latest().ask("What is the capital of Mongolia?")) == {"Ulaanbaatar"}
 

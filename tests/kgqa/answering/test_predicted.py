@@ -1,10 +1,17 @@
 """Predictions for the hops of a query that the graph lacks."""
 
+import shutil
+import threading
+
 import pytest
 
 from candidates.query import tree
+from candidates.query.limits import OverBudget
+from kgqa.answering import index as indexing
+from kgqa.answering import predicted
 from kgqa.answering.predicted import predicted_answers
 from kgqa.api import EmbedSettings, KnowledgeBase
+from kgqa.interfaces.served import Served
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +64,41 @@ def test_nothing_is_offered_if_it_is_stored_improbable_or_counted(index):
     assert texts(index, tree.Follow(tree.Entity("person 6"), "daughter")) == []
     assert texts(index, tree.Follow(tree.Entity("city 1"), "works for")) == []
     assert texts(index, tree.Count(HOME)) == texts(index, tree.Exists(HOME)) == []
+
+
+def test_a_removed_fact_is_not_predicted_under_its_declared_inverse(tmp_path):
+    prefixes = "@prefix : <x:/> . @prefix owl: <http://www.w3.org/2002/07/owl#> . "
+    facts = " ".join(f":a{n} :owns :b{n}, :b{n + 1} . :b{n + 2} :ownedBy :a{n} ." for n in range(6))
+    (tmp_path / "all.ttl").write_text(f"{prefixes} :owns owl:inverseOf :ownedBy . {facts}")
+    (tmp_path / "gone.ttl").write_text(f"{prefixes} :a3 :owns :b3 .")
+    kb = KnowledgeBase.build(tmp_path / "all.ttl", tmp_path / "kb", settings=EmbedSettings(dim=8, epochs=2, threads=1))
+    kb.update(remove=tmp_path / "gone.ttl")
+    offered = {found.id for found in kb.predict("x:/b3", "x:/ownedBy", top=50).results}
+    assert "x:/a0" in offered and "x:/a3" not in offered
+    (judged,) = kb.predict("x:/b3", "x:/ownedBy", "x:/a3").results
+    assert (judged.probability, judged.reasons[0].text) == (0, "This fact was removed from the graph.")
+
+
+def test_guesses_that_cost_too_much_to_check_are_left_out(index, monkeypatch):
+    def refuse(*arguments):
+        raise OverBudget("Too much.")
+
+    monkeypatch.setattr(predicted, "_that_pass", refuse)
+    assert texts(index, tree.Except(HOME, tree.Entity("city 1"))) == []
+
+
+def test_a_question_waits_for_no_fitting_on_a_larger_graph_and_a_server_fits_after_an_update(
+    index, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(indexing, "MOST_FITTED_FOR_A_QUESTION", 100)
+    (tmp_path / "new.tsv").write_text("person 120\tworks for\tfirm 0\n")
+    kb, question = KnowledgeBase(shutil.copytree(index.snapshot.folder, tmp_path / "kb")), "Where does person 5 live?"
+    (served := Served(KnowledgeBase(kb.folder))).prepare()
+    kb.update(tmp_path / "new.tsv")
+    assert kb.ask(question).status == "no_answer" and "predictor" not in kb.info().parts
+    earlier = set(threading.enumerate())
+    served.kb()
+    (fitter,) = (thread for thread in set(threading.enumerate()) - earlier if "_fit_predictor" in thread.name)
+    fitter.join()
+    for asked in (served.kb(), KnowledgeBase(kb.folder)):
+        assert [(answer.text, answer.predicted) for answer in asked.ask(question).answers] == [("city 5", True)]

@@ -217,3 +217,32 @@ def test_names_alone_add_to_the_names(tmp_path, monkeypatch, least_for_layer):
     graph, typed = kb.index.graph, kb.index.typed
     found = [graph.name(node) for name in ("the Finns", "OM", "red kiln", "plank", "P2") for node in typed.named(name)]
     assert found == ["Oak Mill", "Oak Mill", "Red Kiln", "pine board", "P2"]
+
+
+def test_every_export_of_a_layered_graph_is_that_of_the_merged_one(layered, people, tmp_path):
+    add, remove = random_change(np.random.default_rng(1), people[1], 1)
+    add |= person(np.random.default_rng(0), 200)
+    layered.update(written(tmp_path / "a.nt", add), written(tmp_path / "r.nt", remove))
+
+    def seen(version):
+        assert layered.info().format_version == version
+        files = [tmp_path / f"{version}.{kind}" for kind in ("tsv", "csv", "nt", "parquet", "vec")]
+        for file in files:
+            layered.export(file, vectors="entities" if file.suffix == ".vec" else None)
+        alike = layered.similar(f"{X}p200", 100), layered.similar(f"{X}p1", 100)
+        return [file.read_bytes() for file in files], alike, layered.schema().relations, layered.complete("ada", 50)
+
+    before = seen(2)
+    layered.merge_updates()
+    assert seen(1) == before and b"p200" in before[0][0] and b"p200" in before[0][-1]
+
+
+def test_retraining_a_layered_graph_keeps_its_changes(layered, tmp_path):
+    layered.update(written(tmp_path / "a.nt", person(np.random.default_rng(0), 101)))
+    wanted = answers(layered.index.typed)
+    layered.retrain_vectors(EmbedSettings(dim=4, epochs=1, threads=1))
+    assert answers(layered.index.typed) == wanted
+    layered.update(written(tmp_path / "a.nt", person(np.random.default_rng(0), 102)))
+    layered.merge_updates()
+    assert np.array_equal(layered.index.vectors.entities.any(axis=1), ~layered.index.graph.is_literal())
+    assert {f"{X}p101", f"{X}p102"} <= {match.id for match in layered.similar(f"{X}p1", 100).results}
