@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +16,7 @@ from kg_embed.graph.words import WORD
 
 Features = dict[str, float]
 _REFERS_BACK = re.compile(r"(?:It|Its|They|Their|This|These|He|She|His|Her)\b")
+_QUESTION = re.compile(r"(?:Q: )?(?:Wh\w+|How|Can|Could|May|Must|Should|Will|Do|Does|Did|Is|Are|Am)\b.*\?")
 _SUBJECT_WORDS = 6  # What a sentence is about is taken to stand among so many of its first words.
 _LOOK_BACK = 3  # Sentences.
 
@@ -33,6 +34,12 @@ class Candidate:
     @property
     def text(self) -> str:
         return self.passage.sentences[self.at]
+
+    def reply(self) -> "Candidate":
+        """The sentence to show. A question, as in a list of frequent ones, stands for the statement that follows it."""
+        sentences = self.passage.sentences
+        at = next((at for at in range(self.at, len(sentences)) if not _QUESTION.fullmatch(sentences[at])), self.at)
+        return replace(self, at=at)
 
     def reading(self, asked: Asked) -> str:
         """What the ranker reads: the caption, then the sentence.

@@ -160,7 +160,7 @@ class DocumentAnswerer:
         return hops
 
     def _answer(self, item: Weighed, score: float, selected: bool) -> Answer:
-        candidate, chain = item.candidate, []
+        candidate, chain = item.candidate.reply(), []
         if hop := item.hop:
             chain = [Link(step.text, _source(step) if step.row >= 0 else None, hop.entity) for step in hop.chain()]
         before, after = self.collection.neighbours(candidate.row, candidate.passage, candidate.at)

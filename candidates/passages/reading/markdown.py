@@ -17,6 +17,7 @@ _TITLE_FIELD = re.compile(r"""^title:\s*["']?(.*?)["']?\s*$""", re.MULTILINE)
 _LINE_MARKS = re.compile(r"^(?:[ \t]*(?:>|[-*+](?=\s)|\d{1,9}[.)](?=\s)))+", re.MULTILINE)
 _CODE_FENCE = re.compile(r"^[ \t>]*(```|~~~).*", re.MULTILINE)
 _COMMENT = re.compile(r"(?<!`)<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_CUT_BOLD = re.compile(r"(?<!\S)\*\*(?=\w)|(?<=[.!?])\*\*")  # Its other half is in another sentence.
 _HTML_MARKUP = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL)
 
 
@@ -31,6 +32,9 @@ def read_markdown(path: Path, encoding: str | None) -> Iterator[Document]:
 
     def plain(markup: str) -> str:
         tokens = _PARSER.parseInline(markup, references)[0].children or []
+        for token in tokens:
+            if token.type == "text":
+                token.content = _CUT_BOLD.sub("", token.content)
         return "".join(t.content or " " * t.type.endswith("break") for t in tokens if t.type != "html_inline")
 
     for node in SyntaxTreeNode(_PARSER.parse(text, references)).walk(include_self=False):

@@ -141,6 +141,11 @@ def test_a_comment_within_a_paragraph_of_markdown_is_left_out(read):
     assert sentences(passages) == ["We open at nine.", "Type <!-- or -->."]
 
 
+def test_bold_that_spans_sentences_leaves_no_marks(read):
+    passages, _ = read("a.md", "**Is it far?**\n\n**No. It is near.**\n\nType `**all` or 2**3.\n")
+    assert sentences(passages) == ["Is it far?", "No.", "It is near.", "Type **all or 2**3."]
+
+
 def test_the_limit_on_size_holds_for_compressed_text(read, monkeypatch):
     monkeypatch.setattr("candidates.passages.reading.plain.MAX_FILE", 1000)
     assert "limit" in read("a.txt.gz", gzip.compress(b"Some words. " * 100))[1]

@@ -17,6 +17,7 @@ FILES = {
     "brandt.md": "# Hugo Brandt\n\nHugo Brandt is a Swiss film director. He grew up in Basel. He plays the flute.\n",
     "notes.txt": "Ida Quist joined the firm in 2004. She was promoted to treasurer in 2011.\n\n"
     "Nordic Rope Works was founded in 1887. The canteen serves soup on Fridays.",
+    "faq.txt": "Can I bring a dog to the office?\nOnly guide dogs are let in.\n",
     "jaws.txt": "The mechanical shark of Jaws was nicknamed Bruce by the crew.",
 }
 
@@ -62,6 +63,11 @@ def test_a_sentence_comes_with_its_source_and_neighbours(kb, docs):
 
 def test_a_pronoun_is_read_with_its_antecedent(kb):
     assert kb.ask("When was Ida Quist promoted?").answers[0].text == "She was promoted to treasurer in 2011."
+
+
+def test_a_listed_question_gives_its_reply(kb):
+    best = kb.ask("Can I bring a dog to the office?").answers[0]
+    assert (best.text, best.before) == ("Only guide dogs are let in.", "Can I bring a dog to the office?")
 
 
 def test_a_mention_is_followed_to_the_next_passage(kb):
