@@ -14,10 +14,12 @@ from labelled import spider
 from suites import Case, Suites
 from understanding import is_right
 
+from candidates.linking.spans import Words
 from candidates.query.tree import Query
 from kgqa import KgqaError, KnowledgeBase, Result
 from kgqa.answering.lessons.answerer import TaughtAnswerer
 from kgqa.answering.lessons.stored import Lesson
+from kgqa.answering.readings import Readings
 from kgqa.training import teaching
 
 _ALL_ROWS = 100_000
@@ -41,6 +43,13 @@ def lesson_for(answerer: TaughtAnswerer, case: Case, query: Query | None) -> Les
 def measure(kb: KnowledgeBase, database: bytes, labels: list[dict], seed: int, counts: dict[str, Counter]) -> None:
     """A question is `paired` if one in the taught half has the same SQL."""
     answerer = TaughtAnswerer(kb.require_index(), predictions=False)
+    read, known = answerer.reader.read, {}
+
+    def read_once(words: Words, today: str) -> Readings:
+        """Every question is asked several times, and lessons change none of the parser's readings."""
+        return known.get(words.text) or known.setdefault(words.text, read(words, today))
+
+    answerer.reader.read = read_once
     cases = [Case(label["question"], label["rows"]) for label in labels]
     queries = [found.query if found.verdict == "exact" else None for found in spider.convert_all(database, labels)[1]]
     before = [is_right(case, ask(answerer, case)) for case in cases]
@@ -48,17 +57,20 @@ def measure(kb: KnowledgeBase, database: bytes, labels: list[dict], seed: int, c
     taught, other = order[::2], order[1::2]
     failures, taught_sql = [at for at in taught if not before[at]], {labels[at]["sql"] for at in taught}
     for way, count in counts.items():
-        lessons = []
+        lessons, answerer.reader.read = [], read
         for at in failures:
             started = time.process_time()
             lessons.append(lesson_for(answerer, cases[at], queries[at] if way == "query" else None))
             SECONDS[way].append(time.process_time() - started)
+        answerer.reader.read = read_once
         answerer.learn(list(filter(None, lessons)))
         for at, case in enumerate(cases):
             result = ask(answerer, case)
             group = "taught" if at not in other else "paired" if labels[at]["sql"] in taught_sql else "unpaired"
             is_now_right = is_right(case, result)
             count[group, before[at], is_now_right] += 1
+            if at in failures and queries[at]:
+                count["has a query", is_now_right] += 1
             if group != "taught" and "was taught" in (result.reason or ""):
                 count["carried over", is_now_right] += 1
         answerer.learn([])
@@ -77,9 +89,11 @@ def summary(count: Counter) -> dict[str, str]:
     groups = ("taught", "paired", "unpaired")
     lost, kept = (sum(count[group, True, now] for group in groups) for now in (False, True))
     mended, unmended = count["taught", False, True], count["taught", False, False]
+    with_query = count["has a query", True] + count["has a query", False]
     carried = count["carried over", True] + count["carried over", False]
     return {
         "taught failures that come right": share(mended, mended + unmended),
+        "  of those whose SQL has an exact query": share(count["has a query", True], with_query),
         "errors in the other half": errors("paired", "unpaired"),
         "  with a paraphrase in the first half": errors("paired"),
         "  without one": errors("unpaired"),

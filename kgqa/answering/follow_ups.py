@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from candidates.linking.spans import Span, Words
@@ -10,7 +11,7 @@ from candidates.linking.variations import Variation
 from candidates.proposing.context import MAX_WORDS, Context
 from candidates.proposing.meanings import Meaning, nodes_of
 from candidates.query import tree
-from candidates.query.json_form import from_json
+from candidates.query.json_form import from_json, to_json
 from candidates.query.limits import BadQuery
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import STOP_WORDS, fold, plural, singular
@@ -30,7 +31,9 @@ _TOPIC_WEIGHT = 0.7  # "It" is more often the answer than the thing that was ask
 
 def follow_up(answerer: TaughtAnswerer, question: str, previous: Mapping[str, Any], top: int | None) -> Result | None:
     """None for a question that stands by itself. `previous` has the `query` and the `status` of the last result."""
-    if previous.get("query") is None or not 0 < len(Words(question)) <= MAX_WORDS:
+    keys = Words(question).keys
+    may_follow = _after_opener(keys) or _PRONOUNS.intersection(keys)
+    if previous.get("query") is None or not may_follow or len(keys) > MAX_WORDS:
         return None
     result = _FollowUp(answerer, answerer.spelled_out(question), previous["query"], top).result()
     if result is None:
@@ -43,8 +46,12 @@ class _FollowUp:
     def __init__(self, answerer: TaughtAnswerer, text: str, last_query: Any, top: int | None) -> None:
         self.answerer, self.typed, self.top, self.last_json = answerer, answerer.index.typed, top, last_query
         self.said = mentions_in(answerer.reader, text, date.today().isoformat())
-        self.words, self.last = self.said.words, from_json(last_query, self.typed)
+        self.words = self.said.words
         self.names = [link.span for link in self.said.links if link.is_whole and link.variation <= Variation.NUMBER]
+
+    @cached_property
+    def last(self) -> tree.Query:
+        return from_json(self.last_json, self.typed)
 
     def result(self) -> Result | None:
         if (pronoun := self._pronoun()) is not None:
@@ -76,7 +83,8 @@ class _FollowUp:
         nouns = {singular(fold(kind.name)[-1]) for kind in self.typed.schema.kinds if fold(kind.name)}
         for at in (at for at, key in enumerate(keys) if key in _PRONOUNS):
             is_name = any(span.contains(Span(at, at + 1)) and len(span) > 1 for span in self.names)
-            if is_name or self.words.is_capitalised(at):
+            is_defined = keys[at + 1 : at + 2] in (["who"], ["that"]) and keys[at - 1] not in ("of", "among")
+            if is_name or self.words.is_capitalised(at) or (keys[at] == "those" and is_defined):
                 continue
             earlier = [span.end for span in self.names if span.end <= at and keys[span.first] not in STOP_WORDS]
             earlier += [before + 1 for before in range(at) if singular(keys[before]) in nouns]
@@ -99,6 +107,8 @@ class _FollowUp:
         suffix, many = "'s" * self._is_possessive(at), keys[at] not in _ONE
         stand_ins = self._referents((first - offset, last - offset), suffix, many)
         result = self.answerer.answer_with(self.words.text[offset:], [stand_ins], self.top) if stand_ins else None
+        if keys[at] == "it" and self.names and (result is None or result.status == "unsure"):
+            return None  # It may be the empty "it" of "how long does it take".
         reason = f"No reading fits what “{self.words.typed[at]}” could stand for."
         return result or Result(self.words.text, "unsure", reason, unused=[self.words.typed[at]])
 
@@ -121,12 +131,12 @@ class _FollowUp:
     def _swapped(self, start: int) -> tree.Query | None:
         """The last query about another name or quantity, if the question says no more than that."""
         options = []
-        for slot in _slots(self.last_json, self.said):
+        for slot in _slots(to_json(self.last), self.said):
             for filler in fillers(slot, self.said):
                 rest = self.words.keys[start : filler.span.first] + self.words.keys[filler.span.end :]
                 if _IDLE.issuperset(rest) and not filler.is_ambiguous:
                     options.append(
-                        filled(self.last_json, zip((way for way, _ in slot.places), filler.values, strict=True))
+                        filled(to_json(self.last), zip((way for way, _ in slot.places), filler.values, strict=True))
                     )
         try:
             # With two names that it could replace, there is no telling which is meant.

@@ -61,3 +61,14 @@ def test_its_graph_gives_candidates(kb):
 def test_it_is_queried_without_its_source_files(kb):
     assert kb.query({"follow": "capital", "of": "France"}).rows == [["Paris"]]
     assert sum(relation.count for relation in kb.schema().relations) == 5 and kb.schema().kinds
+
+
+def test_a_ranker_keeps_what_its_labels_taught_it(tmp_path, monkeypatch):
+    """Release 0.2.0 trained it on 34 questions about other countries, in which "label" and "reverse" were jargon."""
+    monkeypatch.setenv("KGQA_MODELS", str(FIXTURE / "models"))
+    lands = ["Sula", "Tora", "Ulva", "Vela"]
+    (tmp_path / "lands.tsv").write_text("".join(f"{x}\tcapital\t{x}ton\n{x}\tborders\t{x} Sea\n" for x in lands))
+    kb = KnowledgeBase(KnowledgeBase.build(tmp_path / "lands.tsv", tmp_path / "kb").folder, FIXTURE / "labelled")
+    for land in lands:
+        assert kb.ask(f"what is the label of {land}").rows == [[f"{land} Sea"]]
+        assert kb.ask(f"what is the reverse of {land}").rows == [[f"{land}ton"]]

@@ -20,6 +20,7 @@ from kgqa.answering.stand_ins import StandIn, read_with, reworded
 from kgqa.results import OtherReading, Result
 
 _PARAPHRASE_SCORE = 0.9
+_CLEAR_CLOSENESS = 1.0  # A paraphrase that is less close only replaces a guess, and is a guess itself.
 
 
 class TaughtAnswerer(FactAnswerer):
@@ -53,7 +54,9 @@ class TaughtAnswerer(FactAnswerer):
         result = self.answer_with(question, [], top, today) or super().answer(question, top, explained, None, today)
         if not any(alias.lesson.kind == "phrase" for alias in aliases):
             match = self.recogniser.paraphrase([*texts][-1], today)
-        return _beside(self._as_taught(question, match, top), result) if match else result
+        if not match or (_is_loose(match) and result.status != "unsure"):
+            return result
+        return _beside(self._as_taught(question, match, top), result)
 
     def answer_with(
         self, question: str, choices: Sequence[Sequence[StandIn]], top: int | None, today: str | None = None
@@ -87,9 +90,11 @@ class TaughtAnswerer(FactAnswerer):
             return Result(question, "unsupported", str(refusal))
 
     def _as_taught(self, question: str, match: Match, top: int | None) -> Result:
-        score = (_PARAPHRASE_SCORE if match.is_paraphrase else 1.0) / (1 + match.is_ambiguous)
+        score = (1.0 if match.closeness is None else _PARAPHRASE_SCORE) / (1 + (match.is_ambiguous or _is_loose(match)))
         result = self.run(question, match.query, score, top)
         result = noted(result, f"Read as “{match.lesson.text}” was taught{_cited(match.lesson)}.")
+        if _is_loose(match):
+            return doubted(result, "This question may mean something else.")
         return doubted(result, "A name in the question fits several things.") if match.is_ambiguous else result
 
 
@@ -99,6 +104,10 @@ def noted(result: Result, *notes: str) -> Result:
 
 def doubted(result: Result, cause: str) -> Result:
     return noted(replace(result, status="unsure"), cause) if result.status in ("answered", "no_answer") else result
+
+
+def _is_loose(match: Match) -> bool:
+    return match.closeness is not None and match.closeness < _CLEAR_CLOSENESS
 
 
 def _spelled_out(question: str, aliases: list[FoundAlias]) -> str:

@@ -79,6 +79,8 @@ class Paraphrases:
         )
         if not len(lost) == len(gained) == 1:
             return False
+        if not _neighbours(first, *lost) & _neighbours(second, *gained):
+            return False
         are_alike = any({*lost, *gained} <= set(side.split()) for pair in _OPPOSITES for side in pair)
         return not are_alike and self._similarity(*lost, *gained) < _SYNONYMS
 
@@ -116,6 +118,11 @@ def _are_opposed(first: set[str], second: set[str]) -> bool:
         if any(one) and any(other) and one != other:
             return True
     return _NEGATIONS.isdisjoint(first) != _NEGATIONS.isdisjoint(second)
+
+
+def _neighbours(keys: list[str], key: str) -> set[tuple[int, str]]:
+    at = keys.index(key)
+    return {(-1, keys[at - 1]), (1, [*keys, ""][at + 1])}
 
 
 def _known(numbers: Iterable[int | None]) -> list[int]:

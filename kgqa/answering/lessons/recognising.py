@@ -26,7 +26,7 @@ _MOST_FILLINGS, _NEAREST_LESSONS, _LEAST_SHARED = 200, 4, 0.25
 class Match(NamedTuple):
     lesson: Lesson
     query: Query
-    is_paraphrase: bool = False
+    closeness: float | None = None  # Of a paraphrase.
     is_ambiguous: bool = False  # One of the question's names fits several things.
 
 
@@ -94,7 +94,7 @@ class Recogniser:
         near = self._near(text, today)
         judged = [(self._paraphrases.closeness(text, taught, match.query, today), match) for taught, match in near]
         closeness, best = max(judged, key=lambda pair: pair[0], default=(0.0, None))
-        return best._replace(is_paraphrase=True) if best and closeness > 0 else None
+        return best._replace(closeness=closeness) if best and closeness > 0 else None
 
     def _near(self, text: str, today: str) -> Iterator[tuple[str, Match]]:
         """The taught questions that share the most words with this one, each reworded to be about the same things."""

@@ -34,7 +34,12 @@ def test_it_follows_on(shop, last, question, expected):
 
 @pytest.mark.parametrize(
     "question",
-    ["List the customers and their cities.", "And who supplies pine board?", "What is the price of clay pot?"],
+    [
+        "List the customers and their cities.",
+        "And who supplies pine board?",
+        "Name those who are in Leeds.",
+        "What is the price of clay pot?",
+    ],
 )
 def test_a_whole_question_stands_by_itself(shop, question):
     assert shop.ask(question, previous=shop.query(CHEAPEST)) == shop.ask(question)
@@ -49,3 +54,7 @@ def test_follow_ups_chain_through_their_json(shop):
 
 def test_what_follows_a_guess_is_a_guess(shop):
     assert shop.ask("what about York?", previous=replace(shop.query(IN_LEEDS), status="unsure")).status == "unsure"
+
+
+def test_a_result_that_no_longer_fits_the_graph_spoils_no_other_question(shop):
+    assert not shop.ask("List the customers and their cities.", previous={"query": {"all": "unicorn"}}).follows

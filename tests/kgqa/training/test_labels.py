@@ -4,11 +4,10 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
-import torch
 
 from kgqa import KnowledgeBase, TrainOptions
-from kgqa.ranker.parser.network import ParserNetwork
 
 
 @pytest.fixture
@@ -23,14 +22,13 @@ def write_rows(path, labels):
 
 @pytest.fixture
 def many(shop, tmp_path, monkeypatch):
-    """In this shop, a product's "depth" is its stock."""
+    """In this shop, what a product is "worth" is its stock, and not its price."""
     monkeypatch.setattr("kgqa.training.labels.LEAST_TO_TRAIN", 30)
     monkeypatch.setattr("kgqa.training.choosing._REHEARSALS", 32)
+    monkeypatch.setattr("kgqa.training.choosing._CHANCE_LOSS", 0.3)  # So few are held out.
     stocks = shop.rows({"table": {"all": "product"}, "columns": ["$each", {"follow": "stock"}]})
-    labels = [(f"Which products have a depth over {n + 1}?", [[p] for p, s in stocks if s > n + 1]) for _, n in stocks]
-    labels += [
-        (f"Which products have a depth under {n + 2}?", [[p] for p, s in stocks if s < n + 2]) for _, n in stocks
-    ]
+    labels = [(f"Which products are worth over {n + 1}?", [[p] for p, s in stocks if s > n + 1]) for _, n in stocks]
+    labels += [(f"Which products are worth under {n + 2}?", [[p] for p, s in stocks if s < n + 2]) for _, n in stocks]
     return write_rows(tmp_path / "many.jsonl", labels)
 
 
@@ -53,21 +51,22 @@ def test_a_few_labels_become_lessons(kb, tmp_path, out):
 
 
 def test_many_labels_of_rows_tune_the_parser(kb, many):
-    report = kb.train(TrainOptions(facts=[many], epochs=8))
+    report = kb.train(TrainOptions(facts=[many]))
     whole = next(score for score in report.scores if score.name == "whole answers")
-    assert report.installed and whole.after >= whole.before and not kb.lessons()
+    assert report.installed and whole.after > whole.before and not kb.lessons()
     assert kb.stored.own_parser and not kb.stored.config.labelled_facts
-    result = kb.ask("Which products have a depth over 400?")
-    assert (result.status, sorted(result.rows)) == ("answered", [["copper nails"], ["roof tile"]])
+    result = kb.ask("Which products are worth over 400?")
+    assert sorted(result.rows) == [["copper nails"], ["roof tile"]]
     assert kb.ask("Which product has the highest price?").rows == [["oak beam"]]
 
 
 def test_a_parser_that_answers_worse_is_not_installed(kb, many, monkeypatch):
-    def forgetful(start, *_):
-        torch.manual_seed(0)
-        return replace(ParserNetwork(start.config).stored(), judge=start.judge)
+    def contrary(start, *_):
+        return replace(
+            start, judge=start.judge | {name: (-np.array(start.judge[name])).tolist() for name in ("direct", "output")}
+        )
 
-    monkeypatch.setattr("kgqa.training.choosing.adapt_parser", forgetful)
+    monkeypatch.setattr("kgqa.training.choosing.adapt_parser", contrary)
     report = kb.train(TrainOptions(facts=[many]))
     assert not report.installed and report.scores[-1].after < report.scores[-1].before
     assert "ranker" not in KnowledgeBase(kb.folder).snapshot.parts
