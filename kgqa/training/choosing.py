@@ -60,9 +60,9 @@ class GraphLabels:
         progress: Progress,
     ) -> tuple[StoredRanker | None, list[DevScore]]:
         """The best of the networks with the tuned parser and with the old one. None if all are worse than `rival`."""
-        examples = (_as_examples(labels) for labels in (self.found, self.rehearsed))
+        found, rehearsed = _as_examples(self.found), _as_examples(self.rehearsed)
         tuned = adapt_parser(
-            self.start.parser, self.index.typed, *examples, options.epochs, options.seed, device, progress
+            self.start.parser, self.index.typed, found, rehearsed, options.epochs, options.seed, device, progress
         )
         parsers = [*filter(None, [tuned]), self.start.own_parser]
         finalists = [replace(network, own_parser=parser) for network, parser in product(networks, parsers)]
