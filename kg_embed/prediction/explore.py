@@ -59,7 +59,8 @@ def _require_vector(vectors: Vectors, number: int, relation: str) -> None:
 
 def nodes_called(graph: Graph, text: str, index: NameIndex | None = None) -> list[int]:
     """The node with this id, or else up to ten with this name or alias, the best connected first. Entities win."""
-    nodes = named(graph, text, index) if (found := find_node(graph, text)) is None else [found]
+    found = find_node(graph, text)
+    nodes = named(graph, text if found is None else graph.id(found), index)
     nodes = [node for node in nodes if graph.offsets[node + 1] > graph.offsets[node]]  # The others were removed.
     if not nodes:
         raise KgqaError(f"No entity is called {text!r}.")

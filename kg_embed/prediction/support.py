@@ -106,7 +106,7 @@ def _like_anchor(edges: Edges, anchor: int, step: int, hidden: int, tally: Tally
         via, middle = np.int64(edges.steps[fact]), np.int64(edges.targets[fact])
         if via == step and middle == hidden:
             continue
-        low, high = span(edges, middle, opposite(via))
+        low, high = span(edges, middle, opposite(edges.steps[fact]))
         cases = touched = 0
         for edge in range(low, high, stride(low, high, _PEERS)):
             peer = np.int64(edges.targets[edge])
@@ -136,7 +136,7 @@ def _like_answers(edges: Edges, anchor: int, step: int, hidden: int, tally: Tall
             via, middle = np.int64(edges.steps[fact]), np.int64(edges.targets[fact])
             if answer == hidden or (via == opposite(step) and middle == anchor):
                 continue
-            low, high = span(edges, middle, opposite(via))
+            low, high = span(edges, middle, opposite(edges.steps[fact]))
             cases = hits = 0
             every = stride(low, high, _PEERS)
             for edge in range(low + known % every, high, every):

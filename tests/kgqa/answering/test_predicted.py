@@ -10,7 +10,7 @@ from candidates.query.limits import OverBudget
 from kgqa.answering import index as indexing
 from kgqa.answering import predicted
 from kgqa.answering.predicted import predicted_answers
-from kgqa.api import EmbedSettings, KnowledgeBase
+from kgqa.api import EmbedSettings, KnowledgeBase, ReadOptions
 from kgqa.interfaces.served import Served
 
 
@@ -30,6 +30,7 @@ def index(tmp_path_factory):
     return KnowledgeBase.build(folder / "facts.tsv", folder / "kb", settings=settings).index
 
 
+X = "http://example.org/"
 HOME = tree.Follow(tree.Entity("person 5"), "lives in")
 
 
@@ -66,17 +67,33 @@ def test_nothing_is_offered_if_it_is_stored_improbable_or_counted(index):
     assert texts(index, tree.Count(HOME)) == texts(index, tree.Exists(HOME)) == []
 
 
-def test_a_removed_fact_is_not_predicted_under_its_declared_inverse(tmp_path):
-    prefixes = "@prefix : <x:/> . @prefix owl: <http://www.w3.org/2002/07/owl#> . "
+def test_neither_a_removed_facts_declared_inverse_nor_a_name_is_predicted(tmp_path):
+    prefixes = "@prefix : <http://example.org/> . @prefix owl: <http://www.w3.org/2002/07/owl#> . "
     facts = " ".join(f":a{n} :owns :b{n}, :b{n + 1} . :b{n + 2} :ownedBy :a{n} ." for n in range(6))
+    facts += " ".join(f':a{n} :nick "a{n}" .' for n in range(6))
     (tmp_path / "all.ttl").write_text(f"{prefixes} :owns owl:inverseOf :ownedBy . {facts}")
     (tmp_path / "gone.ttl").write_text(f"{prefixes} :a3 :owns :b3 .")
     kb = KnowledgeBase.build(tmp_path / "all.ttl", tmp_path / "kb", settings=EmbedSettings(dim=8, epochs=2, threads=1))
     kb.update(remove=tmp_path / "gone.ttl")
-    offered = {found.id for found in kb.predict("x:/b3", "x:/ownedBy", top=50).results}
-    assert "x:/a0" in offered and "x:/a3" not in offered
-    (judged,) = kb.predict("x:/b3", "x:/ownedBy", "x:/a3").results
+    offered = {found.id for found in kb.predict(f"{X}b3", f"{X}ownedBy", top=50).results}
+    assert f"{X}a0" in offered and f"{X}a3" not in offered
+    (judged,) = kb.predict(f"{X}b3", f"{X}ownedBy", f"{X}a3").results
     assert (judged.probability, judged.reasons[0].text) == (0, "This fact was removed from the graph.")
+    assert kb.predict(f"{X}a0", f"{X}nick", "a1").results[0].reasons[0].text == "A name is never predicted."
+
+
+def test_a_removed_id_does_not_hide_an_entity_with_that_name(tmp_path):
+    for name, rows in (
+        ("all", "Rex\tlikes\tAda\nd1\tlikes\tAda\n"),
+        ("gone", "Rex\tlikes\tAda\n"),
+        ("names", "d1\tRex\n"),
+    ):
+        (tmp_path / f"{name}.tsv").write_text(rows)
+    read, settings = ReadOptions(names=tmp_path / "names.tsv"), EmbedSettings(dim=8, epochs=2, threads=1)
+    kb = KnowledgeBase.build(tmp_path / "all.tsv", tmp_path / "kb", read, settings)
+    assert kb.similar("Rex").id == "Rex"
+    kb.update(remove=tmp_path / "gone.tsv")
+    assert kb.similar("Rex").id == "d1"
 
 
 def test_guesses_that_cost_too_much_to_check_are_left_out(index, monkeypatch):
