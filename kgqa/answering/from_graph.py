@@ -14,7 +14,6 @@ from kgqa.answering.attention import explain
 from kgqa.answering.exploring import connect, describe
 from kgqa.answering.index import Index
 from kgqa.answering.judge import Judge, Ranked
-from kgqa.answering.predicted import predicted_answers
 from kgqa.answering.readings import QuestionReader, Reading, Readings
 from kgqa.answering.reporting import report
 from kgqa.results import Answer, OtherReading, Result
@@ -93,6 +92,8 @@ class FactAnswerer:
         """The rows stay empty, since the graph holds none."""
         if not (self._predictions and best.reading.is_query and self.index.predicts_quickly):
             return result
+        from kgqa.answering.predicted import predicted_answers  # It loads Numba, which is slow to import.
+
         found = predicted_answers(self.index, best.reading.query, top or _RUNNERS_UP_TO)
         answers = [replace(answer, score=answer.score * best.probability) for answer in found]
         reason = "The graph does not hold the answer. These are predictions."

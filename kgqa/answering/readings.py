@@ -81,6 +81,7 @@ class QuestionReader:
         self.index, self.outline = index, Outline(index.typed)
         self.paths, self.parser = PathRanker(index, knowledge), Parser(index.ranker)
         self._names = index.derive("terms", self.parser.key, self._encode_names).array("names")
+        _ = index.typed.names, index.walker  # Whatever a question needs is built now, and not by the first question.
 
     def read(self, words: Words, today: str | None = None) -> Readings:
         """`today` is the ISO day from which "last year" and ages are counted."""

@@ -24,7 +24,7 @@ def test_a_knowledge_base_has_a_ranker_and_needs_no_graph(example, tmp_path):
     kb = KnowledgeBase(tmp_path)
     kb.prepare()
     assert kb.rank(ALIEN, ["It rains.", "Ridley Scott directed Alien."]).answers[0].id == 1
-    assert (kb.info().facts, kb.info().parts) == (0, ["ranker"])
+    assert (kb.info().facts, kb.info().parts) == (0, ["ranker", "parser"])
     for call in (kb.ask, kb.similar, kb.guess):
         with pytest.raises(KgqaError, match="embed-kb"):
             call(ALIEN)

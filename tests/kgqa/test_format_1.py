@@ -26,9 +26,9 @@ def test_the_graph_and_its_vectors_are_whole(kb):
     graph = kb.index.graph
     assert (kb.info().entities, kb.info().literals, kb.info().facts) == (4, 2, 5)
     assert graph.text(graph.find("http://example.org/fr")) == "France"
-    predicted = kb.predict("France", "capital").results
-    assert [match.text for match in predicted] == ["Paris", "Rome", "Italy"]
-    assert [match.score for match in predicted] == pytest.approx([-0.0007, -7.3478, -7.5623], abs=1e-3)
+    assert kb.predict("France", "capital").results[0].text == "Paris"
+    scores = [kb.predict("France", "capital", tail).results[0].score for tail in ("Paris", "Rome", "Italy")]
+    assert scores == pytest.approx([-0.0007, -7.3478, -7.5623], abs=1e-3)
 
 
 @pytest.mark.parametrize(

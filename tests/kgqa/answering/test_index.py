@@ -27,7 +27,7 @@ def rebuilt_parts(folder):
 def test_a_change_to_a_part_rebuilds_exactly_what_needs_it(own_kb, monkeypatch):
     assert rebuilt_parts(own_kb.folder) == set()
     monkeypatch.setitem(index.DERIVED, "values", replace(index.DERIVED["values"], version=-1))
-    assert rebuilt_parts(own_kb.folder) == {"values", "schema", "names"}
+    assert rebuilt_parts(own_kb.folder) == {"values", "schema", "names", "terms"}
     monkeypatch.setitem(index.DERIVED, "pairs", replace(index.DERIVED["pairs"], version=-1))
     assert rebuilt_parts(own_kb.folder) >= {"pairs", "mediators", "names", "knowledge", "steps"}
 

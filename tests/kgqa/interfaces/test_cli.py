@@ -93,7 +93,7 @@ def test_an_output_destroys_nothing_and_is_refused_before_the_work(kgqa, own_kb,
 
 def test_the_extension_picks_the_format(kgqa, own_kb):
     kgqa(f"rank --question '{ALIEN}' --top 1 --out answers.xlsx")
-    assert pd.read_excel("answers.xlsx")["answer"].tolist() == ["Ridley Scott"]
+    assert pd.read_excel("answers.xlsx").to_numpy().tolist() == [["Ridley Scott"]]
     kgqa("export --out facts.parquet")
     kgqa("export --out facts.csv")
     assert len(pd.read_csv("facts.csv")) == own_kb.info().facts
