@@ -2,6 +2,7 @@
 
 import logging
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -24,10 +25,11 @@ from kgqa.answering.signs import Signs, signs_of
 from kgqa.evaluation.metrics import f1
 from kgqa.evaluation.rows import row_set
 
-HIDDEN, PENALTY, FOLDS = 24, 3e-4, 4
+HIDDEN, PENALTY, FOLDS = 24, 4e-3, 4
 # What a question of each suite counts for.
 WEIGHTS = {"synonyms": 0.5, "counts": 2.0, "constraints": 2.0, "mediators": 2.0}
-PRECISION, PRECISE_ON = 0.93, ("spider", "domains")  # `answered` must be right this often, on each of these.
+# `answered` must be right this often, on these suites together.
+PRECISION, PRECISE_ON = 0.92, ("spider", "synonyms", "domains")
 log = logging.getLogger("kgqa")
 
 
@@ -96,14 +98,14 @@ def fit_judge(lists: list[Shortlist]) -> dict:
     outcomes = [_outcome(each, judges[each.fold]) for each in lists]
     suite, (chance, right, may_answer) = np.array([each.suite for each in lists]), np.array(outcomes).T
 
-    def answered(name: str, sure: float) -> np.ndarray:
-        return (suite == name) & (chance >= sure) & (may_answer > 0)
+    def answered(names: Sequence[str], sure: float) -> np.ndarray:
+        return np.isin(suite, names) & (chance >= sure) & (may_answer > 0)
 
     thresholds = np.arange(0.5, 0.96, 0.01).round(2).tolist()
-    precise = (sure for sure in thresholds if all(right[answered(n, sure)].mean() >= PRECISION for n in PRECISE_ON))
+    precise = (sure for sure in thresholds if right[answered(PRECISE_ON, sure)].mean() >= PRECISION)
     sure = next(precise, thresholds[-1])
     for name in dict.fromkeys(suite.tolist()):
-        own, said = suite == name, answered(name, sure)
+        own, said = suite == name, answered([name], sure)
         possible = [any(each.right) for each in lists if each.suite == name and each.case.rows is not None]
         has_rows = own & [each.case.rows is not None for each in lists]
         figures = (
