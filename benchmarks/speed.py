@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 from quality import Benchmarks
 
+from kg_embed.graph.steps import is_backward, relation_of
 from kgqa import KnowledgeBase, Ranker
 from kgqa.datasets import Question, read_sentence_questions
 from kgqa.evaluation.metrics import ranking_metrics
@@ -187,8 +188,8 @@ class Speed:
             steps = [graph.steps[edge], graph.steps[rng.randrange(*graph.offsets[middle : middle + 2])]]
             text = graph.name(topic)
             for step in steps[: 1 + (len(questions) % 3 == 2)] if text else ():
-                words = kb.index.relation_words(step >> 1).rpartition(": ")[2]
-                text = f"the things whose {words} is {text}" if step & 1 else f"the {words} of {text}"
+                words = kb.index.relation_words(relation_of(step)).rpartition(": ")[2]
+                text = f"the things whose {words} is {text}" if is_backward(step) else f"the {words} of {text}"
             questions += [f"what are {text}?"] if text else []
         return questions
 
