@@ -54,7 +54,7 @@ class TaughtAnswerer(FactAnswerer):
         result = self.answer_with(question, [], top, today) or super().answer(question, top, explained, None, today)
         if not any(alias.lesson.kind == "phrase" for alias in aliases):
             match = self.recogniser.paraphrase([*texts][-1], today)
-        if not match or (_is_loose(match) and result.status != "unsure"):
+        if not match or (_is_loose(match) and not _is_lost(result)):
             return result
         return _beside(self._as_taught(question, match, top), result)
 
@@ -108,6 +108,11 @@ def doubted(result: Result, cause: str) -> Result:
 
 def _is_loose(match: Match) -> bool:
     return match.closeness is not None and match.closeness < _CLEAR_CLOSENESS
+
+
+def _is_lost(result: Result) -> bool:
+    """Whether a result is unsure, with words that it cannot use or with a guess that is probably wrong."""
+    return result.status == "unsure" and bool(result.unused or not result.answers or result.answers[0].score < 0.5)
 
 
 def _spelled_out(question: str, aliases: list[FoundAlias]) -> str:

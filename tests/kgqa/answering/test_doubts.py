@@ -1,6 +1,7 @@
 """What keeps a result from being `answered`. Programs are given, so that these hold for any weights."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,7 +108,7 @@ def test_a_name_that_the_graph_has_is_not_said_to_be_missing(ask):
 
 
 def test_readings_do_not_agree_by_counting_nothing_or_saying_no():
-    blank = Reading(None, [], None, (), None, 0.0, Trial())
+    blank = Reading(SimpleNamespace(meaning=None), [], None, (), None, 0.0, Trial())
     cells = [0, 0, False, False, None, None, True, 1, True, 1.0]
     found = [replace(blank, trial=Trial(1, frozenset([(cell,)]))) for cell in cells]
     assert result_groups(found) == [0, 1, 2, 3, 4, 5, 6, 7, 6, 7]

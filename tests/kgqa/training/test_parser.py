@@ -30,7 +30,7 @@ def lesson(tiny_config):
     torch.manual_seed(0)
     network = ParserNetwork(ParserConfig(tiny_config.fact_backbone, adapter=4, width=32, heads=2, layers=1))
     rendering = Rendering(read_domain(domain_files("train")[0]), "tables", seed=0)
-    questions = [question for question in rendering.questions() if question.meaning][:6]
+    questions = [question for question in rendering.questions() if question.meaning and len(question.text) < 40][:6]
     examples = parse_set(rendering.typed, questions, network.tokens, TODAY)
     assert len(examples.examples) == len(questions)
     return network, rendering.typed, questions, Corpus({"all": [examples]}, network.config)
