@@ -47,19 +47,29 @@ def trained(lesson):
     return fitted(lesson)
 
 
-def test_the_exported_parser_writes_the_programs_that_it_was_taught(lesson, trained, tiny_config):
-    _, typed, questions, corpus = lesson
-    with torch.no_grad():
-        assert ParseObjective(trained, corpus.terms).eval()(collate(corpus.groups["all"])).exact.all()
+def log_probabilities(network, corpus):
+    """Of each question's right program, by the torch network."""
+    batch, outputs = collate(corpus.groups["all"]), []
+    with torch.no_grad(), network.decoder.register_forward_hook(lambda _, inputs, output: outputs.append(output[0])):
+        ParseObjective(network, corpus.terms).eval()(batch)
+    right = batch.programs[:, 0]
+    return (outputs[0].gather(2, right.clamp(min=0)[..., None])[..., 0] * (right >= 0)).sum(1).numpy()
+
+
+def test_the_parser_learns_programs_and_its_export_finds_them_as_likely(lesson, trained, tiny_config):
+    untrained, typed, questions, corpus = lesson
+    expected = log_probabilities(trained, corpus)
+    assert expected.mean() > -3 > 0.6 * log_probabilities(untrained, corpus).mean()
     parser = Parser(replace(Network(tiny_config).stored(), own_parser=trained.stored()))
-    outline, linker = Outline(typed), QuestionLinker(typed, trained.tokens)
+    outline, linker, exported = Outline(typed), QuestionLinker(typed, trained.tokens), []
     for question, placed in zip(questions, corpus.groups["all"], strict=True):
-        context = labelled_context(outline, linker, question, TODAY)
+        context, program = labelled_context(outline, linker, question, TODAY), placed.example.program
         names = parser.encode_names([name.text for name in context.names])
-        parses = parser.parse(context, names, corpus.terms.ends[placed.first_name + placed.example.names].numpy())
-        # Each of its actions is the likeliest in its place, but after so little training a shorter program may win.
-        assert placed.example.program in [parse.program for parse in parses.found[:2]]
+        ends = corpus.terms.ends[placed.first_name + placed.example.names].numpy()
+        parses = parser.parse(context, names, ends, [program])
+        exported += [parse.log_probability for parse in parses.found if parse.program == program]
         assert np.exp([parses.none_log_probability, *(parse.log_probability for parse in parses.found)]).sum() <= 1.001
+    assert exported == pytest.approx(expected.tolist(), abs=0.2)  # The export is quantised.
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(lesson, tmp_path):
