@@ -56,6 +56,11 @@ class Outline:
     def source(self, step: int) -> Sort:
         return self.target(opposite(step))
 
+    def terms(self) -> list[str]:
+        """The names of all kinds, then those of all relations. Training and answering both number them so."""
+        kinds, relations = range(self.kind_count), range(self.relation_count)
+        return [name.text for name in (*map(self.kind_name, kinds), *map(self.relation_name, relations))]
+
     def link_sort(self, link: Link) -> Sort:
         kinds = _bits(kind for node in link.nodes for kind in self.schema.kinds_of(node))
         own = (self.kind_count + relation_of(step) for step in link.steps if is_backward(step))

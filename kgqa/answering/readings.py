@@ -112,10 +112,7 @@ class QuestionReader:
         return Readings(context, salience, parses.lacking, parses.none_log_probability, found, refusal)
 
     def _encode_names(self, part: NewPart) -> None:
-        outline = self.outline
-        kinds, relations = range(outline.kind_count), range(outline.relation_count)
-        names = [name.text for name in (*map(outline.kind_name, kinds), *map(outline.relation_name, relations))]
-        part.put_array("names", self.parser.encode_names(names))
+        part.put_array("names", self.parser.encode_names(self.outline.terms()))
 
     def schema_vectors(self, context: Context) -> tuple[np.ndarray, np.ndarray]:
         """The encoded names of the kinds and relations in view, and what each relation's two ends are like."""

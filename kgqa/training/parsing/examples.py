@@ -69,14 +69,13 @@ class ParseSet:
 def parse_set(typed: TypedGraph, questions: Iterable[Labelled], tokens: Tokens, today: str, seed: int = 0) -> ParseSet:
     outline, linker, rng = Outline(typed), QuestionLinker(typed, tokens), random.Random(seed)
     kinds, relations = range(outline.kind_count), range(outline.relation_count)
-    names = [name.text for name in (*map(outline.kind_name, kinds), *map(outline.relation_name, relations))]
 
     def some_names(nodes: np.ndarray) -> list[str]:
         picked = rng.sample(range(len(nodes)), min(len(nodes), _END_EXAMPLES))
         return [typed.graph.text(int(nodes[at]))[:80] for at in picked]
 
     ends = [(some_names(typed.sources(forward(r))), some_names(typed.sources(backward(r)))) for r in relations]
-    found = ParseSet(names, [([], [])] * len(kinds) + ends)
+    found = ParseSet(outline.terms(), [([], [])] * len(kinds) + ends)
     for question in questions:
         try:
             context = labelled_context(outline, linker, question, today)
