@@ -67,7 +67,7 @@ class Backbone(nn.Module):
 
     def __init__(self, config: ParserConfig, is_adapted: bool = True) -> None:
         super().__init__()
-        self.bert = Bert(config.backbone, config.adapter * is_adapted)
+        self.bert = Bert(config.backbone, config.adapter * is_adapted, config.dropout)
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         batch = Batch(mask)
