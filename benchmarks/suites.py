@@ -67,7 +67,7 @@ class Suites:
             return self._from_rows(name)
         if name in ("spider", "synonyms"):
             return self._spider("question" if name == "spider" else "synonym_question")
-        return getattr(self, f"_{name}")() if name in ("domains", "metaqa", "freebase") else self._walked(name)
+        return self._walked(name) if name in ("counts", "constraints", "mediators") else getattr(self, f"_{name}")()
 
     def public(self, name: str) -> KnowledgeBase:
         facts, names = (path and self.data / path for path in GRAPHS[name])
@@ -104,8 +104,13 @@ class Suites:
         for at, path in enumerate(domain_files(self.split)):
             yield self.domain(path, STYLES[at % len(STYLES)])
 
-    def domain(self, path: Path, style: str) -> tuple[KnowledgeBase, list[Case]]:
-        rendering = Rendering(read_domain(path), style, seed=0)
+    def _terse(self) -> Suite:
+        """The domains with no types and with every relation's name shortened, where the vectors should help most."""
+        for path in domain_files(self.split):
+            yield self.domain(path, "untyped triples", is_terse=True)
+
+    def domain(self, path: Path, style: str, is_terse: bool = False) -> tuple[KnowledgeBase, list[Case]]:
+        rendering = Rendering(read_domain(path), style, seed=0, terse=is_terse)
 
         def exported(scratch: Path) -> Path:
             export_facts(rendering.graph, scratch / "graph.parquet", "parquet")
@@ -115,7 +120,9 @@ class Suites:
         if self.split == "dev":  # The judge must also see that the right reading may find nothing.
             asked += list(filter(None, map(rendering.about_one_without_the_fact, asked)))
         cases = (_written_case(question.text, question.meaning, rendering.typed) for question in asked)
-        return self._built(f"{path.stem}-{style.split()[0]}", exported), list(filter(None, cases))
+        return self._built(f"{path.stem}-{'terse' if is_terse else style.split()[0]}", exported), list(
+            filter(None, cases)
+        )
 
     def _metaqa(self) -> Suite:
         kb, rng = self.public("metaqa"), random.Random(0)

@@ -1,8 +1,10 @@
 """The model-labelled questions of benchmarks/domains. For training, each domain is rendered several times over."""
 
+import random
 from functools import cache, partial
 from pathlib import Path
 
+from written.disguises import with_false_friends
 from written.domains import domain_files, read_domain
 from written.graphs import STYLES, Rendering
 
@@ -10,11 +12,11 @@ from kg_embed.graph.typed import TypedGraph
 from kgqa.training.parsing.examples import Labelled
 from labelled import Job
 
-RENDERINGS = 3  # In each style.
+PLAIN, DISGUISED = 3, 1  # Renderings in each style.
 
 
 def jobs(data: Path, split: str) -> list[Job]:
-    seeds = range(RENDERINGS if split == "train" else 1)
+    seeds = range(PLAIN + DISGUISED if split == "train" else 1)
     return [
         partial(_render, path, style, seed, split == "train")
         for path in domain_files(split)
@@ -24,7 +26,11 @@ def jobs(data: Path, split: str) -> list[Job]:
 
 
 def _render(path: Path, style: str, seed: int, training: bool) -> tuple[TypedGraph, list[Labelled]]:
-    rendering = Rendering(read_domain(path), style, seed, plain=not training and style == "tables")
+    domain, terse = read_domain(path), 0.0
+    if seed >= PLAIN:
+        rng = random.Random(f"{path.stem} {style} {seed}")
+        domain, terse = with_false_friends(domain, rng), rng.choice((0, 0.4, 0.9))
+    rendering = Rendering(domain, style, seed, plain=not training and style == "tables", terse=terse)
     return rendering.typed, rendering.varied_questions(_strangers()) if training else rendering.questions()
 
 

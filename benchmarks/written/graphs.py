@@ -11,6 +11,7 @@ from candidates.proposing.meanings import Meaning, lacking_name, nodes_of, rewri
 from candidates.query import tree
 from kg_embed.graph.steps import step_along
 from kgqa.training.parsing.examples import Labelled
+from written.disguises import tersely
 from written.domains import Column, Domain, Mistake, Table
 from written.notation import read_query
 
@@ -27,9 +28,12 @@ class _Relation:
 
 
 class Rendering:
-    """`plain` keeps the ids as names. Otherwise each table and column takes any one of its names."""
+    """`plain` keeps the ids as names. Otherwise each table and column takes any one of its names.
 
-    def __init__(self, domain: Domain, style: str, seed: int, plain: bool = False) -> None:
+    `terse` is the share of relations whose names are shortened.
+    """
+
+    def __init__(self, domain: Domain, style: str, seed: int, plain: bool = False, terse: float = 0) -> None:
         self.domain, self.style, self.plain = domain, style, plain
         self.rng = random.Random(f"{domain.name} {style} {seed}")
         self.sketch = Sketch()
@@ -38,6 +42,9 @@ class Rendering:
         self._has_literals = style == "tables" or (style == "typed triples" and self.rng.random() < 0.6)
         for table in domain.tables.values():
             self._add_table(table)
+        for relation, words in self.sketch.words.items() if terse else ():
+            if self.rng.random() < terse and (short := tersely(words, self.rng)) not in self.sketch.words.values():
+                self.sketch.words[relation] = short
         self.typed = self.sketch.typed()
         self.graph, self.names = self.typed.graph, self.sketch.names
         self.kinds = {table.id: self._kind_of(table) for table in domain.tables.values()}
