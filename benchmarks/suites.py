@@ -19,6 +19,7 @@ from labelled import freebase, spider
 from questions import gold
 from written.domains import domain_files, read_domain
 from written.graphs import STYLES, Rendering
+from written.real import RealQuestions, real_graphs
 
 from candidates.proposing.meanings import About, Meaning, Related, lacking_names, nodes_of
 from candidates.query.english import to_english
@@ -32,7 +33,7 @@ from kgqa import KnowledgeBase, ReadOptions, datasets
 from kgqa.datasets import FactQuestion
 
 SUITES = {
-    "dev": ("spider", "synonyms", "domains", "metaqa", "freebase", "counts", "constraints", "mediators"),
+    "dev": ("spider", "synonyms", "domains", "metaqa", "freebase", "counts", "constraints", "mediators", "real"),
     "test": ("spider", "hetionet", "bestiary", "domains", "counts", "constraints", "mediators"),
 }
 GRAPHS = gold.GRAPHS | {
@@ -123,6 +124,15 @@ class Suites:
         return self._built(f"{path.stem}-{'terse' if is_terse else style.split()[0]}", exported), list(
             filter(None, cases)
         )
+
+    def _real(self) -> Suite:
+        for name in real_graphs():
+            kb = self.public(name)
+            asked = RealQuestions(name, typed := kb.require_index().typed)
+            cases = (
+                _written_case(re.sub("[{}]", "", text), asked.meaning(query), typed) for _, text, query in asked.lines
+            )
+            yield kb, list(filter(None, cases))
 
     def _metaqa(self) -> Suite:
         kb, rng = self.public("metaqa"), random.Random(0)
