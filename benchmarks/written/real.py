@@ -103,9 +103,12 @@ class RealQuestions:
     def _connect(self, column: Column) -> None:
         if (relation := self.typed.relation_number(self._ids[column.relation])) is None:
             raise Mistake(f"the graph has no relation for {column.relation}")
-        for name, is_backward in ((column.table, False), (column.target, True)):
-            if isinstance(table := self.domain.tables.get(name or ""), _Table):
-                table.steps.append(step_along(relation, is_backward))
+        source, target = (self.domain.tables.get(name or "") for name in (column.table, column.target))
+        is_shared = self._uses[self._ids[column.relation]] > 1  # Then it does not tell its tables apart.
+        if isinstance(source, _Table) and not is_shared:
+            source.steps.append(step_along(relation, False))
+        if isinstance(target, _Table):
+            target.steps.append(step_along(relation, True))
 
     def _in_own_terms(self, node: Meaning) -> Meaning:
         match node:
