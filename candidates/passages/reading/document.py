@@ -1,13 +1,25 @@
 """What every reader gives."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import groupby
 
 MAX_FILE = 500_000_000  # Bytes, and characters once it is decompressed.
+LIST_MARK = re.compile(r"\s*(?:[-*•–▪◦\uf0b7]|\d{1,3}[.)])\s")
 
 
 class Unreadable(Exception):
     """Says why a file gives no text, as in "it is encrypted"."""
+
+
+class Role(Enum):
+    PROSE = auto()
+    ITEM = auto()  # Of a list.
+    ROW = auto()  # Of a table. Like code, it is one statement whatever its punctuation.
+    CODE = auto()
+    LABEL = auto()  # It stands out as a heading does, by bold or large letters, but is not marked as one.
 
 
 @dataclass(frozen=True)
@@ -19,7 +31,7 @@ class Block:
     headings: tuple[str, ...] = ()
     page: int | None = None
     plain: Callable[[str], str] = str  # Takes the markup out of a piece of `text`.
-    whole: bool = False  # Whether it is one statement whatever its punctuation, as a table's row is.
+    role: Role = Role.PROSE
 
 
 @dataclass
@@ -43,14 +55,32 @@ class Document:
         if text and text != self.title:
             self._open_headings[level] = text
 
-    def append(self, text: str, page: int | None = None, whole: bool = False) -> None:
+    def append(self, text: str, page: int | None = None, role: Role = Role.PROSE) -> None:
         """Add a block of a format that is not plain text. Its offsets count a blank line between blocks."""
         if text := text.strip():
-            self.blocks.append(Block(self._length, text, self.headings, page, whole=whole))
+            self.blocks.append(Block(self._length, text, self.headings, page, role=role))
             self._length += len(text) + 2
+
+    def append_table(self, rows: list[list[str]], header: list[str]) -> None:
+        """With no `header`, the first row is one, if it holds no values and there are three columns or more.
+
+        Two columns are as often names with their values, and read well without a header.
+        """
+        if not header and len(rows) > 1 and len(rows[0]) > 2 and not _has_values(rows[0]):
+            header, *rows = rows
+        for row in rows:
+            self.append(row_text(header, row), role=Role.ROW)
+
+
+def _has_values(row: list[str]) -> bool:
+    """Whether a cell starts with a number other than a year, as "12 kg" or "£5" does."""
+    return any(re.match(r"\W?(?!(?:19|20)\d\d\b)\d", cell) for cell in row)
 
 
 def row_text(header: list[str], cells: list[str]) -> str:
     """A table's row, worded so that it can be read alone."""
+    if len(cells) == 2 and not any(header) and cells[0] != cells[1] and all(cells):
+        return f"{cells[0].rstrip(':')}: {cells[1]}"
     names = header if len(header) == len(cells) else [""] * len(cells)
-    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True) if cell)
+    worded = (f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True) if cell)
+    return "; ".join(text for text, _ in groupby(worded))  # A merged cell is given once for each of its columns.

@@ -14,14 +14,15 @@ from kg_embed.storage.store import MANIFEST, is_store
 
 # Each extension's module here, and the function in it. A module is imported when a file needs it.
 _READERS = {
-    **dict.fromkeys(("txt", "text", "rst"), ("plain", "read_text")),
+    **dict.fromkeys(("txt", "text"), ("plain", "read_text")),
+    "rst": ("plain", "read_restructured_text"),
     **dict.fromkeys(("jsonl", "ndjson"), ("plain", "read_json_lines")),
-    **dict.fromkeys(("md", "markdown"), ("markdown", "read_markdown")),
+    **dict.fromkeys(("md", "markdown", "mdx"), ("markdown", "read_markdown")),
     **dict.fromkeys(("html", "htm", "xhtml"), ("html", "read_html")),
     **dict.fromkeys(("docx", "doc"), ("word", "read_word")),
     "pdf": ("pdf", "read_pdf"),
 }
-_NAME = re.compile(rf"(?is)(.*)\.({'|'.join(_READERS)})(?:\.(?:gz|bz2|zst))?")
+_NAME = re.compile(rf"(?is)(.*?)\.({'|'.join(_READERS)})(?:(?<=rst)\.txt)?(?:\.(?:gz|bz2|zst))?")
 _HIDDEN = (".", "~$")  # The second starts the lock files that Word leaves beside open documents.
 
 

@@ -1,15 +1,19 @@
 """HTML: the text that a visitor came to read, without menus, scripts and hidden elements."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from candidates.passages.reading.document import Document, row_text
+from candidates.passages.reading.document import Document, Role
 from candidates.passages.reading.plain import decoded
 
 _UNREAD = frozenset({"script", "style", "template", "noscript", "nav", "svg", "select", "button", "-comment"})
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_ROLES = {"li": Role.ITEM, "pre": Role.CODE, "summary": Role.LABEL, "caption": Role.LABEL}
+_WIDEST_SPAN = 50
 _BLOCKS = frozenset(
     """address article aside blockquote body caption details div dl dt fieldset figcaption figure footer form header hr
     li main ol p pre section summary table td th tr ul""".split()  # noqa: SIM905
@@ -29,10 +33,11 @@ def read_html(path: Path, encoding: str | None) -> Iterator[Document]:
 
 def _read(body: LexborNode, document: Document) -> None:
     pieces: list[str] = []
-    header: list[str] = []
+    roles = [Role.PROSE]  # Of each block that is open.
 
     def end_block() -> None:
-        document.append("\n\n".join(" ".join(line.split()) for line in "".join(pieces).split("\0")))
+        lines = (" ".join(line.split()) for line in "".join(pieces).split("\0"))
+        document.append("\n\n".join(lines), role=roles[-1])
         pieces.clear()
 
     waiting: list[LexborNode | None] = [body]  # None stands for the end of a block.
@@ -40,31 +45,89 @@ def _read(body: LexborNode, document: Document) -> None:
         node = waiting.pop()
         if node is None:
             end_block()
+            roles.pop()
         elif node.tag == "-text":
             pieces.append(node.text_content or "")
-        elif _is_unread(node):
+        elif _is_unread(node) or _is_entry_of_contents(node):
             continue
         elif node.tag == "br":
             pieces.append("\0")
         elif node.tag in _HEADINGS:
             end_block()
             document.add_heading(int(node.tag[1]), _text(node))
-        elif node.tag == "tr" and not node.css_first("table, h1, h2, h3, p + p"):  # Those would make it a layout.
-            cells = [cell for cell in node.iter() if cell.tag in ("td", "th")]
-            if all(cell.tag == "th" for cell in cells):
-                header = list(map(_text, cells))
+        elif node.tag == "table" and not _is_layout(node):
+            end_block()
+            _read_table(node, document)
+        elif node.tag == "dt":  # A term stays with its definition.
+            end_block()
+            if (term := _text(node)).endswith("?"):
+                document.append(term, role=Role.LABEL)
             else:
-                document.append(row_text(header, list(map(_text, cells))), whole=True)
+                pieces.append(f"{term.rstrip(':')}: ")
         else:
-            header = [] if node.tag == "table" else header
-            children = list(node.iter(include_text=True))[::-1]
-            if node.tag == "dt":  # A term stays with its definition.
+            if node.tag in _BLOCKS:
                 end_block()
-                pieces.append(f"{_text(node).rstrip(':')}: ")
-            elif node.tag == "dd":
-                waiting += [None, *children]
-            else:
-                waiting += [None, *children, None] if node.tag in _BLOCKS else children
+            if node.tag in _BLOCKS or node.tag == "dd":
+                roles.append(Role.LABEL if _is_all_bold(node) else _ROLES.get(node.tag or "", roles[-1]))
+                waiting.append(None)
+            waiting += list(node.iter(include_text=True))[::-1]
+
+
+def _read_table(table: LexborNode, document: Document) -> None:
+    """A cell that spans several rows or columns is repeated in each."""
+    if caption := table.css_first("caption"):
+        document.append(_text(caption), role=Role.LABEL)
+    header: list[str] = []
+    rows: list[list[str]] = []
+    spanned: dict[int, dict[int, str]] = defaultdict(dict)  # By row and column.
+    groups = (group for group in table.iter() if not _is_unread(group))  # The parser puts every row in one.
+    visible = ((group, row) for group in groups for row in group.iter() if row.tag == "tr" and not _is_unread(row))
+    for at, (group, row) in enumerate(visible):
+        cells = [cell for cell in row.iter() if cell.tag in ("td", "th")]
+        column = 0
+        for cell in cells:
+            while column in spanned[at]:
+                column += 1
+            columns = range(column, column + _span(cell, "colspan"))
+            for below in range(_span(cell, "rowspan")):
+                spanned[at + below] |= dict.fromkeys(columns, _text(cell))
+        texts = [text for _, text in sorted(spanned.pop(at, {}).items())]
+        if len(set(texts)) > 1 and all(c.tag == "th" or not _text(c) or group.tag == "thead" for c in cells):
+            document.append_table(rows, header)
+            stacked = not rows and len(header) == len(texts)  # A header of several rows.
+            header = [" ".join(dict.fromkeys(pair)) for pair in zip(header, texts, strict=True)] if stacked else texts
+            rows = []
+        else:
+            rows.append(texts)
+    document.append_table(rows if rows else [header], header if rows else [])
+
+
+def _span(cell: LexborNode, attribute: str) -> int:
+    given = cell.attributes.get(attribute) or ""
+    return min(max(int(given[:4]), 1), _WIDEST_SPAN) if given.isdecimal() else 1
+
+
+def _is_layout(table: LexborNode) -> bool:
+    """Whether it arranges the page. One long cell among the rows of a table with a header does not make it so."""
+    if table.css_first("tr table, h1, h2, h3"):
+        return True
+    return bool(table.css_first("p + p")) and not table.css_first("th")
+
+
+def _is_all_bold(block: LexborNode) -> bool:
+    return block.tag in ("p", "div") and (only := _only_child(block)) is not None and only.tag in ("b", "strong")
+
+
+def _is_entry_of_contents(node: LexborNode) -> bool:
+    """A link within the page that has a line of a list to itself."""
+    if node.tag != "a" or not (node.attributes.get("href") or "").startswith("#") or not (parent := node.parent):
+        return False
+    return parent.tag == "li" and not parent.text(deep=False).strip()
+
+
+def _only_child(element: LexborNode) -> LexborNode | None:
+    children = list(islice(element.iter(), 2))
+    return children[0] if len(children) == 1 and not element.text(deep=False).strip() else None
 
 
 def _is_unread(node: LexborNode) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from candidates.passages.reading.document import Block, Document, row_text
+from candidates.passages.reading.document import Block, Document, Role, row_text
 from candidates.passages.reading.plain import decoded
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -18,6 +18,8 @@ _LINE_MARKS = re.compile(r"^(?:[ \t]*(?:>|[-*+](?=\s)|\d{1,9}[.)](?=\s)))+", re.
 _CODE_FENCE = re.compile(r"^[ \t>]*(```|~~~).*", re.MULTILINE)
 _COMMENT = re.compile(r"(?<!`)<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _CUT_BOLD = re.compile(r"(?<!\S)\*\*(?=\w)|(?<=[.!?])\*\*")  # Its other half is in another sentence.
+_ALL_BOLD = re.compile(r"(\*\*|__)(?:(?!\1).)+\1:?")
+_LINK_WITHIN_PAGE = re.compile(r"\[[^\]]*\]\(#[^)]*\)")  # Alone on its line, it is an entry of the contents.
 _HTML_MARKUP = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL)
 
 
@@ -46,12 +48,13 @@ def read_markdown(path: Path, encoding: str | None) -> Iterator[Document]:
             document.add_heading(int(node.tag[1]), plain(node.children[0].content))
         elif node.type == "paragraph":
             visible = _blanked(_COMMENT, _blanked(_LINE_MARKS, lines))  # A comment may span several sentences.
-            document.blocks.append(Block(start, visible, document.headings, plain=plain))
+            if not _LINK_WITHIN_PAGE.fullmatch(visible.strip()):
+                document.blocks.append(Block(start, visible, document.headings, plain=plain, role=_role(node)))
         elif node.type == "html_block":
             document.blocks.append(Block(start, _blanked(_HTML_MARKUP, lines), document.headings, plain=plain))
         elif node.type in ("fence", "code_block"):
             code = _blanked(_CODE_FENCE, lines)
-            document.blocks.append(Block(start, code, document.headings, whole=True))
+            document.blocks.append(Block(start, code, document.headings, role=Role.CODE))
         elif node.type == "tr":
             cells = [plain(cell.children[0].content) for cell in node.children]
             if node.children[0].type == "th":
@@ -61,8 +64,14 @@ def read_markdown(path: Path, encoding: str | None) -> Iterator[Document]:
     yield document
 
 
+def _role(paragraph: SyntaxTreeNode) -> Role:
+    if paragraph.parent and paragraph.parent.type == "list_item":
+        return Role.ITEM
+    return Role.LABEL if _ALL_BOLD.fullmatch(paragraph.children[0].content) else Role.PROSE
+
+
 def _row(start: int, line: str, headings: tuple[str, ...], worded: str) -> Block:
-    return Block(start, line, headings, plain=lambda piece: worded if piece == line.strip() else piece, whole=True)
+    return Block(start, line, headings, plain=lambda piece: worded if piece == line.strip() else piece, role=Role.ROW)
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:

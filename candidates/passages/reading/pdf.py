@@ -1,40 +1,49 @@
-"""PDF. Headings come from the outline, since the pages themselves do not mark them."""
+"""PDF. Headings come from the outline, and from lines in bold or large letters."""
 
+import ctypes
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import pypdfium2 as pdfium
 
-from candidates.passages.reading.document import Document, Unreadable
+from candidates.passages.reading.document import Document, Role, Unreadable
+from candidates.passages.reading.plain import unpacked
 
 _NO_TITLE = re.compile(r"untitled|\(anonymous\)|microsoft \w+ - .*|.*\.\w{3,4}", re.IGNORECASE)
+_ENTRY_OF_CONTENTS = re.compile(r"(?:\. ?){20}\s*\d{1,4}\s*$")
+_LARGE = 1.15  # Times the height of most lines.
+_FEWEST_REPEATS = 3  # Of a running header or footer.
+
+
+class _Line(NamedTuple):
+    text: str
+    height: float
+    bold: bool
 
 
 def read_pdf(path: Path, encoding: str | None) -> Iterator[Document | Unreadable]:
     try:
-        pdf = pdfium.PdfDocument(path)
+        pdf = pdfium.PdfDocument(unpacked(path))
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise Unreadable("it is encrypted" if locked else "it is broken, or is not a PDF") from error
     with closing(pdf):
         title = pdf.get_metadata_value("Title").strip()
         document = Document("" if _NO_TITLE.fullmatch(title) else title)
-        outline, scanned = _outline(pdf), []
+        outline, pages, scanned = _outline(pdf), [], []
         for number, page in enumerate(pdf, 1):
-            # PDFium marks a hyphen that ends a line, and leaves that line end out.
-            text = re.sub("[\x02\ufffe]", "", page.get_textpage().get_text_range()).replace("\r\n", "\n")
-            if not text.strip() and any(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])):
+            pages.append(_lines(page.get_textpage()))
+            if not pages[-1] and any(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])):
                 scanned.append(number)
-            for level, heading in outline[number]:
-                if found := re.search(rf"^[\d. ]*{re.escape(heading)}\s*$", text, re.MULTILINE | re.IGNORECASE):
-                    document.append(text[: found.start()], number)
-                    text = text[found.end() :]
-                document.add_heading(level, heading)
-            document.append(text, number)
             page.close()
+    if any(pages):
+        _read_pages(document, _without_running_lines(pages), outline)
     if scanned and not document.blocks:
         raise Unreadable("it is scanned, and has no text. Run OCR on it first")
     yield document
@@ -42,6 +51,75 @@ def read_pdf(path: Path, encoding: str | None) -> Iterator[Document | Unreadable
         yield Unreadable(
             f"page {scanned[0]} is a picture with no text" + f", as are {len(scanned) - 1} more" * (len(scanned) > 1)
         )
+
+
+def _read_pages(document: Document, pages: list[list[_Line]], outline: dict[int, list[tuple[int, str]]]) -> None:
+    everything = [line for lines in pages for line in lines]
+    large = _LARGE * median(line.height for line in everything)
+    bold_is_rare = sum(line.bold for line in everything) < len(everything) / 2
+
+    def append(lines: list[_Line], page: int) -> None:
+        start = 0
+        for at, line in enumerate(lines):
+            alike = [other for other in lines[at : at + 2] if line.height <= large or other.height > large]
+            within_a_sentence = any(other.text.lstrip()[0].islower() for other in alike)
+            if (line.height > large or (line.bold and bold_is_rare)) and not within_a_sentence:
+                document.append("\n".join(other.text for other in lines[start:at]), page)
+                document.append(line.text, page, Role.LABEL)
+                start = at + 1
+        document.append("\n".join(other.text for other in lines[start:]), page)
+
+    first, *others = everything
+    if not document.title and first.height > max([large, *(line.height for line in others)]):
+        document.title = first.text
+    for number, lines in enumerate(pages, 1):
+        for level, heading in outline[number]:
+            pattern = re.compile(rf"[\d. ]*{re.escape(heading)}\s*", re.IGNORECASE)
+            if (at := next((at for at, line in enumerate(lines) if pattern.fullmatch(line.text)), None)) is not None:
+                append(lines[:at], number)
+                lines = lines[at + 1 :]
+            document.add_heading(level, heading)
+        append(lines, number)
+
+
+def _lines(page: pdfium.PdfTextPage) -> list[_Line]:
+    """A line's look is the plainer of those of its first and last letters."""
+    lines = []
+    for found in re.finditer(r"[^\r\n]+", page.get_text_range()):
+        letters = [letter.start() for letter in re.finditer(r"\b\w", found[0])]
+        if not letters or _ENTRY_OF_CONTENTS.search(found[0][-60:]):
+            continue
+        (height, bold), (last_height, last_bold) = (_look(page, found.start() + letters[at]) for at in (0, -1))
+        text = re.sub("[\x02\ufffe]", "", found[0])  # PDFium marks a hyphen that ends a line, and joins the lines.
+        lines.append(_Line(text, min(height, last_height), bold and last_bold))
+    return lines
+
+
+def _look(page: pdfium.PdfTextPage, position: int) -> tuple[float, bool]:
+    """The height of the font at a position of the page's text, and whether it is bold."""
+    index = pdfium.raw.FPDFText_GetCharIndexFromTextIndex(page, position)
+    matrix, font = pdfium.raw.FS_MATRIX(), ctypes.create_string_buffer(256)
+    pdfium.raw.FPDFText_GetMatrix(page, index, matrix)
+    pdfium.raw.FPDFText_GetFontInfo(page, index, font, len(font), None)
+    scale = math.hypot(matrix.c, matrix.d)
+    return pdfium.raw.FPDFText_GetFontSize(page, index) * scale, b"bold" in font.value.lower()
+
+
+def _without_running_lines(pages: list[list[_Line]]) -> list[list[_Line]]:
+    """A line that opens or closes most pages, alike but for the page's number, is kept only where it first stands."""
+
+    def edges(number: int, lines: list[_Line]) -> dict[int, str]:
+        places = {0, len(lines) - 1} if lines else ()
+        return {at: re.sub(rf"^\d{{1,4}}$|\b{number}\b", "#", lines[at].text.strip()) for at in places}
+
+    found = [edges(number, lines) for number, lines in enumerate(pages, 1)]
+    counts = Counter(text for texts in found for text in set(texts.values()))
+    running = {text for text, count in counts.items() if count >= max(_FEWEST_REPEATS, len(pages) / 2)}
+    kept, seen = [], set()
+    for lines, texts in zip(pages, found, strict=True):
+        kept.append([line for at, line in enumerate(lines) if texts.get(at) not in seen])
+        seen |= running.intersection(texts.values())
+    return kept
 
 
 def _outline(pdf: pdfium.PdfDocument) -> dict[int, list[tuple[int, str]]]:

@@ -2,37 +2,87 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from candidates.passages.reading.document import MAX_FILE, Block, Document, Unreadable
+from candidates.passages.reading.document import LIST_MARK, MAX_FILE, Block, Document, Role, Unreadable
 from kg_embed.errors import KgqaError
 from kg_embed.reading.source import Source
 
 _PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
+_UNDERLINED = re.compile(r"(?:[=*#~-]{3,} *\n)? *(\w.{0,99})\n([=*#~^+-])\2{2,} *(?:\n|$)")
+# A short opening line that is numbered or in capitals, as in minutes and contracts.
+_LABEL_LINE = re.compile(r"(?:\d{1,2}(?:\.\d{1,2})*[.)]? +[A-Z].{0,50}|[A-Z][A-Z][^a-z\n]{2,60})(?:\n|$)")
+_RST_DIRECTIVE = re.compile(
+    r"^ *(?:\.\. +(?:_.*|(?:code[\w-]*|image|include)::.*|[\w:-]+::)|:[\w-]+:(?= |$))", re.MULTILINE
+)
+_RST_INLINE = re.compile(r"(?::[\w:-]+:)?`+([^`]+?)(?:\s+<[^<>`]+>)?`+_{0,2}|\*\*|(?<=:):$")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def unpacked(path: Path) -> bytes:
+    with _as_unreadable(source := Source(path)), source.open_bytes() as file:
+        content = file.read(MAX_FILE + 1)
+    if len(content) > MAX_FILE:
+        raise Unreadable(f"it expands past the limit of {MAX_FILE:,} bytes")
+    return content
 
 
 def decoded(path: Path, encoding: str | None) -> str:
     source, text = Source(path, encoding), ""
-    try:
+    with _as_unreadable(source):
         for _, block in source.blocks(verbatim=True):
             text += block
             if len(text) > MAX_FILE:
                 raise Unreadable(f"it expands past the limit of {MAX_FILE:,} characters")
-    except KgqaError as error:
-        raise Unreadable(str(error).removeprefix(source.name).lstrip(":, ").rstrip(".")) from error
     if "\0" in text:
         raise Unreadable("it is not text")
     return text
 
 
-def from_text(title: str, text: str) -> Document:
-    return Document(title, [Block(found.start(), found[0]) for found in _PARAGRAPH.finditer(text)])
+@contextmanager
+def _as_unreadable(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except KgqaError as error:
+        raise Unreadable(str(error).removeprefix(source.name).lstrip(":, ").rstrip(".")) from error
+
+
+def from_text(title: str, text: str, plain: Callable[[str], str] = str) -> Document:
+    document = Document(title)
+    levels: dict[str, int] = {}  # Each way of underlining, in the order of their first use.
+    paragraphs = list(_PARAGRAPH.finditer(text))
+    for at, found in enumerate(paragraphs):
+        start, rest = found.start(), found[0]
+        if opening := _UNDERLINED.match(rest):
+            document.add_heading(levels.setdefault(opening[2], len(levels) + 1), plain(opening[1]))
+        elif opening := _LABEL_LINE.match(rest):
+            following = rest[opening.end() :] or "".join(other[0] for other in paragraphs[at + 1 : at + 2])
+            if _opens_text(following):
+                document.blocks.append(Block(start, opening[0], document.headings, plain=plain, role=Role.LABEL))
+            else:
+                opening = None
+        skipped = opening.end() if opening else 0
+        if rest[skipped:].strip():
+            document.blocks.append(Block(start + skipped, rest[skipped:], document.headings, plain=plain))
+    return document
+
+
+def _opens_text(following: str) -> bool:
+    """Whether this starts what stands under a heading, and does not carry on a sentence or a numbered list."""
+    following = following.lstrip()
+    return not following[:1].islower() and not (following[:1].isdigit() and LIST_MARK.match(following))
 
 
 def read_text(path: Path, encoding: str | None) -> Iterator[Document]:
     yield from_text("", decoded(path, encoding))
+
+
+def read_restructured_text(path: Path, encoding: str | None) -> Iterator[Document]:
+    """Docutils drops the text of every directive that only Sphinx knows, so only the marks are taken out."""
+    text = _RST_DIRECTIVE.sub(lambda found: " " * len(found[0]), decoded(path, encoding))
+    yield from_text("", text, lambda piece: _RST_INLINE.sub(r"\1", piece))
 
 
 def read_json_lines(path: Path, encoding: str | None) -> Iterator[Document | Unreadable]:

@@ -4,14 +4,17 @@ import re
 import zipfile
 from collections.abc import Iterator
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 
 import docx
 from docx.oxml.table import CT_Tbl
 from docx.oxml.text.paragraph import CT_P
+from docx.oxml.text.run import CT_R
 from docx.table import Table
 
-from candidates.passages.reading.document import Document, Unreadable, row_text
+from candidates.passages.reading.document import Document, Role, Unreadable
+from candidates.passages.reading.plain import unpacked
 
 MAX_UNPACKED = 1_000_000_000  # Bytes.
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
@@ -22,7 +25,7 @@ _RUNS = ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or w:rPr/w:vanish)]"
 
 
 def read_word(path: Path, encoding: str | None) -> Iterator[Document]:
-    with path.open("rb") as file:
+    with BytesIO(unpacked(path)) as file:
         if file.read(len(_COMPOUND_FILE)) == _COMPOUND_FILE:
             raise Unreadable("it is encrypted, or in Word's old format. Save it as .docx with no password")
         with zipfile.ZipFile(file) as archive:
@@ -37,16 +40,26 @@ def read_word(path: Path, encoding: str | None) -> Iterator[Document]:
                 [" ".join(map(_text, cell._tc.xpath(_PARAGRAPHS))).strip() for cell in row.cells]
                 for row in Table(item, source).rows
             ]
-            # Two columns are as often names with their values, and read well without a header.
-            header = rows.pop(0) if len(rows) > 1 and len(rows[0]) > 2 else []
-            for row in rows:
-                document.append(row_text(header, row), whole=True)
+            repeats_on_each_page = len(rows) > 1 and item.xpath("w:tr[1]/w:trPr/w:tblHeader")
+            header = rows.pop(0) if repeats_on_each_page else []
+            document.append_table(rows, header)
         elif heading := re.fullmatch(r"Title|Heading (\d)", style_names().get(item.style, "")):
             document.add_heading(int(heading[1] or 0), _text(item))
         else:
-            document.append(_text(item))
+            document.append(_text(item), role=_role(item, style_names().get(item.style, "")))
     document.title = document.title or source.core_properties.title.replace("Word Document", "")
     yield document
+
+
+def _role(paragraph: CT_P, style: str) -> Role:
+    weights = [run.rPr is not None and run.rPr.b is not None and run.rPr.b.val for run in _worded_runs(paragraph)]
+    if all(weights) or "heading" in style.lower():
+        return Role.LABEL
+    return Role.ITEM if style.startswith("List") or paragraph.xpath("w:pPr/w:numPr") else Role.PROSE
+
+
+def _worded_runs(paragraph: CT_P) -> list[CT_R]:
+    return [run for run in paragraph.xpath(_RUNS) if run.text.strip()]
 
 
 def _text(paragraph: CT_P) -> str:

@@ -142,8 +142,8 @@ def test_a_comment_within_a_paragraph_of_markdown_is_left_out(read):
 
 
 def test_bold_that_spans_sentences_leaves_no_marks(read):
-    passages, _ = read("a.md", "**Is it far?**\n\n**No. It is near.**\n\nType `**all` or 2**3.\n")
-    assert sentences(passages) == ["Is it far?", "No.", "It is near.", "Type **all or 2**3."]
+    passages, _ = read("a.md", "**No. It is near.**\n\nType `**all` or 2**3.\n")
+    assert sentences(passages) == ["No.", "It is near.", "Type **all or 2**3."]
 
 
 def test_the_limit_on_size_holds_for_compressed_text(read, monkeypatch):

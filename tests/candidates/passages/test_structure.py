@@ -1,0 +1,99 @@
+"""Headings that are not marked as such, lists and tables."""
+
+import gzip
+
+import docx
+import pytest
+
+from candidates.passages.reading.files import read_file
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Each sentence of a file, with its nearest heading."""
+
+    def run(name, content=None):
+        if content is not None:
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        passages, problem = read_file(str(tmp_path / name))
+        assert problem is None
+        return [("".join(p.headings[-1:]), sentence) for p in passages for sentence in p.sentences]
+
+    return run
+
+
+def pdf(*pages):
+    """A page is its lines, each with the size of its letters."""
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    kids = " ".join(f"{10 + at} 0 R" for at in range(len(pages)))
+    objects = {1: "<</Type/Catalog/Pages 2 0 R>>", 2: f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"}
+    for at, lines in enumerate(pages):
+        drawn = "BT 30 TL 20 700 Td " + " ".join(f"/F {size} Tf ({text}) '" for size, text in lines) + " ET"
+        objects[10 + at] = f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]{font}/Contents {20 + at} 0 R>>"
+        objects[20 + at] = f"<</Length {len(drawn)}>>stream\n{drawn}\nendstream"
+    body = "".join(f"{number} 0 obj\n{text}\nendobj\n" for number, text in objects.items())
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "1. Budget\nIt was approved.\n\n2. Move\n\nWe go in May.\n"),
+        ("a.txt", "Minutes\n=======\n\nBudget\n------\nIt was approved.\n\nMove\n----\n\nWe go in May.\n"),
+        ("a.rst.txt", ".. _top:\n\nBudget\n~~~~~~\nIt was ``approved``.\n\nMove\n~~~~\n\n.. note:: We go in May.\n"),
+        ("a.md", "- [Budget](#budget)\n\n**Budget**\n\nIt was approved.\n\n**Move:**\n\nWe go in May.\n"),
+        (
+            "a.html",
+            "<li><a href=#b>Budget</a></li><p><b>Budget</b><p>It was approved.<summary>Move</summary>We go in May.",
+        ),
+        (
+            "a.pdf.gz",
+            gzip.compress(pdf([(14, "Budget"), (10, "It was approved.")], [(14, "Move"), (10, "We go in May.")])),
+        ),
+    ],
+)
+def test_a_line_that_stands_out_is_a_heading(read, name, content):
+    found = read(name, content)
+    assert [sentence for _, sentence in found] == ["It was approved.", "We go in May."]
+    assert found[1][0] == "Move"
+
+
+def test_a_bold_paragraph_of_word_is_a_heading(read, tmp_path):
+    file = docx.Document()
+    file.add_paragraph().add_run("Assembly point").bold = True
+    file.add_paragraph("Bring these:")
+    for item in ("a coat", "your badge"):
+        file.add_paragraph(item, style="List Bullet")
+    file.save(tmp_path / "fire.docx")
+    assert read("fire.docx") == [("Assembly point", "Bring these: a coat; your badge")]
+
+
+def test_what_only_looks_like_a_heading_stays_an_answer(read):
+    text = "**Deadline: noon**\n\nBe quick.\n\n**Closed on 5 May**\n\nSorry.\n\n**The end**\n"
+    expected = ["Deadline: noon", "Be quick.", "Closed on 5 May", "Sorry.", "The end"]
+    assert [sentence for _, sentence in read("a.md", text)] == expected
+    assert read("a.txt", "1. Raise the alarm\n\n2. Leave\n") == [("", "1. Raise the alarm"), ("", "2. Leave")]
+
+
+def test_a_short_list_stays_with_the_words_that_lead_into_it(read):
+    text = "Never claim:\n\n- wine\n- fines\n\nRun:\n\n    make all\n\n**HR:** Ann  \n**Pay:** Tom\n"
+    expected = ["Never claim: wine; fines", "Run: make all", "HR: Ann", "Pay: Tom"]
+    assert [sentence for _, sentence in read("a.md", text)] == expected
+
+
+def test_a_table_of_html_is_read_by_its_header_and_spans(read):
+    page = """<table><tr><td>Floor<td>Room<td>Seats<tr><td rowspan=2>1<td>Elm<td>4<tr><td>Oak<td>9</table>
+    <table><tr><th>Phone<td>555</table><dl><dt>Is it far?<dd>No.</dl>"""
+    rows = ["Floor: 1; Room: Elm; Seats: 4", "Floor: 1; Room: Oak; Seats: 9", "Phone: 555"]
+    assert read("a.html", page) == [*(("", row) for row in rows), ("Is it far?", "No.")]
+
+
+def test_a_running_footer_is_read_once(read):
+    pages = [[(10, f"{word} is fine."), (10, f"Acme, page {at}")] for at, word in enumerate(["Tea", "Pie", "Jam"], 1)]
+    expected = ["Tea is fine.", "Acme, page 1", "Pie is fine.", "Jam is fine."]
+    assert [sentence for _, sentence in read("a.pdf", pdf(*pages))] == expected
+
+
+def test_a_dot_in_a_name_ends_no_sentence(read):
+    text = "It is called out.<pid> by default. See ../docs for more."
+    assert [sentence for _, sentence in read("a.txt", text)] == [text[:34], text[35:]]
