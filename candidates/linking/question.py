@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -20,8 +21,10 @@ MAX_LINKS = 16
 _NAMESAKES = 6  # The most links from one span.
 _LONGEST_VARIED = 5  # Words.
 _TYPO_SPANS, _SHORTEST_TYPO = 5, 5
+_SPELLINGS = tuple(Spelling)
 _LONGEST_LOOKALIKE = 6  # Letters.
 _SALIENCE_RANGE = (-3.0, 5.0)
+_REMEMBERED_NODES = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,8 @@ class QuestionLinker:
 
     def __init__(self, typed: TypedGraph, vocabulary: Container[str]) -> None:
         self.typed, self.graph, self.vocabulary = typed, typed.graph, vocabulary
+        self._steps = lru_cache(maxsize=_REMEMBERED_NODES)(self._find_steps)
+        self._text = lru_cache(maxsize=_REMEMBERED_NODES)(self.graph.text)
 
     def link(self, words: Words, salience: Iterable[float] | None = None) -> list[Link]:
         """The likeliest links first. `salience` is each word's log-odds of being part of a name.
@@ -80,14 +85,14 @@ class QuestionLinker:
         def likelihood(hit: _Hit) -> float:
             """A rough order, which only has to keep the right link within the first `MAX_LINKS`."""
             said = totals[hit.span.end] - totals[hit.span.first] + 2 * len(hit.span)
-            verbatim = self.graph.text(hit.node) in words.text
+            verbatim = self._text(hit.node) in words.text
             return said - 0.7 * hit.spelling - hit.variation + verbatim + 0.3 * math.log(self._degree(hit.node))
 
         return self._group(sorted(_without_fragments(hits), key=likelihood, reverse=True))
 
     def _look_up(self, words: Words, keys: list[tuple[str, Span, Variation]]) -> list[_Hit]:
         found = self.typed.names.find([key for key, _, _ in keys])
-        hits = (_Hit(keys[at][1], node, Spelling(how), keys[at][2]) for at, named in found for node, how in named)
+        hits = (_Hit(keys[at][1], node, _SPELLINGS[how], keys[at][2]) for at, named in found for node, how in named)
         return [hit for hit in hits if self._is_plausible(words, hit)]
 
     def _is_plausible(self, words: Words, hit: _Hit) -> bool:
@@ -98,7 +103,7 @@ class QuestionLinker:
         if hit.spelling > Spelling.SHORTENED:
             return hit.variation == Variation.NUMBER and hit.spelling == Spelling.LAST_WORD
         if hit.variation == Variation.CODE:
-            text = self.graph.text(hit.node)
+            text = self._text(hit.node)
             return (text.isupper() and text[-1] not in "+-") or (len(hit.span) > 1 and "." in text)
         if hit.variation == Variation.NUMBER and words.is_capitalised(hit.span.end - 1):
             # "Aliens" is another name than "Alien", but "Westerns" are of the category "Western".
@@ -110,7 +115,7 @@ class QuestionLinker:
         """A name's first or last word, with the words beside it that the name has too, as in "Oak Mill" Timber."""
         if hit.spelling not in (Spelling.FIRST_WORD, Spelling.LAST_WORD) or len(hit.span) > 1:
             return hit
-        name, at = fold(self.graph.text(hit.node)), hit.span.first
+        name, at = fold(self._text(hit.node)), hit.span.first
         if hit.spelling == Spelling.FIRST_WORD:
             shared = commonprefix([name, words.keys[at:]])
         else:
@@ -149,10 +154,12 @@ class QuestionLinker:
         placed: dict[int, list[Span]] = defaultdict(list)
         taken: dict[Span, int] = defaultdict(int)
         for hit in hits:
-            if any(map(hit.span.overlaps, placed[hit.node])) or not self._is_thing(hit.node):
+            if any(map(hit.span.overlaps, placed[hit.node])):
                 continue
             key = (hit.span, self._identity(hit.node))
             if key not in groups and (len(groups) == MAX_LINKS or taken[hit.span] == _NAMESAKES):
+                continue
+            if not self._is_thing(hit.node):
                 continue
             taken[hit.span] += key not in groups
             groups.setdefault(key, []).append(hit)
@@ -161,7 +168,7 @@ class QuestionLinker:
 
     def _identity(self, node: int) -> object:
         """Equal for rows of one declared kind and name, and for a category that was typed as both "Dog" and "dog"."""
-        schema, text = self.typed.schema, self.graph.text(node)
+        schema, text = self.typed.schema, self._text(node)
         kinds = tuple(schema.kinds_of(node))
         if declared := tuple(kind for kind in kinds if schema.kinds[kind].declared):
             return declared, text
@@ -178,7 +185,7 @@ class QuestionLinker:
         role = self.typed.schema.role
         return any(not is_backward(step) or role(relation_of(step)) in ("link", "text") for step in self._steps(node))
 
-    def _steps(self, node: int) -> list[int]:
+    def _find_steps(self, node: int) -> list[int]:
         """A hub's edges are sorted by step, so its few steps are found by jumping from one to the next."""
         steps = self.graph.steps[self.graph.offsets[node] : self.graph.offsets[node + 1]]
         if len(steps) < 2000:

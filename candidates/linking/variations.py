@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 from itertools import product
 
 from candidates.linking.spans import Span, Words
-from kg_embed.graph.words import plural, singular
+from kg_embed.graph.words import plural
 
 
 class Variation(IntEnum):
@@ -62,20 +63,35 @@ _SEXES = (
     ("female", "woman", "girl", "lady", "mother", "grandmother", "daughter", "sister", "aunt", "niece", "wife"),
     ("male", "man", "boy", "gentleman", "father", "grandfather", "son", "brother", "uncle", "nephew", "husband"),
 )
+_SEX_OF = {form: names for names in _SEXES for name in names for form in (name, plural(name), f"{name}s")}
+_SAME_COUNTRY = {
+    name: sorted({people, *places} - {name}) for people, places in _PEOPLES.items() for name in (people, *places)
+}
 _SHORTEST_ROOT = 3
 
 
-def varied_keys(words: Words, span: Span) -> Iterator[tuple[str, Variation]]:
-    key = words.key(span)
+def varied_keys(words: Words, span: Span) -> list[tuple[str, Variation]]:
+    keys, has_initials = (
+        words.keys[span.first : span.end],
+        all(w[0].isupper() for w in words.typed[span.first : span.end]),
+    )
+    return _remembered(tuple(keys), words.is_capitalised(span.first), has_initials, words.wording(span).isupper())
+
+
+def _vary(
+    keys: tuple[str, ...], is_capitalised: bool, has_initials: bool, is_upper: bool
+) -> Iterator[tuple[str, Variation]]:
+    """`has_initials` says that every word starts with a capital, and `is_upper` that no letter is small."""
+    key = "".join(keys)
     yield from ((other, Variation.NUMBER) for other in _other_number(key))
-    if len(span) <= 3:
-        yield from ((other, Variation.DERIVED) for other in _same_country(key))
-    for names in (names for names in _SEXES if singular(key) in names):
+    if len(keys) <= 3:
+        yield from ((other, Variation.DERIVED) for other in _SAME_COUNTRY.get(key, ()))
+    if names := _SEX_OF.get(key):
         values = {form for name in names[:3] for form in (name, plural(name))}
         yield from ((other, Variation.DERIVED) for other in sorted(values - {key}))
         yield names[0][0], Variation.CODE
-    if len(span) == 1 and key.isalpha() and len(key) > _SHORTEST_ROOT:
-        word_endings = _PROPER_ENDINGS if words.is_capitalised(span.first) else _WORD_ENDINGS
+    if len(keys) == 1 and key.isalpha() and len(key) > _SHORTEST_ROOT:
+        word_endings = _PROPER_ENDINGS if is_capitalised else _WORD_ENDINGS
         for endings, others in (
             (_PEOPLE_ENDINGS, _PLACE_ENDINGS),
             (_PLACE_ENDINGS, _PEOPLE_ENDINGS),
@@ -84,17 +100,20 @@ def varied_keys(words: Words, span: Span) -> Iterator[tuple[str, Variation]]:
             derived = _swap_endings(key.removesuffix("s"), endings, others) | _swap_endings(key, endings, others)
             yield from ((other, Variation.DERIVED) for other in sorted(derived - {key, *_other_number(key)}))
         yield from ((key[:length], Variation.CODE) for length in (1, 3, 4) if length < len(key))
-    if len(span) == 2 and all(word[0].isupper() for word in words.typed[span.first : span.end]):
-        yield words.keys[span.first + 1] + words.keys[span.first], Variation.DERIVED
+    if len(keys) == 2 and has_initials:
+        yield keys[1] + keys[0], Variation.DERIVED
     if key in _STATE_CODES:
         yield _STATE_CODES[key], Variation.CODE
-    if words.wording(span).isupper():
+    if is_upper:
         yield from ((state, Variation.DERIVED) for state, code in _STATE_CODES.items() if code == key)
-    if 1 < len(span) <= 3 and key.isalpha():
-        clipped = product(*({word, word[:3], word[:4]} for word in words.keys[span.first : span.end]))
+    if 1 < len(keys) <= 3 and key.isalpha():
+        clipped = product(*({word, word[:3], word[:4]} for word in keys))
         yield from ((other, Variation.CODE) for other in sorted(set(map("".join, clipped)) - {key}))
-    if 1 < len(span) <= 4 and all(word[0].isupper() for word in words.typed[span.first : span.end]):
-        yield "".join(word[:1] for word in words.keys[span.first : span.end]), Variation.CODE
+    if 1 < len(keys) <= 4 and has_initials:
+        yield "".join(word[:1] for word in keys), Variation.CODE
+
+
+_remembered = lru_cache(maxsize=4096)(lambda *wording: list(_vary(*wording)))  # Most words come again and again.
 
 
 def _other_number(key: str) -> list[str]:
@@ -105,11 +124,6 @@ def _other_number(key: str) -> list[str]:
     if key.endswith("men"):
         return [key[:-3] + "man"]
     return [key[:-1]] if key.endswith("s") else [key + "s", key[:-1] + "ies"]
-
-
-def _same_country(key: str) -> set[str]:
-    names = ({people, *places} for people, places in _PEOPLES.items() if key == people or key in places)
-    return next(names, set()) - {key}
 
 
 def _swap_endings(key: str, endings: tuple[str, ...], others: tuple[str, ...]) -> set[str]:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from candidates.query.arrays import distinct
 from kg_embed.graph import Graph
 from kg_embed.graph.arrays import Writable, ranges
 from kg_embed.graph.typed import TypedGraph
@@ -56,7 +57,7 @@ class Walker:
     def __init__(self, typed: TypedGraph) -> None:
         self.graph = typed.graph
         part = typed.derive("paths", partial(_index_groups, self.graph))
-        self._starts, self._steps, self._groups = map(part.array, ("group_starts", "group_steps", "node_groups"))
+        self._steps, self._groups, self._by_step = part.array("group_steps"), part.array("node_groups"), typed.by_step
         self.counts = typed.by_step.source_counts  # (steps,) how many nodes have each step
         self.sources = typed.by_step.examples  # (steps, examples) some of those nodes
         self.to_mediator = typed.mediators.steps  # (steps,) whether most of a step's targets are mediators
@@ -66,18 +67,20 @@ class Walker:
         """The sorted steps that any of the nodes has."""
         if len(nodes) == 1:
             return self._steps[self._groups[nodes[0]] : self._groups[nodes[0] + 1]]
-        return np.unique(self._steps[ranges(self._groups[nodes], self._groups[nodes + 1])])
+        is_had = np.zeros(len(self.counts), bool)
+        is_had[self._steps[ranges(self._groups[nodes], self._groups[nodes + 1])]] = True
+        return is_had.nonzero()[0]
 
     def follow(self, nodes: np.ndarray, step: int, limit: int) -> np.ndarray:
         """The sorted nodes that a step leads to from any of the nodes, up to `limit`."""
         if len(nodes) == 1:
             return self.graph.follow(nodes[0], step)[:limit]
-        groups = ranges(self._groups[nodes], self._groups[nodes + 1])
-        groups = groups[self._steps[groups] == step]
-        starts, ends = self._starts[groups], self._starts[groups + 1]
+        sources, targets = self._by_step.pairs(step)
+        nodes = nodes.astype(sources.dtype, copy=False)  # Otherwise the search would convert every source.
+        starts, ends = sources.searchsorted(nodes), sources.searchsorted(nodes, "right")
         if (ends - starts).sum() > 4 * limit:
-            ends = np.minimum(ends, starts + max(1, 4 * limit // len(groups)))
-        return np.unique(self.graph.targets[ranges(starts, ends)])[:limit]
+            ends = np.minimum(ends, starts + max(1, 4 * limit // np.count_nonzero(ends > starts)))
+        return distinct(targets[ranges(starts, ends)])[:limit]
 
     def walk(self, topic: int, path: Path) -> np.ndarray:
         """The sorted nodes that a path leads to. A longer one never returns to its topic."""

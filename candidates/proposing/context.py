@@ -1,6 +1,7 @@
 """Everything that a program for one question may point at."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from candidates.linking.quantities import Quantity
 from candidates.linking.question import Link
 from candidates.linking.spans import Span, Words
 from candidates.proposing.outline import Name, Outline, stem
-from kg_embed.graph.steps import backward, forward, relation_of
+from kg_embed.graph.steps import backward, forward, opposite, relation_of
 
 MAX_WORDS, MAX_QUANTITIES, MAX_KINDS, MAX_RELATIONS = 64, 10, 24, 72
 _MOST_COMPARED = 2000  # With more relations than this, they are chosen by meaning alone, and not also by their words.
@@ -63,6 +64,17 @@ class Context:
         """Those of the kinds, then those of the relations."""
         return [*map(self.outline.kind_name, self.kinds), *map(self.outline.relation_name, self.relations)]
 
+    @cached_property
+    def steps_in_sight(self) -> list[set[int]]:
+        """For each link, the steps in view that the parser is told it has.
+
+        Between peers, as with "reports to", it is told both directions if the thing has either. The words must choose,
+        or a missing fact would be replaced by its reverse.
+        """
+        in_view = {*map(forward, self.relations), *map(backward, self.relations)}
+        own = (in_view & link.steps for link in self.links)
+        return [steps | {opposite(s) for s in steps if self.outline.joins_peers(relation_of(s))} for steps in own]
+
 
 def choose_context(
     outline: Outline,
@@ -93,8 +105,10 @@ def _after(before: range, items: list) -> range:
     return range(before.stop, before.stop + len(items))
 
 
-def _share_said(name: Name, stems: set[str]) -> float:
-    return len(name.stems & stems) / max(1, len(name.stems))
+def _shares_said(name: Callable[[int], Name], by_stem: dict[str, list[int]], stems: set[str]) -> dict[int, float]:
+    """For each kind or relation that the question has a word of, the share of its name's words that it has."""
+    counts = Counter(number for word in stems for number in by_stem.get(word, ()))
+    return {number: count / len(name(number).stems) for number, count in counts.items()}
 
 
 def _choose_relations(
@@ -105,14 +119,15 @@ def _choose_relations(
     for place, link in enumerate(links):
         scores[list({relation_of(step) for step in link.steps})] += 0.6 / (1 + place)
     if outline.relation_count <= _MOST_COMPARED:
-        said = (k for k in range(outline.kind_count) if _share_said(outline.kind_name(k), stems) >= 0.5)
-        present = sum(1 << kind for kind in said)
+        said = _shares_said(outline.kind_name, outline.kinds_by_stem, stems)
+        present = sum(1 << kind for kind, share in said.items() if share >= 0.5)
         for link in links[:3]:
             present |= outline.link_sort(link).bits
-        for relation in range(outline.relation_count):
-            ends = [bool(outline.target(step).bits & present) for step in (forward(relation), backward(relation))]
-            joins_rows = bool(outline.target(forward(relation)).bits & outline.declared)
-            scores[relation] += _share_said(outline.relation_name(relation), stems) + 0.4 * sum(ends) + 0.3 * joins_rows
+        said = _shares_said(outline.relation_name, outline.relations_by_stem, stems)
+        scores += [
+            said.get(relation, 0) + 0.4 * (bool(heads & present) + bool(tails & present)) + 0.3 * joins_rows
+            for relation, (heads, tails, joins_rows) in enumerate(outline.ends)
+        ]
     scores[wanted] = np.inf
     return (-scores).argsort(kind="stable")[:MAX_RELATIONS].tolist()
 
@@ -121,11 +136,14 @@ def _choose_kinds(
     outline: Outline, stems: set[str], links: list[Link], relations: list[int], wanted: list[int]
 ) -> list[int]:
     """Kinds that are said, that a named thing is of, or that the likeliest relations join."""
-    scores = np.array([2 * _share_said(outline.kind_name(kind), stems) ** 2 for kind in range(outline.kind_count)])
+    scores = np.zeros(outline.kind_count)
+    for kind, share in _shares_said(outline.kind_name, outline.kinds_by_stem, stems).items():
+        scores[kind] = 2 * share**2
     for place, link in enumerate(links):
         scores[outline.kinds_in(outline.link_sort(link))] += 0.5 / (1 + place)
     for place, relation in enumerate(relations):
         for step in (forward(relation), backward(relation)):
-            scores[list(outline.schema.target_kinds(step)[:1])] += 1 / (2 + place)
+            if (kind := outline.commonest_kind(step)) is not None:
+                scores[kind] += 1 / (2 + place)
     scores[wanted] = np.inf
     return sorted((-scores).argsort(kind="stable")[:MAX_KINDS].tolist())

@@ -1,8 +1,10 @@
 """What is known about a context's items, and about each pair of them, before any network has read the question."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from enum import IntEnum, auto
-from functools import lru_cache, reduce
-from itertools import product
+from functools import cache, lru_cache, reduce
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from candidates.linking.question import Link
 from candidates.proposing.context import Context
 from candidates.proposing.outline import Outline, stem
 from candidates.query.tree import Date
-from kg_embed.graph.steps import backward, forward
+from kg_embed.graph.steps import backward, forward, is_backward, relation_of
 from kg_embed.graph.words import STOP_WORDS
 
 
@@ -88,6 +90,7 @@ class Tie(IntEnum):
 
 
 TRAITS, TIES = Trait.SPELLING + 8, len(Tie)
+_SHORTEST_ABBREVIATION = 3
 _VARIATIONS = (None, Trait.NUMBER_VARIED, Trait.DERIVED, Trait.CODE, Trait.TYPO)
 
 
@@ -105,11 +108,14 @@ def item_traits(context: Context) -> np.ndarray:
         })  # fmt: skip
     rows += [_link_traits(context, link) for link in context.links]
     rows += map(_quantity_traits, context.quantities)
-    schema_rows = [{Trait.KIND: True, Trait.DECLARED: outline.schema.kinds[k].declared} for k in context.kinds]
-    schema_rows += [_relation_traits(outline, relation) for relation in context.relations]
-    for row, name in zip(schema_rows, context.names, strict=True):
-        rows.append(row | {Trait.ALL_SAID: name.stems <= said, Trait.PARTLY_SAID: name.stems & said})
-    return np.array([sum(1 << trait for trait, holds in row.items() if holds) for row in rows], np.uint64)
+    traits = list(map(_as_bits, rows))
+    kind, declared = 1 << Trait.KIND, 1 << Trait.DECLARED
+    traits += [kind | declared * outline.schema.kinds[each].declared for each in context.kinds]
+    traits += map(_traits_by_relation(outline), context.relations)
+    all_said, partly_said = 1 << Trait.ALL_SAID, 1 << Trait.PARTLY_SAID
+    for item, name in enumerate(context.names, context.kind_items.start):
+        traits[item] |= all_said * (name.stems <= said) | partly_said * (not name.stems.isdisjoint(said))
+    return np.array(traits, np.uint64)
 
 
 def item_ties(context: Context) -> np.ndarray:
@@ -129,6 +135,15 @@ def item_ties(context: Context) -> np.ndarray:
     _tie_links(context, ties)
     _tie_quantities(context, ties)
     return ties
+
+
+def _as_bits(traits: dict) -> int:
+    return sum(1 << trait for trait, holds in traits.items() if holds)
+
+
+@lru_cache(maxsize=8)
+def _traits_by_relation(outline: Outline) -> Callable[[int], int]:
+    return cache(lambda relation: _as_bits(_relation_traits(outline, relation)))
 
 
 def _link_traits(context: Context, link: Link) -> dict:
@@ -183,17 +198,17 @@ def _pack(ties: dict[Tie, np.ndarray]) -> np.ndarray:
 @lru_cache(maxsize=8)
 def _schema_ties(outline: Outline, kinds: tuple[int, ...], relations: tuple[int, ...]) -> np.ndarray:
     """Among the kinds and then the relations."""
-    ends = [outline.kinds_in(outline.target(step(r))) for step in (backward, forward) for r in relations]
-    columns = {kind: at for at, kind in enumerate(dict.fromkeys([*kinds, *(kind for end in ends for kind in end)]))}
+    ends = [outline.target_kinds(step(r)) for step in (backward, forward) for r in relations]
+    columns = {kind: at for at, kind in enumerate(dict.fromkeys(chain(kinds, *ends)))}
     joined = np.zeros((len(ends), len(columns)), np.float32)
-    for row, end in zip(joined, ends, strict=True):
-        row[[columns[kind] for kind in end]] = 1
+    joined[np.arange(len(ends)).repeat([*map(len, ends)]), [columns[kind] for kind in chain(*ends)]] = 1
     heads, tails = np.split(joined, 2)
     near = heads.T @ tails + tails.T @ heads
     count, size = len(kinds), len(kinds) + len(relations)
     names = [name.stems for name in (*map(outline.kind_name, kinds), *map(outline.relation_name, relations))]
-    same = np.array([names.index(name) for name in names], int)
-    beneath = np.array([other in outline.ancestors(kind) for kind, other in product(kinds, kinds)], bool)
+    numbers = {name: at for at, name in enumerate(names)}
+    same = np.array([numbers[name] for name in names], int)
+    beneath = np.array([other in above for above in map(outline.ancestors, kinds) for other in kinds], bool)
     ties = _pack({Tie.SAME_NAME: same[:, None] == same}).reshape(size, size)
     ties[:count, :count] |= _pack({
         Tie.ONE_STEP_AWAY: near[:count, :count] > 0,
@@ -217,48 +232,57 @@ def _schema_ties(outline: Outline, kinds: tuple[int, ...], relations: tuple[int,
 def _tie_words_to_names(context: Context, ties: np.ndarray) -> None:
     keys = context.words.keys[: len(context.word_items)]
     stems, initials = list(map(stem, keys)), "".join(key[:1] or " " for key in keys)
-    content = [(at, key) for at, key in enumerate(keys) if key not in STOP_WORDS]
+    said, items_with = set(stems), defaultdict(list)
     for item, name in enumerate(context.names, context.kind_items.start):
+        for word in name.words:
+            items_with[word].append(item)
+        if said.isdisjoint(name.stems) and said.isdisjoint(name.hints):
+            continue
         for at, word in enumerate(stems):
             if word in name.stems:
                 around = stems[max(0, at - len(name.words)) : at + len(name.words) + 1]
                 ties[1 + at, item] |= 1 << Tie.SAYS | name.stems.issubset(around) << Tie.SAYS_ALL
             elif word in name.hints:
                 ties[1 + at, item] |= 1 << Tie.HINTS
-        for word in name.words:
-            places = [at for at, key in content if _abbreviates(word, key)]
-            if 2 < len(word) < 5 and (start := initials.find(word)) >= 0:
-                places += range(start, start + len(word))
-            for at in places:
-                ties[1 + at, item] |= 1 << Tie.ABBREVIATES
+    content = [(at, key) for at, key in enumerate(keys) if key not in STOP_WORDS and len(key) >= _SHORTEST_ABBREVIATION]
+    for word, items in items_with.items():
+        places = [at for at, key in content if _abbreviates(word, key)] if len(word) >= _SHORTEST_ABBREVIATION else []
+        if 2 < len(word) < 5 and (start := initials.find(word)) >= 0:
+            places += range(start, start + len(word))
+        for at in places:
+            ties[1 + at, items] |= 1 << Tie.ABBREVIATES
 
 
-@lru_cache(maxsize=1 << 16)
 def _abbreviates(named: str, asked: str) -> bool:
     """Whether a word of a name is like `qty` for quantity, `fname` for name, or `director` for directed."""
-    if named == asked or min(len(named), len(asked)) < 3:
+    if named == asked:
         return False
-    letters = iter(asked)
-    shortened = named[0] == asked[0] and all(letter in letters for letter in named)
-    return shortened or named[:5] == asked[:5] or (len(asked) > 3 and asked.removesuffix("s") in named)
+    if named[0] == asked[0]:
+        letters = iter(asked)
+        if named[:5] == asked[:5] or all(letter in letters for letter in named):
+            return True
+    return len(asked) > 3 and asked.removesuffix("s") in named
 
 
 def _tie_links(context: Context, ties: np.ndarray) -> None:
     outline, graph = context.outline, context.outline.typed.graph
-    for item, link in zip(context.link_items, context.links, strict=True):
-        sort, steps = outline.link_sort(link), outline.steps_in_sight(link)
-        for other, kind in zip(context.kind_items, context.kinds, strict=True):
-            ties[item, other] |= (sort.bits >> kind & 1) << Tie.IS_OF_KIND
-        for other, relation in zip(context.relation_items, context.relations, strict=True):
-            if forward(relation) in steps:
-                ties[item, other] |= 1 << Tie.HAS_AS_HEAD
-            if backward(relation) in steps:
-                ties[item, other] |= 1 << Tie.HAS_AS_TAIL
-                ties[1 + link.span.first : 1 + link.span.end, other] |= link.is_whole << Tie.IS_A_VALUE_OF
+    kind_items = dict(zip(context.kinds, context.kind_items, strict=True))
+    relation_items = dict(zip(context.relations, context.relation_items, strict=True))
+    for item, link, steps in zip(context.link_items, context.links, context.steps_in_sight, strict=True):
+        for kind in kind_items.keys() & outline.kinds_in(outline.link_sort(link)):
+            ties[item, kind_items[kind]] |= 1 << Tie.IS_OF_KIND
+        as_head = [relation_items[relation_of(step)] for step in steps if not is_backward(step)]
+        as_tail = [relation_items[relation_of(step)] for step in steps if is_backward(step)]
+        if as_head:
+            ties[item, as_head] |= 1 << Tie.HAS_AS_HEAD
+        if as_tail:
+            ties[item, as_tail] |= 1 << Tie.HAS_AS_TAIL
+            ties[1 + link.span.first : 1 + link.span.end, as_tail] |= link.is_whole << Tie.IS_A_VALUE_OF
         start = graph.offsets[link.nodes[0]]
         neighbours = set(graph.targets[start : min(start + 200, graph.offsets[link.nodes[0] + 1])].tolist())
         for other, rival in zip(context.link_items, context.links, strict=True):
-            ties[item, other] |= (rival.nodes[0] in neighbours) << Tie.ONE_STEP_AWAY
+            if rival.nodes[0] in neighbours:
+                ties[item, other] |= 1 << Tie.ONE_STEP_AWAY
 
 
 def _tie_quantities(context: Context, ties: np.ndarray) -> None:

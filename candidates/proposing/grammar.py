@@ -6,7 +6,7 @@ that there is none.
 
 from dataclasses import replace
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from candidates.proposing.context import Context
 from candidates.proposing.meanings import About, Meaning, Related, unknown_name
 from candidates.proposing.outline import ANYTHING, Sort
 from candidates.query import tree
-from kg_embed.graph.steps import forward, step_along
+from kg_embed.graph.steps import forward, is_backward, relation_of, step_along
 from kg_embed.graph.words import STOP_WORDS
 
 MAX_ACTIONS, _MAX_DEPTH = 48, 5
@@ -119,22 +119,34 @@ class Grammar:
         return words.keys[at] not in STOP_WORDS or words.is_capitalised(at) or bool(words.quoted)
 
     def _fitting_steps(self, sort: Sort, link: int | None) -> np.ndarray:
-        outline, fits = self.outline, np.zeros(self.size, np.uint8)
-        present = frozenset() if link is None else outline.steps_in_sight(self.context.links[link])
-        loose, columns = outline.is_loose(sort), self._columns_of(sort)
-        for item, relation in zip(self.context.relation_items, self.context.relations, strict=True):
-            for inverse in (False, True):
-                step = step_along(relation, inverse)
-                source = outline.source(step)
-                if step in present:
-                    fits[pointer(item, inverse)] = Fit.PRESENT
-                elif source.bits & sort.bits and not (source.value and sort == ANYTHING):
-                    fits[pointer(item, inverse)] = Fit.FITS
-                elif loose and outline.is_loose(source):
-                    fits[pointer(item, inverse)] = Fit.UNLIKELY
-                elif source.value == sort.value and inverse and outline.relation_name(relation).stems in columns:
-                    fits[pointer(item, inverse)] = Fit.UNLIKELY  # Two tables that share a column, but no key.
+        if link is not None:
+            fits = self._steps_from(sort, None).copy()
+            fits[[self._step_actions[step] for step in self.context.steps_in_sight[link]]] = Fit.PRESENT
+            return fits
+        outline, fitting, unlikely = self.outline, [], []
+        loose, columns, is_anything = outline.is_loose(sort), self._columns_of(sort), sort == ANYTHING
+        for step, action, source, is_loose in self._sources:
+            if source.bits & sort.bits and not (is_anything and source.value):
+                fitting.append(action)
+            elif loose and is_loose:
+                unlikely.append(action)
+            elif columns and source.value == sort.value and is_backward(step):
+                # Two tables may share a column, but no key.
+                unlikely += [action] * (outline.relation_name(relation_of(step)).stems in columns)
+        fits = np.zeros(self.size, np.uint8)
+        fits[fitting], fits[unlikely] = Fit.FITS, Fit.UNLIKELY
         return fits
+
+    @cached_property
+    def _step_actions(self) -> dict[int, int]:
+        in_view = zip(self.context.relation_items, self.context.relations, strict=True)
+        return {step_along(r, inverse): pointer(item, inverse) for item, r in in_view for inverse in (False, True)}
+
+    @cached_property
+    def _sources(self) -> list[tuple[int, int, Sort, bool]]:
+        """Each step in view, its action, the sort that it starts from, and whether that is loose."""
+        sources = ((step, action, self.outline.source(step)) for step, action in self._step_actions.items())
+        return [(step, action, sort, self.outline.is_loose(sort)) for step, action, sort in sources]
 
     def _columns_of(self, sort: Sort) -> set[frozenset[str]]:
         """The names of the relations whose values these are."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import Stemmer
@@ -34,6 +34,7 @@ class Name(NamedTuple):
 ANYTHING = Sort(-1)
 _DAYS_A_YEAR = 365.25
 _FAIR_PART = 0.05
+_REMEMBERED_LINKS = 256
 
 
 @lru_cache(maxsize=1 << 16)
@@ -51,7 +52,24 @@ class Outline:
         self.target, self.kind_sort = cache(self._target), cache(self._kind_sort)
         self.relation_name, self.kind_name = cache(self._relation_name), cache(self._kind_name)
         self.relation_id = cache(lambda relation: typed.graph.relations["id"][relation].as_py())
+        self.target_kinds = cache(lambda step: self.kinds_in(self.target(step)))
+        self.commonest_kind = cache(lambda step: next(iter(self.schema.target_kinds(step)), None))
+        self.link_sort = lru_cache(maxsize=_REMEMBERED_LINKS)(self._link_sort)
         self.ancestors, self.joins_peers = cache(self._ancestors), cache(self._joins_peers)
+
+    @cached_property
+    def kinds_by_stem(self) -> dict[str, list[int]]:
+        return _by_stem(map(self.kind_name, range(self.kind_count)))
+
+    @cached_property
+    def relations_by_stem(self) -> dict[str, list[int]]:
+        return _by_stem(map(self.relation_name, range(self.relation_count)))
+
+    @cached_property
+    def ends(self) -> list[tuple[int, int, bool]]:
+        """For each relation, the bits of its heads' sort and of its tails', and whether a declared kind is a tail."""
+        ends = ((self.source(step).bits, self.target(step).bits) for step in map(forward, range(self.relation_count)))
+        return [(heads, tails, bool(tails & self.declared)) for heads, tails in ends]
 
     def source(self, step: int) -> Sort:
         return self.target(opposite(step))
@@ -61,7 +79,7 @@ class Outline:
         kinds, relations = range(self.kind_count), range(self.relation_count)
         return [name.text for name in (*map(self.kind_name, kinds), *map(self.relation_name, relations))]
 
-    def link_sort(self, link: Link) -> Sort:
+    def _link_sort(self, link: Link) -> Sort:
         kinds = _bits(kind for node in link.nodes for kind in self.schema.kinds_of(node))
         own = (self.kind_count + relation_of(step) for step in link.steps if is_backward(step))
         return Sort(kinds | _bits(own))
@@ -90,14 +108,6 @@ class Outline:
     def joins_itself(self, relation: int) -> bool:
         return bool(self.source(forward(relation)).bits & self.target(forward(relation)).bits)
 
-    def steps_in_sight(self, link: Link) -> frozenset[int]:
-        """The steps that the parser is told a named thing has.
-
-        Between peers, as with "reports to", it is told both directions if the thing has either. The words must choose,
-        or a missing fact would be replaced by its reverse.
-        """
-        return link.steps | {opposite(step) for step in link.steps if self.joins_peers(relation_of(step))}
-
     def value_range(self, relation: int) -> tuple[float, float]:
         """A typed relation's lowest and highest value, with dates as years."""
         low, high = self.typed.values.extremes(relation) or (0.0, 0.0)
@@ -120,11 +130,12 @@ class Outline:
     def _joins_peers(self, relation: int) -> bool:
         """Whether its heads and its tails are each a fair part of one kind."""
         heads, tails = (self.schema.source_kind_counts(step(relation)) for step in (forward, backward))
-        shared = ((self.schema.kinds[kind].count, heads[kind], tails[kind]) for kind in heads.keys() & tails.keys())
         most_heads, most_tails = max(heads.values(), default=0), max(tails.values(), default=0)
         return any(
-            min(as_head, as_tail) >= _FAIR_PART * members and 2 * as_head >= most_heads and 2 * as_tail >= most_tails
-            for members, as_head, as_tail in shared
+            2 * heads[kind] >= most_heads
+            and 2 * tails[kind] >= most_tails
+            and min(heads[kind], tails[kind]) >= _FAIR_PART * self.schema.kinds[kind].count
+            for kind in heads.keys() & tails.keys()
         )
 
     def _ancestors(self, kind: int) -> frozenset[int]:
@@ -156,5 +167,13 @@ def _name(text: str, own: str, hints: str) -> Name:
     return Name(text, words, stems, frozenset(stem(word) for word in fold(hints) if word not in STOP_WORDS) - stems)
 
 
+def _by_stem(names: Iterable[Name]) -> dict[str, list[int]]:
+    numbers: dict[str, list[int]] = {}
+    for number, name in enumerate(names):
+        for word in name.stems:
+            numbers.setdefault(word, []).append(number)
+    return numbers
+
+
 def _bits(numbers: Iterable[int]) -> int:
-    return sum(1 << int(number) for number in set(numbers))
+    return sum([1 << int(number) for number in set(numbers)])

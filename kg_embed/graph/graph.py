@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -42,11 +43,20 @@ class Graph:
     def num_facts(self) -> int:
         return len(self.steps) // 2
 
+    @cached_property
+    def _ids(self) -> pa.ChunkedArray:
+        """Finding a table's column takes longer than reading one cell of it."""
+        return self.nodes["id"]
+
+    @cached_property
+    def _names(self) -> pa.ChunkedArray:
+        return self.nodes["name"]
+
     def id(self, node: int) -> str:
-        return self.nodes["id"][node].as_py()
+        return self._ids[node].as_py()
 
     def name(self, node: int) -> str | None:
-        return self.nodes["name"][node].as_py()
+        return self._names[node].as_py()
 
     def text(self, node: int) -> str:
         """What to show for a node."""

@@ -167,9 +167,12 @@ class NameIndex:
     def find(self, keys: Sequence[str]) -> Iterator[tuple[int, list[tuple[int, int]]]]:
         """For each key that names something: its position, and (node, spelling) pairs, the best connected first."""
         hashes = np.fromiter(map(_hash, keys), np.uint64, len(keys))
-        starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")
-        for at in np.flatnonzero(ends > starts).tolist():
-            rows = slice(starts[at], min(ends[at], starts[at] + MAX_NAMESAKES))
+        if not len(self._hashes):
+            return
+        starts = self._hashes.searchsorted(hashes)
+        found = np.flatnonzero(self._hashes[starts.clip(max=len(self._hashes) - 1)] == hashes)
+        ends = np.minimum(self._hashes.searchsorted(hashes[found], "right"), starts[found] + MAX_NAMESAKES)
+        for at, rows in zip(found.tolist(), map(slice, starts[found].tolist(), ends.tolist()), strict=True):
             yield at, list(zip(self._nodes[rows].tolist(), self._spellings[rows].tolist(), strict=True))
 
     def nodes_of(self, text: str, loosest: Spelling) -> np.ndarray:

@@ -53,6 +53,8 @@ class Schema:
 
     def source_kind_counts(self, step: int) -> dict[int, int]:
         """For each of `source_kinds`, how many members have the step, or the most that have one of its equivalents."""
+        if not len(self._implied_by[step]):
+            return self._stored_counts(step)
         counts: Counter[int] = Counter()
         for stored in self.equivalents(step):
             counts |= self.stored_kind_counts(stored)
@@ -60,7 +62,10 @@ class Schema:
 
     def stored_kind_counts(self, step: int) -> Counter[int]:
         """How many members of each kind have the step itself."""
-        return Counter(dict(zip(self._step_kinds[step].tolist(), self._step_kind_counts[step].tolist(), strict=True)))
+        return Counter(self._stored_counts(step))
+
+    def _stored_counts(self, step: int) -> dict[int, int]:
+        return dict(zip(self._step_kinds[step].tolist(), self._step_kind_counts[step].tolist(), strict=True))
 
     def equivalents(self, step: int) -> list[int]:
         """The step, then those that imply it: declared inverses, itself reversed if symmetric, and sub-properties."""

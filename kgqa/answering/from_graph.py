@@ -15,7 +15,7 @@ from kgqa.answering.exploring import connect, describe
 from kgqa.answering.index import Index
 from kgqa.answering.judge import Judge, Ranked
 from kgqa.answering.readings import QuestionReader, Reading, Readings
-from kgqa.answering.reporting import report
+from kgqa.answering.reporting import first_answers, report
 from kgqa.results import Answer, OtherReading, Result
 
 LEAST_LISTED = 0.01  # A reading that is less likely than this is not offered even as a guess.
@@ -116,7 +116,7 @@ class FactAnswerer:
         for other in others:
             room = (top or _RUNNERS_UP_TO) - len(listed)
             if room > 0 and other.reading.trial.total:
-                answers = self._report(result.question, other, room + len(listed)).answers
+                answers = first_answers(other.reading.query, self.index.typed, other.probability, room + len(listed))
                 found += [replace(answer, selected=False) for answer in answers if answer.id not in listed][:room]
                 listed |= {answer.id for answer in found}
         return found

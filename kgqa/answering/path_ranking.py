@@ -1,7 +1,6 @@
 """What the paper's network says about a question: which words are names, and how well a path of steps fits."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from candidates.linking.spans import Words
 from candidates.paths.search import HopScores, path_score
 from candidates.paths.walker import Path
 from kgqa.answering.index import Index
+from kgqa.ranker.parallel import in_parallel
 from kgqa.ranker.path_scorer import EncodedSteps, FactScorer
 from kgqa.ranker.runtime import Scored
 
@@ -37,9 +37,22 @@ class PathRanker:
         salience = np.array([by_character[start:end].mean() for start, end in words.places])
         return self._linker.link(words, salience), salience
 
-    def hop_scores(self, question: str) -> HopScores:
-        table = cache(lambda masked: (self.steps.vectors @ self.scorer.question(masked).queries.T).T)
-        return lambda mention: table(mention.mask(question) if mention else question)
+    def hop_scores(self, question: str, mentions: Iterable[Mention] = ()) -> HopScores:
+        """The tables for `mentions` are made at once, in one pass over the steps' vectors."""
+        tables: dict[str, np.ndarray] = {}
+
+        def add(texts: Collection[str]) -> None:
+            queries = np.concatenate([read.queries for read in in_parallel(self.scorer.question, texts)])
+            tables.update(zip(texts, np.split(queries @ self.steps.vectors.T, len(texts)), strict=True))
+
+        def table(mention: Mention | None) -> np.ndarray:
+            if (masked := mention.mask(question) if mention else question) not in tables:
+                add([masked])
+            return tables[masked]
+
+        if expected := dict.fromkeys(mention.mask(question) for mention in mentions):
+            add(expected)
+        return table
 
     def score(self, question: str, hop_scores: HopScores, paths: Sequence[tuple[Mention | None, Path]]) -> list[Scored]:
         """The whole network's verdict on each path, which starts from a mention or from nothing that is named."""

@@ -20,7 +20,7 @@ from candidates.proposing.outline import Outline
 from candidates.query.limits import BadQuery, OverBudget
 from candidates.query.run import run
 from candidates.query.tree import Query
-from kg_embed.graph.steps import forward, opposite, relation_of, step_along
+from kg_embed.graph.steps import backward, forward, opposite, relation_of, step_along
 from kg_embed.storage.parts import NewPart
 from kgqa.answering.index import Index
 from kgqa.answering.path_ranking import PathRanker
@@ -87,7 +87,9 @@ class QuestionReader:
         """`today` is the ISO day from which "last year" and ages are counted."""
         today = today or date.today().isoformat()
         links, salience = self.paths.link(words)
-        hop_scores, topics = self.paths.hop_scores(words.text), likely_topics(links, salience)
+        topics = likely_topics(links, salience)
+        mentions = [mention_of(link, words) for link in topics]
+        hop_scores = self.paths.hop_scores(words.text, mentions)
         chains = propose_chains(self.index.walker, words, topics, hop_scores)
         context = choose_context(
             self.outline,
@@ -95,7 +97,7 @@ class QuestionReader:
             links,
             find_quantities(words, date.fromisoformat(today)),
             today,
-            self._relevance(hop_scores, [mention_of(link, words) for link in topics]),
+            self._relevance(hop_scores, mentions),
             wanted=[relation_of(step) for chain in chains for step in chain.path],
         )
         parses = self.parser.parse(context, *self.schema_vectors(context), [chain.start(context) for chain in chains])
@@ -128,7 +130,11 @@ class QuestionReader:
         """For a schema that is too large to be seen whole, how near each relation is to the question, from 0 to 1."""
         if self.outline.relation_count <= MAX_RELATIONS:
             return None
-        by_relation = hop_scores(topics[0] if topics else None).max(axis=0).reshape(-1, 2).max(axis=1)
+        by_step, relations = (
+            hop_scores(topics[0] if topics else None).max(axis=0),
+            np.arange(self.outline.relation_count),
+        )
+        by_relation = np.maximum(by_step[forward(relations)], by_step[backward(relations)])
         relevance = np.zeros(len(by_relation))
         nearest = np.argpartition(-by_relation, MAX_RELATIONS)[:MAX_RELATIONS]
         relevance[nearest[(-by_relation[nearest]).argsort()]] = np.linspace(1, 0, MAX_RELATIONS) ** 2

@@ -57,6 +57,11 @@ def report(
     )
 
 
+def first_answers(query: tree.Query, typed: TypedGraph, score: float, top: int) -> list[Answer]:
+    """The answers that `report` would give, without the rest of its work."""
+    return _answers(run(query, typed, top, BUDGET), typed, min(score, 1.0))
+
+
 def whole_table(query: tree.Query, typed: TypedGraph, most: int) -> Result:
     """Every row with its ids, and neither answers nor evidence. More than `most` rows are refused."""
     outcome = run(query, typed, most, BUDGET)
