@@ -1,4 +1,4 @@
-"""A graph together with what is derived from it alone: facts by step, values, the schema and the name index."""
+"""A graph together with what is derived from it: facts by step, values, the schema and the name index."""
 
 from functools import cached_property
 from typing import Any
@@ -24,7 +24,7 @@ class TypedGraph:
 
     @classmethod
     def of(cls, graph: Graph, vectors: Any = None) -> "TypedGraph":
-        """Held in memory, and picklable. Nothing here depends on `vectors`, which are only kept beside the graph."""
+        """Held in memory, and picklable. Without `vectors`, kinds are induced from the relations alone."""
         return cls(graph, derive_in_memory, vectors)
 
     @cached_property
@@ -49,7 +49,8 @@ class TypedGraph:
         def build(part: Writable) -> None:
             from kg_embed.graph.inference.build import index_schema
 
-            index_schema(self.graph, self.by_step, self.values, self.relation_words, part)
+            entities = self.vectors.entities if self.vectors else None
+            index_schema(self.graph, self.by_step, self.values, self.relation_words, entities, part)
 
         return Schema(self.by_step, self.relation_words, self.derive("schema", build))
 

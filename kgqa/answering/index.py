@@ -43,7 +43,7 @@ DERIVED = {
     "pairs": Recipe(1, ("graph",)),
     "mediators": Recipe(1, ("pairs",)),
     "values": Recipe(2, ("pairs",)),
-    "schema": Recipe(2, ("pairs", "values")),
+    "schema": Recipe(2, ("pairs", "values", "vectors")),
     "names": Recipe(4, ("mediators", "schema")),
     "paths": Recipe(4, ("graph",)),
     "predictor": Recipe(1, ("schema", "vectors")),

@@ -1,6 +1,8 @@
 """Building the schema: declared kinds, induced kinds for the nodes that are left, and each relation's role."""
 
+from collections import defaultdict
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,7 +12,7 @@ from kg_embed.graph.arrays import Lists, Writable, evenly_spread, starts_of
 from kg_embed.graph.graph import Graph
 from kg_embed.graph.inference import kind_names
 from kg_embed.graph.inference.classes import Classes, find_classes, marks
-from kg_embed.graph.inference.clusters import induce
+from kg_embed.graph.inference.clusters import induce, split_by_vectors
 from kg_embed.graph.inference.declarations import facts_of, find_declarations, implied_by, informative
 from kg_embed.graph.kinds import Kind, kinds_table
 from kg_embed.graph.pairs import ByStep
@@ -21,13 +23,17 @@ from kg_embed.graph.words import RelationWords
 
 MAX_INDUCED_KINDS = 300
 _SAMPLED_FACTS, _SAMPLED_NAMES, _NAMING_STEPS = 8, 20, 24
+_LEAST_FOR_VECTORS = 500  # Members. The mean vectors of a smaller kind's parts are mostly noise.
 _LINK, _KIND, _NAME, _TEXT, _VALUE = range(len(ROLES))
 _LABELS = ("rdf-schema#label", "skos/core#prefLabel", "rdfs:label")
 _CROSS_REFERENCES = ("sameAs", "seeAlso", "exactMatch")
 
 
-def index_schema(graph: Graph, by_step: ByStep, values: Values, words: RelationWords, part: Writable) -> None:
-    _Builder(graph, by_step, values, words).build(part)
+def index_schema(
+    graph: Graph, by_step: ByStep, values: Values, words: RelationWords, vectors: Any, part: Writable
+) -> None:
+    """`vectors` has a row for each node, or is None."""
+    _Builder(graph, by_step, values, words).build(vectors, part)
 
 
 class _Builder:
@@ -42,7 +48,7 @@ class _Builder:
             (np.ones(len(nodes), bool), nodes, starts), (len(starts) - 1, len(graph.nodes))
         )
 
-    def build(self, part: Writable) -> None:
+    def build(self, vectors: Any, part: Writable) -> None:
         graph, by_step, declarations = self.graph, self.by_step, self.declarations
         needs_kind = ~graph.is_literal()
         heads, tails = facts_of(by_step, declarations.kinds)
@@ -54,6 +60,8 @@ class _Builder:
             self.roles[telling] = _KIND
             needs_kind[facts_of(by_step, telling)[0]] = False
             induced = self._induce(needs_kind, types)
+        if vectors is not None:
+            induced = self._split_nameless(induced, types, vectors)
         kind_relations = declarations.kinds + types
         self._save_kinds(find_classes(graph, by_step, kind_relations, declarations.subkinds), induced, part)
         implied_by(graph, by_step, self.ids, declarations.kinds).save(part, "implied_by")
@@ -95,14 +103,40 @@ class _Builder:
         has_step = self.has_step.copy()
         has_step.data = needs_kind[has_step.indices] & counts_as_step.repeat(self.by_step.source_counts)
         has_step.eliminate_zeros()
-        # Things of any kind have a name, a type and cross-references.
-        references = self._ending_in(_CROSS_REFERENCES)
-        general = [*np.flatnonzero(np.isin(self.roles, (_NAME, _KIND))).tolist(), *types, *references]
-        clusters = induce(has_step, {*map(forward, general), *map(backward, references)})
+        clusters = induce(has_step, self._vague_steps(types))
         clusters.sort(key=len, reverse=True)
+        return self._join_namesakes(self._as_matrix(clusters))
+
+    def _as_matrix(self, clusters: list[np.ndarray]) -> sparse.csr_array:
         kinds = np.arange(len(clusters)).clip(max=MAX_INDUCED_KINDS - 1).repeat([len(nodes) for nodes in clusters])
         nodes = np.concatenate([np.empty(0, np.int32), *clusters])
-        return self._join_namesakes(marks(kinds, nodes, (min(len(clusters), MAX_INDUCED_KINDS), len(needs_kind))))
+        return marks(kinds, nodes, (min(len(clusters), MAX_INDUCED_KINDS), len(self.graph.nodes)))
+
+    def _vague_steps(self, types: list[int]) -> set[int]:
+        """Things of any kind have a name, a type and cross-references."""
+        references = self._ending_in(_CROSS_REFERENCES)
+        general = [*np.flatnonzero(np.isin(self.roles, (_NAME, _KIND))).tolist(), *types, *references]
+        return {*map(forward, general), *map(backward, references)}
+
+    def _split_nameless(self, members: sparse.csr_array, types: list[int], vectors: Any) -> sparse.csr_array:
+        """A large kind that no name suits may be several. Each of its parts that does get a name becomes a kind."""
+        kinds = np.split(members.indices, members.indptr[1:-1])
+        large = [kind for kind, nodes in enumerate(kinds) if len(nodes) >= _LEAST_FOR_VECTORS]
+        if not large or len(kinds) == MAX_INDUCED_KINDS:
+            return members
+        for kind, name in zip(large, self._induced_names(members[large]), strict=True):
+            if name == kind_names.NAMELESS:
+                parts = split_by_vectors(np.sort(kinds[kind]), self.has_step, self._vague_steps(types), vectors)
+                by_name = defaultdict(list)
+                for nodes, own_name in zip(parts, self._induced_names(self._as_matrix(parts)), strict=True):
+                    by_name[own_name].append(nodes)
+                kinds[kind], *others = map(np.concatenate, by_name.values())
+                kinds += others
+        return self._join_namesakes(self._as_matrix(kinds)) if len(kinds) > members.shape[0] else members
+
+    def _induced_names(self, members: sparse.csr_array) -> list[str]:
+        steps_of, kinds = self._step_counts(members).T.tocsr(), range(members.shape[0])
+        return [self._induced_name(kind, members, self._typical_steps(kind, members, steps_of)) for kind in kinds]
 
     def _join_namesakes(self, members: sparse.csr_array) -> sparse.csr_array:
         """Two kinds with one name are one kind if they are people, or if one is only what the other leads to."""
