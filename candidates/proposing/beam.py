@@ -9,6 +9,7 @@ from candidates.proposing.actions import Op, Program
 from candidates.proposing.grammar import MAX_ACTIONS, Grammar, State
 
 WIDTH, MARGIN = 6, 7.0  # A program is dropped when it falls this far, in log-probability, behind the best.
+_GRACE = 5.0  # One that goes on from a given start may fall this much further.
 
 
 class Partial(NamedTuple):
@@ -26,29 +27,41 @@ Scorer = Callable[[list[Partial]], np.ndarray]
 def search(grammar: Grammar, score: Scorer, starts: Iterable[Program] = (), breadth: int = 1) -> list[Partial]:
     """Whole programs, the likeliest first. "None of these" is always among them.
 
-    Each of `starts` is followed however unlikely it is, and then both ended at once and continued in the likeliest way.
-    `breadth` widens the beam so many times.
+    Each of `starts` is followed however unlikely it is, and then both ended at once and continued in the likeliest way,
+    for as long as that has a chance. `breadth` widens the beam so many times.
     """
     starts, width, margin = list(starts), WIDTH * breadth, MARGIN + 3 * np.log(breadth)
     live, finished = [Partial((), State(), 0.0, 0, protected=True)], list[Partial]()
     while live and len(live[0].program) < MAX_ACTIONS:
         totals = score(live) + np.array([[partial.log_probability] for partial in live])
-        floor = max([totals.max(), *(partial.log_probability for partial in finished)]) - margin
+        floor = max([float(totals.max()), *(partial.log_probability for partial in finished)]) - margin
         best = np.argpartition(-totals, min(width, totals.size - 1), axis=None)[:width].tolist()
-        chosen = {divmod(cell, totals.shape[1]): False for cell in best if totals.flat[cell] > floor}
+        chosen = {divmod(cell, totals.shape[1]): False for cell in best if totals.item(cell) > floor}
         for row, partial in enumerate(live):
-            if partial.protected:
+            if partial.protected and (
+                partial.log_probability > floor - _GRACE or not _goes_on(partial.program, starts)
+            ):
                 chosen |= {(row, action): True for action in _protected_actions(partial.program, starts, totals[row])}
         grown = [
             Partial(
-                (*live[row].program, action), grammar.advance(live[row].state, action), totals[row, action], row, kept
+                (*live[row].program, action),
+                grammar.advance(live[row].state, action),
+                totals.item(row, action),
+                row,
+                kept,
             )
             for (row, action), kept in chosen.items()
-            if totals[row, action] > -np.inf
+            if totals.item(row, action) > -np.inf
         ]
         finished += [partial for partial in grown if not partial.state.open]
         live = [partial for partial in grown if partial.state.open]
     return sorted(finished, key=lambda partial: -partial.log_probability)
+
+
+def _goes_on(program: Program, starts: list[Program]) -> bool:
+    """Whether it has gone beyond one of the starts, and is not on its way along another."""
+    is_on_its_way = any(start[: len(program)] == program for start in starts)
+    return not is_on_its_way and any(program[: len(start)] == start for start in starts)
 
 
 def _protected_actions(program: Program, starts: list[Program], totals: np.ndarray) -> list[int]:

@@ -1,6 +1,6 @@
 """What the paper's network says about a question: which words are names, and how well a path of steps fits."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from candidates.linking.spans import Words
 from candidates.paths.search import HopScores, path_score
 from candidates.paths.walker import Path
 from kgqa.answering.index import Index
-from kgqa.ranker.parallel import in_parallel
 from kgqa.ranker.path_scorer import EncodedSteps, FactScorer
 from kgqa.ranker.runtime import Scored
 
@@ -38,20 +37,15 @@ class PathRanker:
         return self._linker.link(words, salience), salience
 
     def hop_scores(self, question: str, mentions: Iterable[Mention] = ()) -> HopScores:
-        """The tables for `mentions` are made at once, in one pass over the steps' vectors."""
-        tables: dict[str, np.ndarray] = {}
-
-        def add(texts: Collection[str]) -> None:
-            queries = np.concatenate([read.queries for read in in_parallel(self.scorer.question, texts)])
-            tables.update(zip(texts, np.split(queries @ self.steps.vectors.T, len(texts)), strict=True))
+        """The tables for `mentions` are made at once, and any other when it is first asked for."""
+        expected = dict.fromkeys(mention.mask(question) for mention in mentions)
+        tables = dict(zip(expected, self.scorer.hop_tables(expected, self.steps), strict=True)) if expected else {}
 
         def table(mention: Mention | None) -> np.ndarray:
             if (masked := mention.mask(question) if mention else question) not in tables:
-                add([masked])
+                (tables[masked],) = self.scorer.hop_tables([masked], self.steps)
             return tables[masked]
 
-        if expected := dict.fromkeys(mention.mask(question) for mention in mentions):
-            add(expected)
         return table
 
     def score(self, question: str, hop_scores: HopScores, paths: Sequence[tuple[Mention | None, Path]]) -> list[Scored]:

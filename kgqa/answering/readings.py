@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 from typing import NamedTuple, TypeGuard, cast
 
 import numpy as np
@@ -25,6 +26,7 @@ from kg_embed.storage.parts import NewPart
 from kgqa.answering.index import Index
 from kgqa.answering.path_ranking import PathRanker
 from kgqa.answering.reporting import BUDGET
+from kgqa.ranker.parallel import meanwhile
 from kgqa.ranker.parser.runtime import Parse, Parser
 from kgqa.ranker.runtime import Scored
 
@@ -86,7 +88,8 @@ class QuestionReader:
     def read(self, words: Words, today: str | None = None) -> Readings:
         """`today` is the ISO day from which "last year" and ages are counted."""
         today = today or date.today().isoformat()
-        links, salience = self.paths.link(words)
+        with meanwhile(lambda: self.parser.states(words.text)):
+            links, salience = self.paths.link(words)
         topics = likely_topics(links, salience)
         mentions = [mention_of(link, words) for link in topics]
         hop_scores = self.paths.hop_scores(words.text, mentions)
@@ -100,8 +103,9 @@ class QuestionReader:
             self._relevance(hop_scores, mentions),
             wanted=[relation_of(step) for chain in chains for step in chain.path],
         )
-        parses = self.parser.parse(context, *self.schema_vectors(context), [chain.start(context) for chain in chains])
-        trials = {parse.program: self._try(parse.meaning) for parse in parses.found}
+        given, tried = [chain.start(context) for chain in chains], cache(self._try)
+        parses = self.parser.parse(context, *self.schema_vectors(context), given, foresee=tried)
+        trials = {parse.program: tried(parse.meaning) for parse in parses.found}
         runnable = [parse for parse in parses.found if not trials[parse.program].refusal]
         starts = [_start(parse.program, context) for parse in runnable]
         scored = self._score(words.text, hop_scores, runnable, starts)

@@ -56,6 +56,9 @@ class Backbone:
                 f"DIR/{short} and set KGQA_MODELS=DIR."
             ) from error
 
+    def tokenizer_json(self) -> str:
+        return self.file("tokenizer.json").read_text(encoding="utf-8")
+
     def verified(self) -> "Backbone":
         """This backbone with its hash filled in, once its weights are known to be the expected ones."""
         path = self.file(WEIGHTS)

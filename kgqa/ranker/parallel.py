@@ -48,6 +48,20 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, items))
 
 
+@contextmanager
+def meanwhile(prepare: Callable[[], object]) -> Iterator[None]:
+    """Run `prepare` on another core during the block, if one is free.
+
+    It may never run, and its errors are dropped. So it must only fill caches that later calls would fill anyway.
+    """
+    future = None if _this_thread.in_pool or cores() < 2 else _shared_pool().submit(prepare)
+    try:
+        yield
+    finally:
+        if future and not future.cancel():
+            future.exception()  # This waits for it.
+
+
 def _new_pool(pace: Callable[[], None] | None) -> ThreadPoolExecutor:
     def start() -> None:
         _this_thread.in_pool, _this_thread.pace = True, pace

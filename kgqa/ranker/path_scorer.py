@@ -1,6 +1,6 @@
 """Scoring a question against a graph's steps and paths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,7 +10,7 @@ from candidates.paths.search import path_score
 from candidates.paths.walker import Path
 from kg_embed.storage.parts import NewPart
 from kgqa.ranker.fact_inputs import STEP_ROWS, FactPairs, fact_inputs, number_steps, pad_paths
-from kgqa.ranker.runtime import Exported, Scored, in_parallel
+from kgqa.ranker.runtime import Exported, Scored, Session, in_parallel
 from kgqa.ranker.stored import StoredRanker
 
 
@@ -45,6 +45,7 @@ class FactScorer(Exported):
     def __init__(self, ranker: StoredRanker) -> None:
         super().__init__(ranker, "facts")
         self.question = lru_cache(maxsize=512)(self.read)
+        self._products = Session(self._folder / "products.onnx")
 
     def read(self, text: str, knowledge: np.ndarray | None = None) -> Encoded:
         sequence = self.tokens.sequence(text)
@@ -69,9 +70,14 @@ class FactScorer(Exported):
         starts = np.cumsum([0, *map(len, ids)])
         return EncodedSteps(starts, np.concatenate(ids), np.concatenate(tokens), np.stack(vectors))
 
+    def hop_tables(self, questions: Collection[str], steps: EncodedSteps) -> list[np.ndarray]:
+        """For each masked question, its (6, steps) first-stage scores. All are made in one pass over the steps."""
+        queries = np.concatenate([read.queries for read in in_parallel(self.question, questions)])
+        return np.split(self._products(steps=steps.vectors, queries=queries)[0].T.copy(), len(questions))
+
     def fits(self, question: str, paths: list[Path], steps: EncodedSteps) -> list[float]:
         """Each path's first-stage score for a masked question."""
-        scores = self.question(question).queries @ steps.vectors.T
+        (scores,) = self.hop_tables([question], steps)
         return [path_score(scores, path) for path in paths]
 
     def score(

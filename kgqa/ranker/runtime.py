@@ -20,9 +20,10 @@ from kg_embed.storage import store
 from kgqa.ranker.inputs import Layout
 from kgqa.ranker.parallel import give_way, in_parallel
 from kgqa.ranker.stored import StoredRanker
-from kgqa.ranker.tokens import Sequence, Tokens
+from kgqa.ranker.tokens import Sequence, tokens_of
 
-EXPORT_VERSION = 4  # Raise it whenever the exported graphs change.
+EXPORT_VERSION = 4  # Raise it whenever an encoder's results change. What was encoded and stored is then made again.
+_FILES_VERSION = 2  # Raise it whenever only the exported files change.
 log = logging.getLogger("kgqa")
 onnxruntime.disable_telemetry_events()  # For a program that imported onnxruntime before kgqa.
 
@@ -42,6 +43,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         options.enable_mem_pattern = False  # It would keep a plan for every input shape ever seen.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # The export did that.
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self.shapes = {input.name: input.shape for input in self._session.get_inputs()}
 
@@ -62,8 +64,9 @@ class Exported:
             else (ranker.parser if part == "parser" else ranker).digest
         )
         self.key = hashlib.sha256(f"{EXPORT_VERSION} {source}".encode()).hexdigest()[:32]
-        self._folder = _exported_files(ranker, part, cache_folder() / f"{part}-{self.key}")
-        self.tokens = Tokens((self._folder / "tokenizer.json").read_text(encoding="utf-8"))
+        name = f"{part}-{self.key}-{_FILES_VERSION}-{onnxruntime.__version__}"
+        self._folder = _exported_files(ranker, part, cache_folder() / name)
+        self.tokens = tokens_of((self._folder / "tokenizer.json").read_text(encoding="utf-8"))
         self._encoder = Session(self._folder / "encoder.onnx")
 
     @cached_property

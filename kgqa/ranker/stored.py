@@ -59,4 +59,4 @@ class StoredRanker:
         return digest.hexdigest()[:32]
 
     def tokenizer_json(self) -> str:
-        return self.vocabulary or self.config.fact_backbone.file("tokenizer.json").read_text(encoding="utf-8")
+        return self.vocabulary or self.config.fact_backbone.tokenizer_json()

@@ -1,6 +1,7 @@
 """Text to token ids."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,12 @@ class Tokens:
         content = plain & np.array([word not in STOP_WORDS for word in words])
         rarity = np.log(2 + np.cumsum([len(word) > 1 and word.isalnum() for word in words]))
         return np.stack([plain, content, plain * rarity, content * rarity], axis=1).astype(np.float32)
+
+
+@lru_cache(maxsize=2)
+def tokens_of(tokenizer_json: str) -> Tokens:
+    """Most models share one vocabulary, which is then loaded once."""
+    return Tokens(tokenizer_json)
 
 
 def _without_padding_or_truncation(tokenizer: Any) -> Any:

@@ -42,6 +42,7 @@ class _Builder:
         self.ids = graph.relations["id"].to_pylist()
         self.declarations = find_declarations(self.ids, words.all(), values.types == 0)
         self.roles = self._find_roles(values)
+        self.split_by_vectors = np.zeros(len(graph.nodes), bool)  # The nodes whose steps alone told too little.
         starts, nodes = by_step.distinct.starts, by_step.distinct.items
         starts = starts.astype(np.int32) if len(nodes) < 2**31 else starts  # Or SciPy would widen the nodes to match.
         self.has_step = sparse.csr_array(
@@ -127,9 +128,11 @@ class _Builder:
         for kind, name in zip(large, self._induced_names(members[large]), strict=True):
             if name == kind_names.NAMELESS:
                 parts = split_by_vectors(np.sort(kinds[kind]), self.has_step, self._vague_steps(types), vectors)
+                self.split_by_vectors[kinds[kind]] = len(parts) > 1
                 by_name = defaultdict(list)
                 for nodes, own_name in zip(parts, self._induced_names(self._as_matrix(parts)), strict=True):
                     by_name[own_name].append(nodes)
+                self.split_by_vectors[kinds[kind]] = len(by_name) > 1
                 kinds[kind], *others = map(np.concatenate, by_name.values())
                 kinds += others
         return self._join_namesakes(self._as_matrix(kinds)) if len(kinds) > members.shape[0] else members
@@ -221,4 +224,5 @@ class _Builder:
     def _induced_name(self, kind: int, members: sparse.csr_array, steps: kind_names.Steps) -> str:
         nodes = members.indices[members.indptr[kind] : members.indptr[kind + 1]]
         sample = nodes[:: max(1, len(nodes) // _SAMPLED_NAMES)].tolist()
-        return kind_names.induced_name(steps, [(self.graph.name(node) or "")[:100] for node in sample])
+        names = [(self.graph.name(node) or "")[:100] for node in sample]
+        return kind_names.induced_name(steps, names, is_sparse=bool(self.split_by_vectors[sample].all()))

@@ -27,10 +27,7 @@ _EVERYDAY_KINDS = {
         r"spouse|married to|reports to|father|mother|sibling|friend|employs|^child|starring|cast member",
     ),
     "organization": (r"headquarter|\bceo\b|employs|industry", r"works? (for|at)|employed (by|at)"),
-    "place": (
-        r"population|twinned|sister cit",
-        r"birthplace|hometown|(based|located|born|died|lives|headquartered|held|made) (in|at)",
-    ),
+    "place": (r"population", r"birthplace|hometown|(based|located|born|died|lives|headquartered|held|made) (in|at)"),
     "country": (r"^(capital|continent|official language)$", r"citizen(ship)? of|country of"),
     "product": (r"price|in stock|\bsku\b|manufacturer", r"^(supplies|sells|manufactures|stocks)$"),
     "film": (r"directed by|starring|starred|cast member|box office", r"^directed$|(acted|starred|stars) in"),
@@ -60,8 +57,11 @@ def class_name(text: str) -> str:
     return singular(" ".join(spaced.lower().split())) or text
 
 
-def induced_name(steps: Steps, member_names: list[str]) -> str:
-    """A name must suit most members. Cities are not "capital" because some of them are capitals."""
+def induced_name(steps: Steps, member_names: list[str], is_sparse: bool = False) -> str:
+    """A name must suit most members. Cities are not "capital" because some of them are capitals.
+
+    An everyday name needs less support. So does any name if the kind `is_sparse`: its members have few steps each.
+    """
     votes, covered = _votes(steps)
     if shared := _shared_word(member_names):
         return shared
@@ -69,10 +69,10 @@ def induced_name(steps: Steps, member_names: list[str]) -> str:
     roles = [name for name in list(votes)[:3] if _PEOPLE.search(name) and covered[name] > 0.1]
     if len(roles) > 1 and roles[0] == next(iter(votes)) and covered[roles[0]] < _MOST_MEMBERS:
         return PERSON
-    # An everyday name needs less support, unless most members have one: what has a country is seldom a country.
+    # What has a country is no country, whatever a few of its fellow members are.
     had = {" ".join(last_words(relation)) for step, relation, share in steps if share > 0.5 and not is_backward(step)}
-    everyday = _EVERYDAY.keys() - had
-    suitable = (name for name in votes if covered[name] >= (_MOST_MEMBERS / 3 if name in everyday else _MOST_MEMBERS))
+    lenient = votes.keys() - had if is_sparse else _EVERYDAY.keys()
+    suitable = (name for name in votes if covered[name] >= (_MOST_MEMBERS / 3 if name in lenient else _MOST_MEMBERS))
     return next(suitable, None) or _shared_last_word(member_names) or NAMELESS
 
 

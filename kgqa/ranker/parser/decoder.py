@@ -21,7 +21,7 @@ def pick(table: Tensor, rows: Tensor) -> Tensor:
 
 
 class Attention(nn.Module):
-    """Its keys and values come projected, side by side."""
+    """Its keys and values come projected and split into heads."""
 
     def __init__(self, config: ParserConfig) -> None:
         super().__init__()
@@ -29,9 +29,12 @@ class Attention(nn.Module):
         self.query = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, config.width))
         self.mix = nn.Sequential(nn.Linear(config.width, config.width), nn.Dropout(config.dropout))
 
-    def forward(self, x: Tensor, memory: Tensor, padding: Tensor) -> Tensor:
+    def keys_and_values(self, memory: Tensor) -> tuple[Tensor, ...]:
+        """From their projections side by side, (B, N, 2 * width)."""
+        return split_heads(memory, 2 * self.heads, self.size).split(self.heads, dim=1)
+
+    def forward(self, x: Tensor, key: Tensor, value: Tensor, padding: Tensor) -> Tensor:
         query = split_heads(self.query(x), self.heads, self.size) * self.size**-0.5
-        key, value = split_heads(memory, 2 * self.heads, self.size).split(self.heads, dim=1)
         weights = (query @ key.transpose(2, 3) + padding[:, None, None]).softmax(-1)
         return x + self.mix((weights @ value).transpose(1, 2).flatten(2))
 
@@ -42,6 +45,7 @@ class Decoder(nn.Module):
     def __init__(self, config: ParserConfig) -> None:
         super().__init__()
         self.width = width = config.width
+        self.heads = config.heads
         self.purposes = nn.Embedding(OPS, width)
         self.dropout = nn.Dropout(config.dropout)
         self.lstms = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(2))
@@ -68,6 +72,7 @@ class Decoder(nn.Module):
         With `carried` (4, L, width), there is one question, and L counts a beam's programs, which each take one step.
         """
         x, states = self.dropout(pick(actions, previous)) + self.purposes(purpose), []
+        remembered = memory.split(self.heads, dim=1)
         for at, (lstm, attention) in enumerate(zip(self.lstms, self.attentions, strict=True)):
             if carried is None:
                 output, state = lstm(x)
@@ -77,7 +82,7 @@ class Decoder(nn.Module):
                 )
                 output = output.transpose(0, 1)
             states += state
-            x = attention(x + self.dropout(output), memory[..., 2 * at * self.width :][..., : 2 * self.width], padding)
+            x = attention(x + self.dropout(output), remembered[2 * at], remembered[2 * at + 1], padding)
         chosen = self.choose(x + self.feed_forward(x))
         query, by_tie, by_fit = chosen.split([self.width, 2 * PAIR_FEATURES, FIT_LEVELS], dim=-1)
         tied = pick(pairs, last_item) @ by_tie.reshape(x.shape[0], x.shape[1], PAIR_FEATURES, 2) * 0.3
@@ -123,8 +128,9 @@ class Checker(nn.Module):
         words, word_padding = (
             x[:, None].expand(-1, candidates, *x.shape[1:]).flatten(0, 1) for x in (words, word_padding)
         )
-        words = self.attentions[0](words + self.tied(tied), self.memories[0](parts), ~real * FORBIDDEN)
-        parts = self.attentions[1](parts, self.memories[1](words), word_padding)
+        to_parts, to_words = self.attentions
+        words = to_parts(words + self.tied(tied), *to_parts.keys_and_values(self.memories[0](parts)), ~real * FORBIDDEN)
+        parts = to_words(parts, *to_words.keys_and_values(self.memories[1](words)), word_padding)
         word_odds, part_odds = (
             verdict(x)[..., 0].float() for verdict, x in zip(self.verdicts, (words, parts), strict=True)
         )

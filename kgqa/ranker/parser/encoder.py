@@ -24,7 +24,7 @@ class Encoded(NamedTuple):
     pairs: Tensor  # (B, N, N, PAIR_FEATURES)
     actions: Tensor  # (B, A, width) what each action is, once it has been taken
     keys: Tensor  # (B, A, width) what each action is chosen by
-    memory: Tensor  # (B, N, 4 * width) keys and values for the decoder's two attentions
+    memory: Tensor  # (B, 4 * heads, N, size) keys and values for the decoder's two attentions
     lacking: Tensor  # (B, N) for a word, the log-odds that the schema has nothing for it
 
 
@@ -80,7 +80,7 @@ class SchemaEncoder(nn.Module):
     def __init__(self, config: ParserConfig, text_width: int) -> None:
         super().__init__()
         self.register_buffer("bits", (torch.arange(256)[:, None] >> torch.arange(8) & 1).float(), persistent=False)
-        self.width = config.width
+        self.width, self.heads = config.width, config.heads
         self.traits = nn.Linear(8 * ((TRAITS + 7) // 8), config.width)
         self.text = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(text_width, config.width))
         self.ends = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(2 * text_width, config.width, bias=False))
@@ -127,4 +127,5 @@ class SchemaEncoder(nn.Module):
             torch.cat([self.ops[use].to(pointers.dtype).expand(x.shape[0], -1, -1), pointers[:, :, use]], dim=1)
             for use in range(2)
         )
-        return Encoded(items, pairs, actions, keys, self.memory(items), self.lacking(items)[..., 0])
+        memory = split_heads(self.memory(items), 4 * self.heads, self.width // self.heads)
+        return Encoded(items, pairs, actions, keys, memory, self.lacking(items)[..., 0])

@@ -14,7 +14,7 @@ _SIZES = {"pieces": 7, "items": 9, "actions": pointer(9), "beam": 3, "words": 4,
 
 
 def parser_modules(network: ParserNetwork) -> Iterator[tuple[str, nn.Module, dict[str, Tensor], dict]]:
-    width, text = network.config.width, network.backbone.bert.width
+    width, heads, text = network.config.width, network.config.heads, network.backbone.bert.width
     real, whole, small = torch.float32, torch.int64, torch.int32
     pairs, actions = (real, 1, "items", "items", PAIR_FEATURES), (real, 1, "actions", width)
     shapes: dict[str, tuple[nn.Module, dict[str, tuple]]] = {
@@ -34,7 +34,7 @@ def parser_modules(network: ParserNetwork) -> Iterator[tuple[str, nn.Module, dic
             "pairs": pairs,
             "actions": actions,
             "keys": actions,
-            "memory": (real, 1, "items", 4 * width),
+            "memory": (real, 1, 4 * heads, "items", width // heads),
             "padding": (real, 1, "items"),
             **dict.fromkeys(("previous", "purpose", "last_item"), (whole, 1, "beam")),
             "fits": (whole, 1, "beam", "actions"),

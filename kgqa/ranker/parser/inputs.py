@@ -8,7 +8,7 @@ from candidates.proposing.actions import OPS, Op, Program, pointed
 from candidates.proposing.context import Context
 from candidates.proposing.features import item_ties, item_traits
 from candidates.proposing.grammar import Fit, Grammar, State
-from kgqa.ranker.tokens import Tokens
+from kgqa.ranker.tokens import Encoding, Tokens
 
 NAME_PIECES, _QUESTION_PIECES = 12, 160
 FIT_LEVELS = 2 * len(Fit)  # Each fit, for an action that the program has not taken yet and for one that it has.
@@ -41,8 +41,12 @@ def question_arrays(context: Context, tokens: Tokens) -> QuestionArrays:
     spans = np.zeros((len(context), 2), np.int64)
     spans[: len(context.spans)] = [(span.first, span.end) for span in context.spans]
     spans[0, 0] = -1  # The question as a whole takes in its punctuation too.
-    ids = np.array([tokens.first, *encoding.ids[:_QUESTION_PIECES], tokens.last])
-    return QuestionArrays(ids, np.r_[-1, word_at[starts], -1], spans, item_traits(context), item_ties(context))
+    piece_words = np.concatenate([[-1], word_at[starts], [-1]])
+    return QuestionArrays(question_ids(encoding, tokens), piece_words, spans, item_traits(context), item_ties(context))
+
+
+def question_ids(encoding: Encoding, tokens: Tokens) -> np.ndarray:
+    return np.array([tokens.first, *encoding.ids[:_QUESTION_PIECES], tokens.last])
 
 
 def name_ids(text: str, tokens: Tokens) -> np.ndarray:
@@ -52,12 +56,11 @@ def name_ids(text: str, tokens: Tokens) -> np.ndarray:
 
 
 def step_arrays(grammar: Grammar, prefixes: list[tuple[Program, State]]) -> StepArrays:
-    fits = np.stack([grammar.options(state) for _, state in prefixes])
-    last_items = []
-    for row, (program, _) in zip(fits, prefixes, strict=True):
-        taken = list(set(program))
-        row[taken] += np.uint8(len(Fit)) * (row[taken] > 0)
-        last_items.append(next((pointed(action)[0] for action in reversed(program) if action >= OPS), 0))
+    fits = np.array([grammar.options(state) for _, state in prefixes])
+    taken = [row * grammar.size + action for row, (program, _) in enumerate(prefixes) for action in program]
+    repeated = fits.take(taken)
+    fits.put(taken, repeated + len(Fit) * (repeated > 0))
+    last_items = [next((pointed(each)[0] for each in reversed(program) if each >= OPS), 0) for program, _ in prefixes]
     previous = [program[-1] if program else Op.NONE for program, _ in prefixes]
     purposes = [state.open[-1].purpose for _, state in prefixes]
     return StepArrays(np.array(previous, np.int64), np.array(purposes, np.int64), np.array(last_items, np.int64), fits)

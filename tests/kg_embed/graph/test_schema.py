@@ -3,6 +3,7 @@ import pickle
 import random
 from collections import Counter
 from dataclasses import asdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from kg_embed.graph.description import describe_schema
 from kg_embed.graph.inference import classes
 from kg_embed.graph.inference.build import MAX_INDUCED_KINDS
 from kg_embed.graph.steps import backward, forward
+from kg_embed.graph.typed import TypedGraph
 
 EX = "http://example.org/"
 BAKERY = """
@@ -213,3 +215,24 @@ def test_the_description_is_plain_data_and_survives_pickling(from_facts):
     price = next(row for row in json.loads(json.dumps(asdict(description)))["relations"] if row["id"] == "price")
     assert (price["head_kinds"], price["value_type"], price["range"]) == (["kind:product"], "number", [3, 9.5])
     assert price["example"] in (["rye flour", 3], ["honey", 9.5])
+
+
+def towns_and_clubs():
+    """Both have a country, and some of each have one more relation of their own, or one that the other has too."""
+    rng, facts = random.Random(0), []
+    for at in range(400):
+        facts += [(f"{name} {at}x", "country", f"land {at % 5}") for name in ("town", "club")]
+        facts += [(f"town {at}x", rng.choice(["twin town", "twin town", "elects"]), f"town {rng.randrange(400)}x")]
+        facts += [(f"club {at}x", rng.choice(["rival club", "rival club", "elects"]), f"club {rng.randrange(400)}x")]
+    return facts
+
+
+def test_vectors_split_a_kind_that_its_relations_leave_nameless(from_facts):
+    typed = from_facts(towns_and_clubs())
+    assert len(members(typed)["thing"]) == 800
+    is_town = np.array([typed.graph.text(node).startswith("town") for node in range(len(typed.graph.nodes))])
+    noise = np.random.default_rng(0).normal(size=(len(is_town), 16))
+    found = members(TypedGraph.of(typed.graph, SimpleNamespace(entities=noise + is_town[:, None])))
+    for word in ("town", "club"):
+        (nodes,) = (nodes for name, nodes in found.items() if name.endswith(word))
+        assert 0.8 * len(nodes) < sum(node.startswith(word) for node in nodes) > 250
