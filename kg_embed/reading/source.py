@@ -13,21 +13,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
-import chardet
 import numpy as np
 import pyarrow as pa
 
 from kg_embed.errors import KgqaError
+from kg_embed.reading.encodings import detect_encoding
 from kg_embed.reading.options import FORMATS
 
 MAX_LINE = 100_000_000  # Characters. A hub's line in FB5M's layout can have millions.
-BLOCK = 1 << 24
+BLOCK = 1 << 24  # The first block of a file shows how it is written.
+_LATER_BLOCK = 1 << 22  # Smaller ones are parsed nearly twice as fast, since they reuse memory.
 MAX_DEPTH = 50  # Levels of nesting. JSON-LD's parser copies what is nested once for each level.
 # Compressed content may expand to this many bytes, or to MAX_EXPANSION times its size if that is more.
 ALWAYS_EXPANDED, MAX_EXPANSION = 100_000_000, 200
 ESCAPED_HEADER = "head\trelation\ttail\ttail_is_literal\n"  # It marks a TSV file that `export` wrote with escapes.
-# A table has few words to go by, and the code pages of DOS would often be preferred to Excel's.
-_ERAS = chardet.EncodingEra.ALL & ~chardet.EncodingEra.DOS & ~chardet.EncodingEra.MAINFRAME
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _BINARY_FORMATS = {rb"PAR1\x15": "parquet", rb"PK\x03\x04": "xlsx", rb"\xd0\xcf\x11\xe0": "xlsx"}
 _EXTENSIONS = {
@@ -119,8 +118,7 @@ class Source:
             raise self.error("it is empty.")
         if declared := re.match(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""", sample):
             return declared[1].decode().lower()
-        found = chardet.detect(sample, max_bytes=BLOCK, encoding_era=_ERAS)["encoding"]
-        return "utf-8" if found in (None, "ascii") else str(found).lower()
+        return detect_encoding(self.name, sample)
 
     def encoding_notes(self) -> list[str]:
         """For a summary: the encoding of a text file, unless it is UTF-8."""
@@ -162,7 +160,7 @@ class Source:
         """The text in runs of whole lines, each after its first line's number. It is tidied unless `verbatim`."""
         line = 1
         with self.open_text() as text:
-            while block := text.read(BLOCK):
+            while block := text.read(BLOCK if line == 1 else min(BLOCK, _LATER_BLOCK)):
                 if not block.endswith("\n"):
                     block += text.readline(MAX_LINE)
                 if len(block) > MAX_LINE and len(block) - block.rfind("\n", 0, -1) > MAX_LINE + 2:

@@ -173,6 +173,26 @@ def test_windows_code_pages(row, encoding, given, read):
     assert read(table(rows=[row]).encode(encoding), encoding=given) == {row}
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "cp850", "mac_roman"])
+@pytest.mark.parametrize("word", ["Zürich", "Éric", "Cauã", "£4", "21 °C", "Ordóñez", "Giosuè"])
+def test_a_few_accents_are_read_rightly_or_refused_with_the_readings(word, encoding, read):
+    content = f"subject,relation,object\nAna,knows,{word}\n".encode(encoding)
+    try:
+        assert read(content) == {("Ana", "knows", word)}
+    except KgqaError as error:
+        assert "its encoding is unclear" in str(error) and str(error).count("--encoding") > 1
+        assert encoding != "cp1252" or f"--encoding windows-1252 reads {word.split()[-1]!r}" in str(error)
+
+
+def test_a_western_line_in_a_file_of_utf_8_is_named(read):
+    with pytest.raises(KgqaError, match="line 10: this is not utf-8"):
+        read("Zürich,near,Köln\n".encode() * 9 + "José,born in,Lima\n".encode("cp1252"))
+
+
+def test_one_accent_far_down_a_western_file_is_read(read):
+    assert ("Müller", "in", "Köln") in read(("a,in,b\n" * 50_000 + "Müller,in,Köln\n").encode("cp1252"))
+
+
 def test_stdin_and_several_files(save, monkeypatch, facts_of):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(table(rows=ROWS[:2]).encode()))))
     graph, summary = read_graph(["-", save(table("{},{},{}\n", ROWS[1:]))])
