@@ -13,6 +13,7 @@ from kg_embed.reading import freebase
 from kg_embed.reading.formats.batch import FactBatch
 
 TEXT = pa.large_string()
+_FIRST_BYTES = np.array([2**64 - 2 ** (64 - 8 * size) for size in range(9)], np.uint64)  # Masks, by how many are kept.
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,22 @@ def _encode(column: pa.ChunkedArray, out: np.ndarray) -> pa.Array:
     """The distinct values. Each row's position among them goes in `out`."""
     if not len(column):
         return pa.array([], TEXT)
-    encoded = column.unify_dictionaries() if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    if pa.types.is_dictionary(column.type):
+        return _gathered(column.unify_dictionaries(), out).cast(TEXT)
+    column = pa.chunked_array([chunk for chunk in column.chunks if len(chunk)])
+    longest = max(pc.max(pc.binary_length(chunk)).as_py() for chunk in column.chunks)
+    start = _common_start(column)
+    if longest > len(start) + 8 or not all(_bytes_of(chunk).all() for chunk in column.chunks):
+        return _gathered(column.dictionary_encode(), out).cast(TEXT)
+    # Codes such as Q42 and /m/0x, which hold no zero byte, are told apart by their keys. Integers hash far faster.
+    keys = _gathered(pa.chunked_array([_keys(chunk, len(start)) for chunk in column.chunks]).dictionary_encode(), out)
+    ends = pa.array(keys.to_numpy().astype(">u8").view("S8"))
+    return pc.binary_replace_slice(ends.cast(pa.large_binary()), 0, 0, start).cast(TEXT)
+
+
+def _gathered(encoded: pa.ChunkedArray, out: np.ndarray) -> pa.Array:
     np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks], out=out)
-    return encoded.chunks[-1].dictionary.cast(TEXT)
+    return encoded.chunks[-1].dictionary
 
 
 def _sorted(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -59,7 +73,7 @@ def _sorted(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
     numbers = np.empty(len(ids), np.int32)
     if not len(ids):
         return ids, numbers
-    order = _sort_keys(ids).argsort()
+    order = _keys(ids, len(_common_start(ids))).argsort()
     ids = ids.take(order)
     if pc.greater(ids[:-1], ids[1:]).true_count:
         refined = pc.sort_indices(ids).to_numpy()
@@ -69,13 +83,26 @@ def _sorted(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return ids.filter(is_first), numbers
 
 
-def _sort_keys(ids: pa.Array) -> np.ndarray:
-    """The 8 bytes after the ids' common start, as integers. They sort far faster than text, and often suffice."""
-    ids = ids.cast(pa.large_binary())
-    start = len(commonprefix([end.as_py() for end in pc.min_max(ids).values()]))
-    zeros, nothing = (pa.scalar(bytes(size), ids.type) for size in (8, 0))
-    padded = pc.binary_join_element_wise(pc.binary_slice(ids, start, start + 8), zeros, nothing)
-    return np.frombuffer(pc.binary_slice(padded, 0, 8).buffers()[2], ">u8", len(ids)).astype(np.uint64)
+def _common_start(ids: pa.Array | pa.ChunkedArray) -> bytes:
+    return commonprefix([end.as_py().encode() for end in pc.min_max(ids).values()])
+
+
+def _offsets_of(ids: pa.Array) -> np.ndarray:
+    return np.frombuffer(ids.buffers()[1], np.int64 if ids.type == TEXT else np.int32)[ids.offset :][: len(ids) + 1]
+
+
+def _bytes_of(ids: pa.Array) -> np.ndarray:
+    """All the ids, end to end."""
+    offsets = _offsets_of(ids)
+    return np.frombuffer(ids.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def _keys(ids: pa.Array, start: int) -> np.ndarray:
+    """The 8 bytes of each id from `start`, as an integer. These sort far faster than text, and often suffice."""
+    offsets, data = _offsets_of(ids), np.concatenate([_bytes_of(ids), np.zeros(8, np.uint8)])
+    from_each_byte = np.ndarray(len(data) - 7, ">u8", data, strides=(1,))
+    keys = from_each_byte[offsets[:-1] - offsets[0] + start].astype(np.uint64)
+    return keys & _FIRST_BYTES[np.minimum(np.diff(offsets) - start, 8)]
 
 
 def _merge_spellings(ids: pa.Array, numbers: np.ndarray) -> tuple[pa.Array, np.ndarray]:
