@@ -123,35 +123,49 @@ class Roles:
         if header is None and (_may_be_header(cells) or _says_relation(cells)):
             table, cells = table.headed(), [column[1:] for column in cells]
             header = table.header
+        is_triple = len(places) == 3 and not any(map(is_nested, table.first.columns[:2]))
         if header is not None:
-            return self._under_unknown_header(table, header, cells, usual)
-        is_weighted = len(places) == 3 and _all_numbers(cells[2])
-        if self.relation and (len(places) == 2 or is_weighted):
-            return FactColumns(table, {"head": places[0], "tail": places[1]})
-        if len(places) == 3 and _is_relation(*cells):
-            return FactColumns(table, usual)
+            says_relation = [at for at, name in enumerate(header) if re.fullmatch(_SURELY_RELATION, plain(name))]
+            if len(places) == 3 and says_relation == places[1:2]:
+                return FactColumns(table, usual)
+            if not (says_relation or self.relation or (is_triple and _is_worded(cells[1]) and _is_relation(*cells))):
+                return None
+            cause = f"{quoted(header)} may be a header, but it does not say which columns are the head and the tail"
+            raise _refusal(table, cause, usual)
         if len(places) < 2:
             raise table.error(
                 f"a graph needs the columns head, relation, tail, but this has only {quoted(cells[0][:1])}."
             )
-        if len(places) == 2 or is_weighted:
-            pair = {"head": places[0], "tail": places[1]}
+        is_pairs = len(places) == 2 or (len(places) == 3 and _all_numbers(cells[2]))
+        pair = {"head": places[0], "tail": places[1]}
+        if is_pairs and self.relation:
+            return FactColumns(table, pair)
+        if len(places) == 3 and _is_relation(*cells):
+            return FactColumns(table, usual)
+        if is_pairs:
             raise _refusal(table, "no column is plainly a relation", pair, "--relation")
         numbered = ", ".join(f"{at + 1} {quoted(column[:1])}" for at, column in list(columns.items())[:8])
-        raise _refusal(table, f"it is unclear which columns are the head, the relation and the tail: {numbered}", usual)
+        cause = f"it is unclear which columns are the head, the relation and the tail: {numbered}"
+        raise _refusal(table, cause, _likeliest(columns))
 
-    def _under_unknown_header(
-        self, table: OpenTable, header: list[str], cells: list[tuple[str, ...]], usual: dict[str, int]
-    ) -> FactColumns | None:
-        says_relation = [at for at, name in enumerate(header) if re.fullmatch(_SURELY_RELATION, plain(name))]
-        if len(cells) == 3 and says_relation == [usual["relation"]]:
-            return FactColumns(table, usual)
-        is_triple = len(cells) == 3 and not any(map(is_nested, table.first.columns[:2]))
-        looks_like_facts = is_triple and _is_worded(cells[1]) and _is_relation(*cells)
-        if says_relation or looks_like_facts or self.relation:
-            cause = f"{quoted(header)} may be a header, but it does not say which columns are the head and the tail"
-            raise _refusal(table, cause, usual)
-        return None
+
+def _likeliest(columns: dict[int, tuple[str, ...]]) -> dict[str, int]:
+    """The roles to suggest. An edge's id is made of its other cells or ends in its number. Relations repeat most."""
+    ids, seconds, *others = columns.values()
+    is_id = all(second in id for id, second in zip(ids, seconds, strict=True)) or _counts_rows(
+        [re.sub(r"^\D*", "", id) for id in ids]
+    )
+    places = list(columns)[is_id and len(others) > 1 and not _all_numbers(others[1]) :][:3]
+
+    def unlikeliness(at: int) -> tuple[int, int, bool]:
+        return (
+            len(set(columns[at])),
+            -sum(bool(re.search("[a-z][A-Z_]", cell)) for cell in columns[at]),
+            at != places[1],
+        )
+
+    places.remove(relation := min(places, key=unlikeliness))
+    return {"head": places[0], "relation": relation, "tail": places[1]}
 
 
 def named_roles(header: Sequence[str]) -> dict[str, int]:

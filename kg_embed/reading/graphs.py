@@ -24,6 +24,7 @@ from kg_embed.reading.labels import Labels, batch_labels, brought_labels, number
 from kg_embed.reading.naming import default_names, local_name, name_tables
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations, number
 from kg_embed.reading.options import ReadOptions
+from kg_embed.reading.property_graphs.edge_nodes import about_edges
 from kg_embed.reading.summary import ChangeSummary, ReadSummary, count, fact_line
 
 _DEFAULTS = ReadOptions()
@@ -107,6 +108,8 @@ def apply_change(
     brought, first = brought_labels(additions.batches), _first_read(additions.batches)
     new = _extended(old, number(additions.batches))
     gone = _contains(old.facts, unwanted, len(old.nodes))
+    not_found = len(unwanted) + unseen - int(gone.sum())
+    gone |= about_edges(old, old.facts[gone])
     kept = old.facts[~gone] if gone.any() else old.facts
 
     labels = read_label_files(options, new.nodes, new.relations, additions)
@@ -127,7 +130,7 @@ def apply_change(
         added=added,
         removed=removed,
         already_present=len(new.facts) - added,
-        not_found=len(unwanted) + unseen - removed,
+        not_found=not_found,
         new_nodes=len(new.nodes) - len(old.nodes),
         new_relations=len(new.relations) - len(old.relations),
         notes=(*removals.notes, *additions.notes),

@@ -42,12 +42,21 @@ def read_inputs(
     `known_relations` are those of the graph that the facts are meant for. None: they are a graph of their own.
     """
     items = list(sources) if isinstance(sources, list | tuple | Iterator) else [sources]
-    if (options.format or "").lower() == "rows":
-        return Account(), items
-    reader = _Reader(options, known_relations, len(items))
-    for item in with_header_files(items, options):
-        reader.read(item)
-    return reader.finish(), reader.of_rows
+    account, of_rows = Account(), items
+    if (options.format or "").lower() != "rows":
+        reader = _Reader(options, known_relations, len(items))
+        for item in with_header_files(items, options):
+            reader.read(item)
+        account, of_rows = reader.finish(), reader.of_rows
+    if options.columns and of_rows and not account.batches and known_relations is None:
+        raise KgqaError(
+            "--columns picks the head, relation and tail in a file of facts, but a database or a folder of tables is "
+            "read with an entity in each row. Save its table of facts as CSV or Parquet and give that, or choose "
+            "among its columns with --write-mapping and --mapping."
+        )
+    if options.columns and of_rows:
+        account.notes.append("--columns does not apply to databases and tables of rows.")
+    return account, of_rows
 
 
 def first_fact(path: Path) -> tuple[str, ...] | None:

@@ -19,6 +19,7 @@ from kg_embed.reading.freebase import find_node
 from kg_embed.reading.graphs import apply_change
 from kg_embed.reading.labels import labelled_ids
 from kg_embed.reading.options import ReadOptions
+from kg_embed.reading.property_graphs.edge_nodes import SUBJECT
 from kg_embed.reading.summary import ChangeSummary
 
 _WITNESSES = 200  # Other nodes, named and nameless, which show what the graph's codes look like.
@@ -29,8 +30,11 @@ def local_change(
 ) -> tuple[Change, ChangeSummary] | None:
     """What `apply_change` would do, or None if that takes the whole graph, or is about more than `most` facts or names.
 
-    Blank nodes are recognised by their facts, and a change to the relations alters everything that is derived.
+    Blank nodes are recognised by their facts, a removed edge takes its properties along, and a change to the relations
+    alters everything that is derived.
     """
+    if removals.batches and SUBJECT in graph.relations["id"].to_pylist():
+        return None
     batches, files = (
         removals.batches + additions.batches,
         [path for path in (options.names, options.descriptions) if path],

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kg_embed.reading.formats.batch import RDF_TYPE, FactBatch
+from kg_embed.reading.property_graphs.edge_nodes import ID_START, KIND_START, OBJECT, SUBJECT
 from kg_embed.reading.property_graphs.properties import EDGES, Properties, PropertyTables
 from kg_embed.reading.summary import count
 from kg_embed.reading.tables.words import words
 
-_RDF = RDF_TYPE.removesuffix("type")
 _MAX_TABLES = 100
 
 
@@ -111,8 +111,8 @@ class PropertyGraph:
         facts = self.tables.facts(EDGES, ids, properties, taken)
         if not kept:
             return
-        for relation, end in (("subject", heads), ("object", tails)):
-            yield FactBatch(ids, pa.repeat(_RDF + relation, len(ids)).dictionary_encode(), end)
+        for relation, end in ((SUBJECT, heads), (OBJECT, tails)):
+            yield FactBatch(ids, pa.repeat(relation, len(ids)).dictionary_encode(), end)
         yield _kind_facts(ids, relations)
         yield facts
         self.notes.append(f"a nameless node beside each edge holds its {', '.join(kept)}")
@@ -164,12 +164,12 @@ def _edge_facts(part: Edges) -> Iterator[FactBatch]:
 
 def _kind_facts(ids: pa.Array, kinds: pa.Array, names: pa.Table | None = None) -> FactBatch:
     distinct = kinds.unique().to_pylist()
-    texts = {"id": [f"kind:{kind}" for kind in distinct], "text": [" ".join(words(kind)) for kind in distinct]}
+    texts = {"id": [KIND_START + kind for kind in distinct], "text": [" ".join(words(kind)) for kind in distinct]}
     kind_names = pa.table(texts, pa.schema({"id": pa.string(), "text": pa.string()}))
     return FactBatch(
         ids,
         pa.repeat(RDF_TYPE, len(ids)).dictionary_encode(),
-        pc.binary_join_element_wise("kind", kinds, ":"),
+        pc.binary_join_element_wise(KIND_START, kinds, ""),
         names=kind_names if names is None else pa.concat_tables([kind_names, names]),
     )
 
@@ -181,5 +181,5 @@ def _edge_ids(columns: Sequence[pa.Array]) -> pa.Array:
     for row in zip(*(column.to_pylist() for column in columns), strict=True):
         digest = hashlib.blake2b(json.dumps([cell for cell in row if cell]).encode(), digest_size=8).hexdigest()
         seen[digest] += 1
-        ids.append(f"_:edge-{digest}-{seen[digest]}")
+        ids.append(f"{ID_START}{digest}-{seen[digest]}")
     return pa.array(ids, pa.string())

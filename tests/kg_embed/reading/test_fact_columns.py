@@ -27,14 +27,18 @@ def worded(graph):
         ("person,relation,firm,start,end\nAna,works_at,Oak,2019,2021\n", "the first fact is Ana —works_at→ Oak"),
         ("person,relation,firm,from,to\nAna,works_at,Oak,2019,2021\n", "--columns person,relation,firm"),
         ("country,relation,value,source\nPeru,capital,Lima,Atlas\n", "the first fact is Peru —capital→ Lima"),
-        ("e/1\tused_for\tknife\tcutting\t{}\ne/2\tused_for\tspoon\teating\t{}\n", "unclear which columns.*--columns"),
+        (
+            "e/1\tused_for\tknife\tcutting\t{}\ne/2\tused_for\tspoon\teating\t{}\n",
+            "--columns 3,2,4, .* knife —used_for→",
+        ),
+        ("/a/IsA/x/y\tIsA\tx\ty\t{}\n/a/HasA/z/w\tHasA\tz\tw\t{}\n", "--columns 3,2,4, the first fact is x —IsA→ y"),
         ("Peru\tcapital\tLima\t1\nPeru\tcapital\tOslo\t-1\n", "unclear which columns"),
         ("head,relation,tail,label\nPeru,capital,Lima,1\nPeru,capital,Oslo,-1\n", "mark some rows as false"),
         (WEIGHTED, "With --relation NAME, the first fact is Ana —NAME→ Ben"),
         (WEIGHTED.lower(), "With --relation NAME"),
         ("".join(f"u{n % 9}\ti{n % 40}\t{n % 5}\n" for n in range(300)), "With --relation NAME"),
         ("source,target\nAna,Ben\n", "With --relation NAME, the first fact is Ana —NAME→ Ben"),
-        ("Ana,Ben,knows\nBen,Cy,knows\n", "unclear which columns"),
+        ("Ana,Ben,knows\nBen,Cy,knows\n", "unclear which columns.*--columns 1,3,2, the first fact is Ana —knows→ Ben"),
         ("Nation,Seat,Money\nPeru,Lima,Sol\nChile,Santiago,Peso\n", "--format rows"),
     ],
     ids=lambda value: value[:24],
@@ -101,6 +105,13 @@ def test_rows_and_facts_make_one_graph(save):
     both, _ = read_graph([staff, facts])
     assert worded(both) >= {("Ana", "team", "Sales"), ("Sales", "based in", "Oslo")}
     assert worded(change_graph(read_graph(facts)[0], [staff])[0]) == worded(both)
+
+
+def test_columns_are_not_ignored_for_a_database(save):
+    database, options = {"staff": pd.DataFrame({"name": ["Ana"], "team": ["Sales"]})}, ReadOptions(columns="1,2,3")
+    with pytest.raises(KgqaError, match="--columns picks .* a database"):
+        read_graph(database, options)
+    assert "--columns does not apply to databases" in read_graph([database, save(FILMS)], options)[1].describe()
 
 
 def test_a_folder_of_splits_is_not_merged_unasked(save, tmp_path):

@@ -244,3 +244,12 @@ def test_a_weight_of_1_is_kept_if_any_other_edge_has_another(save):
     files = [save(f"{header}a,b,Directed,1\n", "light.csv"), save(f"{header}a,c,Directed,2\n", "heavy.csv")]
     graph, _ = read_graph(files, ReadOptions(relation="calls"))
     assert sorted(graph.nodes.filter(graph.nodes["literal"])["name"].to_pylist()) == ["1", "2"]
+
+
+def test_a_removed_edge_takes_its_properties_along(save, facts_of):
+    header = ":START_ID,:END_ID,:TYPE,since:int\n"
+    others = "ana,oak,OWNS,2001\nana,elm,WORKS_AT,2019\n"
+    graph, _ = read_graph(save(header + "ana,oak,WORKS_AT,2019\nana,oak,WORKS_AT,2022\n" + others, "edges.csv"))
+    changed, summary = change_graph(graph, [], [save("ana\tWORKS_AT\toak\n")])
+    assert facts_of(changed) == facts_of(read_graph(save(header + others, "edges.csv"))[0])
+    assert (summary.removed, summary.not_found) == (9, 0)

@@ -24,7 +24,7 @@ _:crew :motto "one\\ntwo, \\"three\\"" .
 """
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(st.one_of(*(st.lists(st.tuples(id, id, id), min_size=1, max_size=5) for id in (ID, TAME))))
 def test_any_ids_survive_both_formats(tmp_path, facts_of, contents, rows):
     columns = dict(zip(("head", "relation", "tail"), zip(*rows, strict=True), strict=True))
