@@ -173,7 +173,9 @@ def _put_vectors(
     part.put_array("relations", embedding.relations)
     if valid is not None:  # The predictor learns from them how missing facts look.
         part.put_array("valid", valid)
+    is_large = embedding.entities.nbytes > 100e6
     del embedding, graph
-    gc.collect()  # PyKEEN's loop and its callbacks refer to each other, and to the table.
+    if is_large:  # PyKEEN's loop and its callbacks refer to each other, and to the table. Finding them takes a second.
+        gc.collect()
     build_indexes(part.folder, settings.model)
     return training

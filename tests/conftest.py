@@ -42,14 +42,19 @@ def _index_here(command, **_):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache_and_no_child_processes(tmp_path_factory):
-    gc.freeze()  # Embedding collects garbage, and need not search what the libraries have loaded.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KGQA_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setattr(runtime, "subprocess", SimpleNamespace(run=_export_here, DEVNULL=subprocess.DEVNULL))
         if sys.platform == "linux":  # On macOS, FAISS and PyTorch cannot share a process.
             patch.setattr(indexing, "subprocess", SimpleNamespace(run=_index_here))
         yield
-    gc.unfreeze()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_garbage_collection():
+    """PyKEEN collects garbage after every epoch, and need not search all that has been loaded so far."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

@@ -18,7 +18,9 @@ from kg_embed.training.partitions import partition_rows, write_buckets
 from kg_embed.training.workers import ALONE
 
 WORKER = """
-import os, sys
+import atexit, gc, os, sys
+gc.disable()
+atexit.register(gc.freeze)
 from kg_embed.embed import embed_kb
 from kg_embed.settings import EmbedSettings
 from kg_embed.training.partitions import Buckets
@@ -32,7 +34,9 @@ def bucket_or_die(self, *pair):
     return bucket(self, *pair)
 
 Buckets._bucket = bucket_or_die
-settings = EmbedSettings(dim=32, epochs=60, negatives=16, device="cpu", checkpoint_seconds=0)
+# A checkpoint waits for the disk and for the other worker, so only the run that dies takes one after each epoch.
+every = 0 if int(fatal_epoch) > 0 else None
+settings = EmbedSettings(dim=32, epochs=60, negatives=16, device="cpu", checkpoint_seconds=every)
 if summary := embed_kb(graph, kb, settings=settings):
     print(summary.describe())
 """
@@ -55,13 +59,14 @@ def test_a_dead_worker_ends_the_job_and_the_next_run_resumes(grid, embedded, tmp
         environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
         return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 
-    died = torchrun(30)
+    expected = evaluate_links(embedded(), grid.test).mrr  # First, or each worker would compile the kernels itself.
+    died = torchrun(3)
     assert died.returncode != 0 and "SIGKILL" in died.stderr
     assert not (tmp_path / "kb" / "manifest.json").exists()
     resumed = torchrun(-1)
     assert resumed.returncode == 0, resumed.stderr
-    assert resumed.stdout.count("resumed after epoch 30") == 1
-    assert evaluate_links(tmp_path / "kb", grid.test).mrr > evaluate_links(embedded(), grid.test).mrr - 0.08
+    assert resumed.stdout.count("resumed after epoch 3") == 1
+    assert evaluate_links(tmp_path / "kb", grid.test).mrr > expected - 0.08
 
 
 @settings(deadline=None, derandomize=True, max_examples=25)
