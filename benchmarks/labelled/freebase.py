@@ -33,7 +33,7 @@ _HIDDEN_SHARE, _STRANGER_SHARE, _FACTLESS_SHARE = 0.05, 0.04, 0.12
 def jobs(data: Path, split: str) -> list[Job]:
     if split != "train":
         return [partial(_on_the_graph, data, "dev", slice(None))] * (split == "dev")
-    typed, rng = _read_graph(data), random.Random(0)
+    typed, rng = read_freebase(data), random.Random(0)
     by_relation = defaultdict(list)
     for question in simple_questions(data) + 2 * _plain_webqsp(data):
         by_relation[" ".join(map(relation_words, question.relation.split("..")))].append(question)
@@ -59,14 +59,14 @@ def questions_on_the_graph(data: Path, split: str) -> list[datasets.FactQuestion
     return simple + [question for question in web if (question.text in held_out) == is_dev]
 
 
-def _read_graph(data: Path) -> TypedGraph:
+def read_freebase(data: Path) -> TypedGraph:
     options = ReadOptions(names=data / "freebase/names.tsv.gz")
     return TypedGraph.of(read_graph([data / "freebase/graph.txt.gz"], options)[0])
 
 
 def _on_the_graph(data: Path, split: str, part: slice) -> tuple[TypedGraph, list[Labelled]]:
     """Each question means the step that best gives its answers, and of several such, the one that the set names."""
-    typed, full = _read_graph(data), "valid" if split == "dev" else "train.partial"
+    typed, full = read_freebase(data), "valid" if split == "dev" else "train.partial"
     originals = {
         question.text: question
         for path in (f"simplequestions/annotated_fb_data_{full}.txt.gz", "webqsp/WebQSP.train.json.gz")

@@ -38,9 +38,13 @@ def jobs(data: Path, split: str) -> list[Job]:
     ]
 
 
-def _about_wikidata(data: Path, seed: int) -> tuple[TypedGraph, list[Labelled]]:
+def read_wikidata(data: Path) -> TypedGraph:
     graph, _ = read_graph([data / "wikidata/graph.tsv.gz"], ReadOptions(names=data / "wikidata/names.tsv.gz"))
-    typed = TypedGraph.of(graph)
+    return TypedGraph.of(graph)
+
+
+def _about_wikidata(data: Path, seed: int) -> tuple[TypedGraph, list[Labelled]]:
+    typed = read_wikidata(data)
     generator = Generator(Walker(typed), generic_phrases(typed), partial(_kind_names, typed), seed, _links_only(typed))
     return typed, as_labelled(typed, generator.questions(600, (0.5, 0.35, 0.15)), seed)
 

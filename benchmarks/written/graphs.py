@@ -56,9 +56,7 @@ class Rendering:
                 meaning = rewritten(read_query(self.domain, query), self._in_own_terms)
             except Mistake:
                 continue
-            marks = enumerate(re.finditer(r"\{(.*?)\}", text))
-            lacking = tuple((mark.start() - 2 * at, mark.end() - 2 * at - 2) for at, mark in marks)
-            found.append(Labelled(re.sub("[{}]", "", text), meaning, lacking))
+            found.append(without_braces(text, meaning))
         return found
 
     def varied_questions(self, strangers: list[str]) -> list[Labelled]:
@@ -179,6 +177,13 @@ class Rendering:
                 is_shared = sum(other.id == relation for other in self.relations.values()) > 1
                 return node if is_shared else reached
         return node
+
+
+def without_braces(text: str, meaning: Meaning | None) -> Labelled:
+    """A written question, whose braces mark the words that the schema has nothing for."""
+    marks = enumerate(re.finditer(r"\{(.*?)\}", text))
+    lacking = tuple((mark.start() - 2 * at, mark.end() - 2 * at - 2) for at, mark in marks)
+    return Labelled(re.sub("[{}]", "", text), meaning, lacking)
 
 
 def carelessly(text: str, rng: random.Random) -> str:

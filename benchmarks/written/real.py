@@ -2,7 +2,8 @@
 
     cd benchmarks && python -m written.real FOLDER GRAPH...    # FOLDER holds a knowledge base for each graph.
 
-prints each query's English and its number of rows. A graph's file, in benchmarks/questions/real, looks like this:
+prints each query's English and its number of rows. A graph's file is in benchmarks/questions/real. `GRAPH:train` checks
+its training questions, in benchmarks/questions/real-train. A file looks like this:
 
     table film = kind:film
     director -> person = directed_by
@@ -35,6 +36,7 @@ from written.domains import Column, Domain, Mistake, Table
 from written.notation import read_query
 
 FOLDER = Path(__file__).parents[1] / "questions" / "real"
+TRAINING_FOLDER = FOLDER.with_name("real-train")
 _VALUES = ("text", "number", "date", "boolean")
 
 
@@ -61,12 +63,12 @@ class _Table(Table):
 class RealQuestions:
     """One graph's file. `lines` holds each question's line number, its text with any braces, and its query."""
 
-    def __init__(self, name: str, typed: TypedGraph) -> None:
+    def __init__(self, name: str, typed: TypedGraph, folder: Path = FOLDER) -> None:
         self.typed = typed
         self.domain = Domain(name, {}, [])
         self.lines = self.domain.questions
         self._ids: dict[str, str] = {}  # The graph's id for each table, `table.column` and quoted name.
-        for number, line in enumerate((FOLDER / f"{name}.txt").read_text(encoding="utf-8").split("\n"), 1):
+        for number, line in enumerate((folder / f"{name}.txt").read_text(encoding="utf-8").split("\n"), 1):
             question, arrow, query = line.rpartition(" => ")
             if arrow:
                 self.lines.append((number, question, query))
@@ -143,8 +145,10 @@ def _report(questions: RealQuestions, question: str, query: str) -> str:
 def main(folder: str, *graphs: str) -> bool:
     """Whether there was a mistake."""
     has_mistake = False
-    for name in graphs:
-        questions = RealQuestions(name, KnowledgeBase(Path(folder) / name).require_index().typed)
+    for graph in graphs:
+        name = graph.removesuffix(":train")
+        typed = KnowledgeBase(Path(folder) / name).require_index().typed
+        questions = RealQuestions(name, typed, FOLDER if name == graph else TRAINING_FOLDER)
         for number, question, query in questions.lines:
             report = _report(questions, question, query)
             has_mistake |= report.startswith("MISTAKE")
