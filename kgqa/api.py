@@ -3,18 +3,15 @@
 Whatever is slow to import is imported by the call that needs it.
 """
 
-import hashlib
-import json
 import logging
-import shutil
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kg_embed.errors import DamagedError, KgqaError
+from kg_embed.errors import KgqaError
 from kg_embed.info import Info, describe_kb
-from kg_embed.machine import cache_folder, cores
+from kg_embed.machine import cores
 from kg_embed.prediction import explore
 from kg_embed.prediction.explore import Matches
 from kg_embed.prediction.results import Predictions
@@ -27,8 +24,20 @@ from kg_embed.storage.sheets import TABLE_FORMATS, write_table
 from kgqa.answering import limits
 from kgqa.answering.lessons.stored import lessons_beside
 from kgqa.answering.service import Service
+from kgqa.operations import (
+    EXAMPLE_GRAPH,
+    embed,
+    evaluate_questions,
+    example_folder,
+    gather_questions,
+    parse_json,
+    read_json_text,
+    retrain_vectors,
+    verify,
+    write_candidates,
+)
 from kgqa.ranker.config import VIEWS
-from kgqa.ranker.parallel import in_parallel, paced
+from kgqa.ranker.parallel import paced
 from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.results import Answer, AnswerFrom, Guess, Result
 from kgqa.training.options import TrainOptions, TrainReport
@@ -38,21 +47,19 @@ if TYPE_CHECKING:
     from candidates.passages.collection import Collection
     from candidates.passages.summary import DocumentSummary
     from candidates.query.tree import Query
-    from kg_embed.embed import EmbedSummary
     from kg_embed.graph.completions import Completer, Completion
     from kg_embed.graph.description import SchemaDescription
     from kgqa.answering.guess import Guesser
     from kgqa.answering.index import Index
-    from kgqa.datasets import Question
 
 # What users import.
 __all__ = ["Answer", "EmbedSettings", "KgqaError", "KnowledgeBase", "Ranker", "ReadOptions", "Result", "TrainOptions"]
 # What the interfaces need as well.
 __all__ += ["TABLE_FORMATS", "VIEWS", "Output", "Progress", "cores", "paced", "parse_size", "write_table"]
-EXAMPLE_GRAPH = Path(__file__).parent / "example" / "graph.tsv"
+__all__ += ["EXAMPLE_GRAPH", "embed", "evaluate_questions", "example_folder", "gather_questions"]
+__all__ += ["parse_json", "read_json_text", "retrain_vectors", "verify", "write_candidates"]
 _READ, _EMBED, _TRAIN = ReadOptions(), EmbedSettings(), TrainOptions()
 Paths = str | Path | Sequence[str | Path]
-_CANDIDATE_BATCH = 256
 log = logging.getLogger("kgqa")
 
 
@@ -320,44 +327,6 @@ def open_ranker(kb: Path | None, ranker: Path | None = None) -> Ranker | Knowled
     return Ranker(ranker)
 
 
-def example_folder() -> Path:
-    """The example graph's knowledge base, which is built in the cache on first use, and again if it is damaged."""
-    version = hashlib.sha256(EXAMPLE_GRAPH.read_bytes()).hexdigest()[:16]
-    folder = cache_folder() / f"example-{store.FORMAT_VERSION}-{version}"
-    if (folder / store.MANIFEST).is_file():
-        try:
-            store.verify(folder)
-            return folder
-        except DamagedError:
-            shutil.rmtree(folder, ignore_errors=True)
-    log.info("Embedding the example graph. This happens once.")
-    embed(EXAMPLE_GRAPH, folder, settings=EmbedSettings(device="cpu", threads=1))  # One thread makes it repeatable.
-    return folder
-
-
-def embed(
-    graph: Any,
-    folder: Path,
-    read: ReadOptions = _READ,
-    settings: EmbedSettings = _EMBED,
-    overwrite: bool = False,
-    progress: Progress = silent,
-) -> "EmbedSummary | None":
-    """Under torchrun, only the first worker gets the summary."""
-    from kg_embed.embed import embed_kb
-
-    return embed_kb(graph, folder, read, settings, overwrite, progress)
-
-
-def retrain_vectors(
-    folder: Path, read: ReadOptions = _READ, settings: EmbedSettings = _EMBED, progress: Progress = silent
-) -> "EmbedSummary | None":
-    """This also works on a knowledge base that does not open because its vectors are damaged."""
-    from kg_embed.embed import retrain_kb
-
-    return retrain_kb(folder, read, settings, progress)
-
-
 def index_documents(
     paths: Paths,
     folder: Path,
@@ -387,47 +356,6 @@ def has_documents(kb: KnowledgeBase) -> bool:
     return "documents" in kb.snapshot.parts or has_few_texts(kb.require_index().graph)
 
 
-def verify(folder: str | Path = "kb", drop: Sequence[str] = ()) -> store.Verification:
-    """Check every stored file. Damage that cannot be mended by rebuilding raises, unless `drop` names its part."""
-    return store.verify(Path(folder), drop)
-
-
-def gather_questions(
-    text: str | None, questions: Path | None, answers: Path | None = None, encoding: str | None = None
-) -> "list[Question]":
-    """One question or a file of them. Those that bring no sentences of their own get the lines of `answers`."""
-    from kgqa import datasets
-
-    return datasets.gather_questions(text, questions, answers, encoding)
-
-
-def read_json_text(path: Path, encoding: str | None = None) -> str:
-    from kg_embed.reading.source import Source
-
-    return Source(path, encoding).json_text(verbatim=True)
-
-
-def parse_json(text: str) -> Any:
-    """JSON that holds a query. Unlike `json.loads`, this refuses a repeated key, which would lose a condition."""
-    from candidates.query import json_form
-
-    return json_form.parse_json(text)
-
-
-def write_candidates(kb: KnowledgeBase, questions: "list[Question]", output: Output) -> None:
-    """One line of JSON for each question."""
-
-    def line(question: "Question") -> str:
-        sentences = {} if question.answers is None else {"answers": question.answers}
-        record = {"question": question.text, **sentences, "candidates": kb.candidates(question.text)}
-        return json.dumps(record) + "\n"
-
-    kb.prepare(facts=True, sentences=False)
-    with output.writing() as path, path.open("w", encoding="utf-8") as file:
-        for start in range(0, len(questions), _CANDIDATE_BATCH):
-            file.writelines(in_parallel(line, questions[start : start + _CANDIDATE_BATCH]))
-
-
 def evaluate_links(
     folder: Path, links: Path, filters: Sequence[Path], read: ReadOptions = _READ, predictions: bool = False
 ) -> dict[str, float]:
@@ -438,15 +366,6 @@ def evaluate_links(
         predictor = KnowledgeBase(folder).require_index().predictor
         return evaluation.evaluate_predictions(predictor, links, filters, read).as_json()
     return evaluation.evaluate_links(folder, links, filters, read).as_json()
-
-
-def evaluate_questions(
-    opened: Service, facts: Path | None, relations: Path | None, sentences: Path | None, encoding: str | None = None
-) -> dict[str, float]:
-    """Measure on a file of fact questions, of relation pools, or of labelled sentences."""
-    from kgqa.evaluation import reports
-
-    return reports.evaluate(opened, facts, relations, sentences, encoding).to_dict()
 
 
 def _train(start: Service, options: TrainOptions, out: Path, progress: Progress) -> TrainReport | None:
