@@ -18,7 +18,7 @@ from candidates.proposing.writing import Inexpressible, write_program
 from candidates.query import tree
 from candidates.query.limits import BadQuery, OverBudget
 from kgqa.ranker.parser.stored import ParserConfig
-from kgqa.ranker.tokens import Tokens
+from kgqa.ranker.tokens import backbone_tokens
 from kgqa.training.parsing.examples import Labelled, labelled_context
 
 
@@ -45,7 +45,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--split", choices=("train", "dev"), default="dev")
     given = parser.parse_args()
-    tokens = Tokens(ParserConfig.backbone.file("tokenizer.json").read_text(encoding="utf-8"))
+    tokens = backbone_tokens(ParserConfig.backbone)
     verdicts: Counter[str] = Counter()
     for database, cases in databases(given.data, given.split):
         typed, conversions = convert_all(database, cases)

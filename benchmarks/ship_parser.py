@@ -15,7 +15,7 @@ from written.domains import TODAY
 from kg_embed.machine import cores
 from kgqa.ranker.parser.network import ParserNetwork
 from kgqa.ranker.parser.stored import ParserConfig, StoredParser
-from kgqa.ranker.tokens import Tokens
+from kgqa.ranker.tokens import Tokens, backbone_tokens
 from kgqa.training.parsing.corpus import Corpus
 from kgqa.training.parsing.examples import ParseSet, parse_set
 from kgqa.training.parsing.loop import ParseSchedule, fit_parser
@@ -30,7 +30,7 @@ log = logging.getLogger("kgqa")
 
 @cache
 def _tokens() -> Tokens:
-    return Tokens(ParserConfig.backbone.file("tokenizer.json").read_text(encoding="utf-8"))
+    return backbone_tokens(ParserConfig.backbone)
 
 
 def _prepare(job: Job) -> ParseSet:

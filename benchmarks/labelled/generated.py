@@ -20,7 +20,7 @@ from kg_embed.graph.steps import relation_of
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.reading import ReadOptions, read_graph
 from kgqa.ranker.parser.stored import ParserConfig
-from kgqa.ranker.tokens import Tokens
+from kgqa.ranker.tokens import Tokens, backbone_tokens
 from kgqa.training.parsing.examples import Labelled
 from labelled import Job
 
@@ -93,4 +93,4 @@ def generic_phrases(typed: TypedGraph) -> Callable[[int], Phrases]:
 
 @cache
 def _vocabulary() -> Tokens:
-    return Tokens(ParserConfig.backbone.file("tokenizer.json").read_text(encoding="utf-8"))
+    return backbone_tokens(ParserConfig.backbone)

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from candidates.words import MASK
 from kg_embed.graph.words import STOP_WORDS
+from kgqa.ranker.backbone import Backbone
 from kgqa.ranker.offsets import piece_offsets
 from kgqa.ranker.parallel import give_way
 
@@ -74,6 +75,10 @@ class Tokens:
 def tokens_of(tokenizer_json: str) -> Tokens:
     """Most models share one vocabulary, which is then loaded once."""
     return Tokens(tokenizer_json)
+
+
+def backbone_tokens(backbone: Backbone) -> Tokens:
+    return tokens_of(backbone.tokenizer_json())
 
 
 def _without_padding_or_truncation(tokenizer: Any) -> Any:

@@ -10,14 +10,14 @@ from kg_embed.errors import KgqaError
 from kgqa.ranker.parser.decoder import Checker, Decoder
 from kgqa.ranker.parser.encoder import Backbone, SchemaEncoder
 from kgqa.ranker.parser.stored import ParserConfig, StoredParser
-from kgqa.ranker.tokens import Tokens
+from kgqa.ranker.tokens import backbone_tokens
 
 
 class ParserNetwork(nn.Module):
     def __init__(self, config: ParserConfig) -> None:
         super().__init__()
         self.config = replace(config, backbone=config.backbone.verified())
-        self.tokens = Tokens(config.backbone.file("tokenizer.json").read_text(encoding="utf-8"))
+        self.tokens = backbone_tokens(config.backbone)
         self.backbone = Backbone(config)
         self.encoder = SchemaEncoder(config, self.backbone.bert.width)
         self.decoder, self.checker = Decoder(config), Checker(config)

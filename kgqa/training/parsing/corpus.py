@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from kgqa.ranker.parser.encoder import Backbone
 from kgqa.ranker.parser.inputs import name_ids
 from kgqa.ranker.parser.stored import ParserConfig
-from kgqa.ranker.tokens import Tokens
+from kgqa.ranker.tokens import backbone_tokens
 from kgqa.training.parsing.batches import Placed
 from kgqa.training.parsing.examples import ParseSet
 
@@ -56,7 +56,7 @@ def _numbered(texts: list[str]) -> dict[str, int]:
 @torch.no_grad()
 def _encode(texts: list[str], config: ParserConfig, device: str) -> Tensor:
     backbone = Backbone(config, is_adapted=False).to(device).eval()
-    tokens, parts = Tokens(config.backbone.file("tokenizer.json").read_text(encoding="utf-8")), []
+    tokens, parts = backbone_tokens(config.backbone), []
     for ids in torch.from_numpy(np.stack([name_ids(text, tokens) for text in texts])).to(device).split(512):
         states, lengths = backbone(ids, ids > 0), (ids > 0).sum(1)
         last = states[torch.arange(len(ids), device=device), lengths - 2]
