@@ -1,6 +1,7 @@
 """What kgqa gives back."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -103,6 +104,15 @@ class Result:
     ids: list[list[str | None]] | None = None  # For each cell of `rows`, the id of the entity that it names, if any.
     readings: list[OtherReading] = field(default_factory=list)  # What else the question may mean, likeliest first.
     follows: bool = False  # Whether the question was read as going on from the previous result.
+    types: list[str | None] | None = None  # For each column of a query: number, year, month, date, boolean or None.
+    units: list[str | None] | None = None  # For each column of a query, such as "kg" or "$".
+
+    @property
+    def headings(self) -> list[str]:
+        """`columns`, with their units."""
+        return [
+            f"{name} ({unit})" if unit else name for name, unit in zip_longest(self.columns or (), self.units or ())
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `kgqa rank --json`."""

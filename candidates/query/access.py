@@ -1,6 +1,7 @@
 """The graph as queries see it: a step includes its declared equivalents, and a node has a value or a name."""
 
 import re
+from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary, proxy
 
@@ -20,6 +21,7 @@ SPELLED_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"  # A name that counts as a nu
 FIGURES = r"^-?[0-9]+(:[0-9]{2})*([.][0-9]+)?$"  # An id such as 10, or a time such as 9:58.2.
 _T = re.compile(r"(?<=\d)T(?=\d)")
 _REMEMBERED_IDS = 100_000
+_NAMES_IN_A_BLANK = 4
 _MANY = 20_000  # From this many nodes, one pass over a step's facts is quicker than a search for each node.
 
 _by_graph: "WeakKeyDictionary[TypedGraph, Access]" = WeakKeyDictionary()
@@ -190,13 +192,24 @@ class Access:
             return [self.graph.text(node) for node in nodes.tolist()]
         return self.text_array(nodes).to_pylist()
 
+    def shown(self, nodes: np.ndarray) -> list[str]:
+        """As `texts`, but a blank node's label says nothing, so it is shown by what its first few facts lead to."""
+        texts = self.texts(nodes)
+        for at in [at for at, text in enumerate(texts) if text.startswith("_:")]:
+            if self.graph.name(node := int(nodes[at])) is None:
+                edges = slice(self.graph.offsets[node], self.graph.offsets[node + 1])
+                onward = self.graph.targets[edges][is_backward(self.graph.steps[edges]) == 0]
+                names = filter(None, map(self.graph.name, onward[: 4 * _NAMES_IN_A_BLANK].tolist()))
+                texts[at] = f"[{', '.join(islice(names, _NAMES_IN_A_BLANK)) or 'unnamed'}]"
+        return texts
+
     def ids(self, nodes: np.ndarray) -> list[str]:
         return self._ids.take(to_arrow(nodes)).to_pylist()
 
     def plain(self, relations: tuple[int, ...], nodes: np.ndarray) -> list[Any]:
         """Each node as JSON holds it. One that does not fit the relations' type is shown by its name."""
         if not relations:
-            return self.texts(nodes)
+            return self.shown(nodes)
         values = self.typed.values
         if len(relations) == 1 and values.type_of(relations[0]) in ("number", "year") and len(nodes) > 3:
             numbers = values.numbers(relations[0], nodes)

@@ -241,6 +241,7 @@ class Evidence:
             self._operand(part, scope, rows, cells.owners, most)
 
     def _aggregate(self, plan: Plan, scope: Scope, rows: np.ndarray, cells: Cells, most: int) -> None:
+        """The values come first. That each is of a member of the whole kind goes without saying."""
         follow = plan.parts[0]
         facts, sources = self.evaluator.last_facts(follow, scope.hand)
         used, values = self.evaluator.read(follow, facts)
@@ -248,8 +249,9 @@ class Evidence:
             used = used[measures.extreme_positions(plan.node.function, values)]
         which, positions = self._some(follow, Cells(facts.owners[used]), cells.owners, most)
         rows, used = rows[which], used[positions]
-        self._cells(follow.parts[0], scope, rows, Cells(cells.owners[which], sources[used]), _INNER_MEMBERS_SHOWN)
         self._link(follow, rows, sources[used], facts.nodes[used])
+        if not isinstance(follow.parts[0].node, tree.All):
+            self._cells(follow.parts[0], scope, rows, Cells(cells.owners[which], sources[used]), _INNER_MEMBERS_SHOWN)
 
     def _add(self, rows: np.ndarray, sources: np.ndarray, step: int, targets: np.ndarray) -> None:
         """Record facts as they are stored, which may be along an equivalent of the step."""

@@ -28,6 +28,8 @@ def namesakes(typed: TypedGraph, text: str) -> list[int]:
     that is only pointed to, such as the same person's page on another site.
     """
     graph = typed.graph
+    if not isinstance(text, str):
+        raise BadQuery(f"A name or id must be a text, and {text!r:.50} is not.")
     if not text.strip():
         raise BadQuery("The name is empty.")
     if text.encode(errors="replace").decode() != text:

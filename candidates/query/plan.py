@@ -52,6 +52,13 @@ def make_plan(query: tree.Query, access: Access) -> Plan:
     return _Planner(access).plan(query, None)
 
 
+def unit_of(plan: Plan, access: Access) -> str | None:
+    is_sum = isinstance(plan.node, tree.Arithmetic) and plan.node.operator in "+-"
+    if is_sum or isinstance(plan.node, tree.Aggregate):
+        return next(filter(None, (unit_of(part, access) for part in plan.parts)), None)
+    return access.typed.values.unit(plan.shape.relations[0]) if plan.shape.relations else None
+
+
 class _Planner:
     """In each method, `each` is the shape of the member in hand, or None where there is none."""
 
@@ -167,15 +174,9 @@ class _Planner:
                     f"The times of {words!r} are held as text. They can be sorted by, but not compared or added up."
                 )
 
-    def _unit(self, plan: Plan) -> str | None:
-        is_sum = isinstance(plan.node, tree.Arithmetic) and plan.node.operator in "+-"
-        if is_sum or isinstance(plan.node, tree.Aggregate):
-            return next(filter(None, map(self._unit, plan.parts)), None)
-        return self.access.typed.values.unit(plan.shape.relations[0]) if plan.shape.relations else None
-
     def _in_unit_of(self, left: Plan, right: Plan, operator: str) -> Plan:
         """The right side, converted if it has another unit of the left side's quantity."""
-        wanted, unit = self._unit(left), self._unit(right)
+        wanted, unit = unit_of(left, self.access), unit_of(right, self.access)
         if not wanted or not unit or wanted == unit or operator == "*":
             return right
         from kg_embed.graph.inference.cells import UNIT_SIZES, is_known_unit

@@ -11,7 +11,7 @@ from candidates.query.evaluator import Evaluator
 from candidates.query.evidence import Evidence, Fact
 from candidates.query.limits import Budget, Meter
 from candidates.query.nouns import headings
-from candidates.query.plan import CONDITIONS, make_plan
+from candidates.query.plan import CONDITIONS, make_plan, unit_of
 from candidates.query.tables import NULL, Column, Layout
 from kg_embed.graph.typed import TypedGraph
 
@@ -39,6 +39,16 @@ class Outcome:
     @cached_property
     def columns(self) -> list[str]:
         return headings(self.query, self._typed)
+
+    @property
+    def types(self) -> list[str | None]:
+        """For each column: number, year, month, date or boolean, or None for names and texts."""
+        types = [column.plan.shape.type for column in self._layout.shown] if self._layout else ["boolean"]
+        return [None if type == "text" else type for type in types]
+
+    @property
+    def units(self) -> list[str | None]:
+        return [unit_of(column.plan, self._access) for column in self._layout.shown] if self._layout else [None]
 
     @cached_property
     def rows(self) -> list[list[Any]]:

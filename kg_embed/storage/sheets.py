@@ -4,6 +4,8 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,11 +16,13 @@ from kg_embed.errors import KgqaError
 from kg_embed.storage.output import Output
 
 TABLE_FORMATS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx", ".parquet": "parquet"}
-Rows = Iterable[Sequence[Any]]  # Cells are texts, numbers, booleans or None.
+Rows = Iterable[Sequence[Any]]  # Cells are texts, numbers, booleans, dates, times or None.
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"-\d+(\.\d+)?")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_IN_A_SHEET = 10**15  # Spreadsheets keep 15 digits.
+_FIRST_YEAR_IN_A_SHEET = 1901  # Spreadsheets have no earlier days than 1900's, and disagree about those.
+_DATE_PATTERNS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
 
 
 def write_table(output: Output, columns: Sequence[str], rows: Rows, format: str | None = None) -> None:
@@ -42,6 +46,8 @@ def _write_delimited(path: Path, rows: Rows, delimiter: str) -> None:
 
 def _defused(cell: Any) -> Any:
     """A leading apostrophe tells a spreadsheet that a cell is text."""
+    if isinstance(cell, date):
+        return _as_text(cell)
     is_formula = isinstance(cell, str) and _FORMULA_START.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 
@@ -49,8 +55,9 @@ def _defused(cell: Any) -> Any:
 def _write_xlsx(path: Path, rows: Rows) -> None:
     from xlsxwriter import Workbook
 
-    with path.open("wb") as file, Workbook(file, {"in_memory": True}) as workbook:
+    with path.open("wb") as file, Workbook(file, {"in_memory": True, "remove_timezone": True}) as workbook:
         sheet = workbook.add_worksheet()
+        looks = {kind: workbook.add_format({"num_format": pattern}) for kind, pattern in _DATE_PATTERNS.items()}
         for line, row in enumerate(rows):
             if line >= _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
                 raise KgqaError(
@@ -61,10 +68,13 @@ def _write_xlsx(path: Path, rows: Rows) -> None:
                     sheet.write_boolean(line, column, cell)
                 elif _fits_a_sheet(cell):
                     sheet.write_number(line, column, cell)
+                elif isinstance(cell, date) and cell.year >= _FIRST_YEAR_IN_A_SHEET:
+                    sheet.write_datetime(line, column, cell, looks[type(cell)])
+                    sheet.set_column(column, column, len(_DATE_PATTERNS[datetime]))  # Or it would show as ####.
                 elif cell is not None:
                     if len(str(cell)) > _CELL_CHARACTERS:
                         raise KgqaError(f"A sheet's cell holds {_CELL_CHARACTERS:,} characters. Use .csv or .parquet.")
-                    sheet.write_string(line, column, str(cell))
+                    sheet.write_string(line, column, _as_text(cell))
 
 
 def _fits_a_sheet(cell: Any) -> bool:
@@ -85,7 +95,12 @@ def _write_parquet(path: Path, columns: Sequence[str], rows: list[Sequence[Any]]
 
 def _column(cells: list[Any]) -> pa.Array:
     """A column has one type, so one that mixes them is written as text."""
-    try:
-        return pa.array(cells)
-    except (pa.ArrowException, OverflowError):
-        return pa.array([None if cell is None else str(cell) for cell in cells])
+    kinds = {(type(cell), getattr(cell, "tzinfo", None)) for cell in cells if cell is not None}
+    if len(kinds) == 1 or not any(issubclass(kind, date) for kind, _ in kinds):  # Arrow would cut times down to days.
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(cells)
+    return pa.array([None if cell is None else _as_text(cell) for cell in cells])
+
+
+def _as_text(cell: Any) -> str:
+    return cell.isoformat().replace("+00:00", "Z") if isinstance(cell, date) else str(cell)

@@ -51,13 +51,14 @@ def describe(question: str, node: int, typed: TypedGraph, score: float = 1.0, to
         for target, value in zip(shown.tolist(), values, strict=True):
             parts = _parts(target, node, typed)
             if parts:
-                value = "; ".join(f"{access.relation_label(relation_of(s))}: {graph.text(to)}" for s, to in parts)
+                labelled = zip(parts, access.shown(np.array([to for _, to in parts], np.int32)), strict=True)
+                value = "; ".join(f"{access.relation_label(relation_of(part[0]))}: {text}" for part, text in labelled)
             rows.append([words, value, len(targets)])
             nodes.append(target)
             evidence += [_fact(node, step, target), *(_fact(target, *part) for part in parts)]
 
-    names = FactNames(typed, [evidence])
-    answer = Answer("fact", graph.id(node), graph.text(node), score, True, False, *names.of(evidence))
+    names = FactNames(typed, [evidence], [node])
+    answer = Answer("fact", graph.id(node), names.texts[node], score, True, False, *names.of(evidence))
     return Result(
         question,
         "answered" if total else "no_answer",
@@ -137,7 +138,7 @@ def connect(
     evidence = [[_fact(node, step, to) for node, steps, to in chain for step in steps] for chain in hops]
     names = FactNames(typed, evidence)
     texts = [
-        graph.text(start) + "".join(f" {_arrows(steps, names)} {graph.text(to)}" for _, steps, to in chain)
+        names.texts[start] + "".join(f" {_arrows(steps, names)} {names.texts[to]}" for _, steps, to in chain)
         for chain in hops
     ]
     both = f"{graph.text(start)} and {graph.text(end)}"

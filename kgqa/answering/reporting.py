@@ -54,6 +54,8 @@ def report(
         total=outcome.total,
         left_out=outcome.left_out,
         ids=_cell_ids(outcome, typed),
+        types=outcome.types,
+        units=outcome.units,
     )
 
 
@@ -97,7 +99,7 @@ class FactNames:
         nodes = {*others, *(fact[0] for fact in facts), *(fact[2] for fact in facts)}
         access, numbers = access_to(typed), np.fromiter(nodes, np.int32, len(nodes))
         self.ids = dict(zip(nodes, access.ids(numbers), strict=True))
-        self.texts = dict(zip(nodes, access.texts(numbers), strict=True))
+        self.texts = dict(zip(nodes, access.shown(numbers), strict=True))
         relations = {fact[1] for fact in facts}
         self._relation_ids = {relation: typed.graph.relations["id"][relation].as_py() for relation in relations}
         self.words = {relation: typed.relation_words(relation).rpartition(": ")[2] for relation in relations}

@@ -89,16 +89,22 @@ def print_training(report: "TrainReport", as_json: bool) -> None:
 def _print_answers(result: Result, answers: list[Answer]) -> None:
     """A question's answers have scores and runners-up. Those of a query are exact."""
     if not result.question:
-        heading = result.columns[0] if result.columns else "answer"
+        heading = result.headings[0] if result.columns else "answer"
         print_table([heading, "evidence"], [(answer.text, _evidence(answer)) for answer in answers])
         return
     mark, heading = ("?", "guess") if result.status == "unsure" else ("*", "answer")
-    rows = [(mark * answer.selected, answer.score, answer.text, _evidence(answer)) for answer in answers]
+    rows = [(mark * answer.selected, answer.score, _with_unit(answer, result), _evidence(answer)) for answer in answers]
     print_table(["", "score", heading, "evidence"], rows)
 
 
+def _with_unit(answer: Answer, result: Result) -> str:
+    """A value that was worked out has no unit in its text. One that is stored is shown as it was written."""
+    unit = result.units[0] if result.units and answer.kind == "value" and answer.selected else None
+    return f"{answer.text} {unit}" if unit and answer.text[-1:].isdigit() else answer.text
+
+
 def _print_rows(result: Result) -> None:
-    print_table(result.columns or [], [list(map(_as_written, row)) for row in result.rows or ()])
+    print_table(result.headings, [list(map(_as_written, row)) for row in result.rows or ()])
     if result.query is not None and (first := result.answers[0]).evidence:
         print(plain(f"Evidence for {first.text}: {_evidence(first)}"))
 

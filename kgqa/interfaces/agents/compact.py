@@ -18,7 +18,7 @@ def compact_result(result: Result) -> dict[str, Any]:
         "reason": result.reason,
         "understood": result.understood,
         "unused": result.unused,
-        "columns": rows and result.columns,
+        "columns": rows and result.headings,
         "rows" if result.status == "answered" else "guessed_rows": rows,
         "total": result.total if result.cut else None,
         "left_out": result.left_out,

@@ -42,7 +42,7 @@ def passages(result: Result) -> Iterator[Passage]:
 def _graph_text(result: Result) -> str:
     shown = (result.rows or [])[:_MOST_ROWS]
     lines = [f"From the graph: {result.understood}"]
-    lines += [" | ".join("" if cell is None else str(cell) for cell in row) for row in (result.columns or [], *shown)]
+    lines += [" | ".join("" if cell is None else str(cell) for cell in row) for row in (result.headings, *shown)]
     if len(shown) < (result.total or 0):
         lines.append(f"These are only the first {len(shown):,} of {result.total:,}.")
     if evidence := evidence_of(result):

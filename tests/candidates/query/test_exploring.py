@@ -6,7 +6,7 @@ import pytest
 
 from candidates.query.access import access_to
 from candidates.query.chains import ChainFinder
-from candidates.query.limits import Budget, Meter
+from candidates.query.limits import BadQuery, Budget, Meter
 from kgqa.answering.exploring import by_names, connect, describe
 
 
@@ -61,3 +61,8 @@ def test_describe_spells_out_a_blank_node_and_names_the_namesakes(typed_graph, t
 def test_describe_says_which_unit_a_value_was_converted_to(typed_graph):
     typed = typed_graph([("Rex", "weight", "800 g"), ("Tom", "weight", "4 kg"), ("Kit", "weight", "3 kg")])
     assert ["weight (kg)", 0.8, 1] in describe("", typed.graph.find("Rex"), typed).rows
+
+
+def test_a_name_that_is_no_text_is_refused(shop):
+    with pytest.raises(BadQuery, match="must be a text, and 5 is not"):
+        by_names(describe, [5], shop, None)

@@ -138,3 +138,26 @@ def test_a_declared_kind_wins_over_an_induced_one_of_its_name(typed_graph):
     typed = typed_graph(facts)
     assert [kind.name for kind in typed.schema.kinds].count("person") == 2
     assert run(from_json({"count": {"all": "people"}}, typed), typed).rows == [[2]]
+
+
+def test_columns_have_their_types_and_units(shop):
+    result = report("", from_json({"table": PRODUCTS, "columns": ["$each", PRICE, LAUNCHED]}, shop), shop)
+    assert (result.types, result.headings) == ([None, "number", "date"], ["product", "price ($)", "launched date"])
+    figures = report("", from_json({"row": [{"sum": PRICES}, {"count": PRICES}]}, shop), shop)
+    assert figures.units == ["$", None]
+
+
+def test_the_evidence_of_a_sum_starts_with_what_was_added_up(shop):
+    whole, some = (report("", from_json({"sum": PRICE | {"of": of}}, shop), shop) for of in (PRODUCTS, OF_OAK_MILL))
+    assert [fact[1] for fact in whole.answers[0].evidence] == ["price"] * 4
+    assert [fact[1] for fact in some.answers[0].evidence] == ["price"] * 3 + ["maker"] * 3
+
+
+def test_a_blank_node_is_shown_by_its_facts(typed_graph, tmp_path):
+    (path := tmp_path / "graph.ttl").write_text(
+        '@prefix : <http://x.org/> . :ann :home [:city :Ghent; :street "Dam"] .'
+    )
+    typed = typed_graph(path)
+    result = report("", from_json({"follow": "home", "of": "ann"}, typed), typed)
+    assert result.rows == [["[Ghent, Dam]"]] and result.ids[0][0].startswith("_:")
+    assert result.answers[0].evidence_text == [("ann", "home", "[Ghent, Dam]")]

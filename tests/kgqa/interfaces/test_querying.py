@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from fastapi.testclient import TestClient
 
 from kgqa.interfaces import display, output
 from kgqa.interfaces.web.server import Access, create_app
+from kgqa.results import Result
 
 YEAR = {"follow": "release year"}
 FILMS = {"follow": "directed by", "inverse": True, "of": "Christopher Nolan"}
@@ -60,3 +62,24 @@ def test_a_guess_does_not_look_like_an_answer(example, capsys, tmp_path):
     output.write_result(guess, output.table_file(tmp_path / "guess.csv", overwrite=False))
     written = pd.read_csv(tmp_path / "guess.csv")
     assert set(written["status"]) == {"unsure"} and written[["answer", "column 2"]].values.tolist() == guess.rows
+
+
+def test_a_file_has_dates_as_dates_and_units_in_its_headings(tmp_path):
+    rows = [["2020-01-02", "2020-01-02", "2020-01-02T03:04:05Z", 3, "1850-01-02"]] * 2
+    rows[1] = ["2020-01-02", "2021-05-06", None, 4, "unknown"]
+    types, units = [None, "date", "date", "number", "date"], [None, None, None, "kg", None]
+    result = Result("", "answered", columns=list("abcde"), rows=rows, types=types, units=units)
+    for name in ("t.csv", "t.xlsx", "t.parquet"):
+        output.write_result(result, output.table_file(tmp_path / name, False))
+    assert pd.read_csv(tmp_path / "t.csv").iloc[0].tolist() == rows[0]
+    sheet, parquet = pd.read_excel(tmp_path / "t.xlsx", engine="openpyxl"), pd.read_parquet(tmp_path / "t.parquet")
+    assert list(sheet.columns) == list(parquet.columns) == ["a", "b", "c", "d (kg)", "e"]
+    assert sheet.iloc[0].tolist() == [
+        "2020-01-02",
+        datetime(2020, 1, 2),
+        datetime(2020, 1, 2, 3, 4, 5),
+        3,
+        "1850-01-02",
+    ]
+    moment = datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC)
+    assert parquet.iloc[0].tolist() == ["2020-01-02", date(2020, 1, 2), moment, 3, "1850-01-02"]

@@ -77,7 +77,7 @@ function rowsView(result, leading, signal) {
   const why = (row) => answerOf(row)?.evidence.length > 0 && (() => evidenceView(answerOf(row)));
   const rows = linkedRows(result);
   return dataTable({
-    columns: result.columns,
+    columns: result.columns.map((name, at) => (result.units?.[at] ? `${name} (${result.units[at]})` : name)),
     rows,
     total: result.total,
     allRows: result.query != null && !SAVED && (() => call("rows", { query: result.query }, signal).then(linkedRows)),
