@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _COUNTED_AT_A_GLANCE = 5
 _SHADES = " ▁▂▃▄▅▆▇█"
+_FULL_BAR = 3  # Times an even share of the attention. The page uses the same scale.
 
 
 def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
@@ -46,6 +47,7 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
     if explain and result.explanation:
         _print_attention("Attention over the question", result.explanation.question)
         _print_attention("Attention over the first answer", result.explanation.answer)
+        print(f"A bar starts at an even share of the attention, and is full at {_FULL_BAR} times that.")
     print()
 
 
@@ -126,9 +128,14 @@ def _evidence(answer: Answer) -> str:
 
 
 def _print_attention(title: str, attention: Attention) -> None:
-    """A row for each word. As in the paper's figure, each view is scaled to its own range."""
+    """A row for each word. Bars measure a weight against an even share, so weights that hardly differ look alike."""
     columns = []
     for weights in attention.views.values():
-        low, spread = min(weights), max(weights) - min(weights) or 1
-        columns.append([f"{_SHADES[round(8 * (weight - low) / spread)] * 2} {weight:.2f}" for weight in weights])
+        even = sum(weights) / len(weights) or 1
+        columns.append([f"{_bar(weight / even)} {weight:.2f}" for weight in weights])
     print_table(["word", *attention.views], zip(attention.words, *columns, strict=True), f"\n{title}")
+
+
+def _bar(shares: float) -> str:
+    height = min(max((shares - 1) / (_FULL_BAR - 1), 0), 1)
+    return 2 * _SHADES[round(height * (len(_SHADES) - 1))]
