@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from kgqa.api import KgqaError, KnowledgeBase, Ranker
 
 T = TypeVar("T")
+_SMALL_GRAPH = 20_000  # Facts.
 
 
 class Served:
@@ -19,12 +20,18 @@ class Served:
         self._remembered: WeakKeyDictionary[KnowledgeBase, dict[Callable, Any]] = WeakKeyDictionary()
 
     def prepare(self) -> None:
-        """Load and build now whatever a first request would wait for."""
+        """Load now whatever a first question would wait for. On a large graph, the rest follows in the background."""
         self._ranker.prepare()
-        self._ranker.prepare_predictions()
         self._keeps_predictor = True
         if isinstance(self._ranker, KnowledgeBase) and self._ranker.index:
-            self._ranker.complete("")
+            if self._ranker.index.graph.num_facts <= _SMALL_GRAPH:
+                self._prepare_exploring()
+            else:
+                threading.Thread(target=self._prepare_exploring, daemon=True).start()
+
+    def _prepare_exploring(self) -> None:
+        self.complete("", 1)
+        self._fit_predictor()
 
     def ranker(self) -> Ranker | KnowledgeBase:
         if isinstance(self._ranker, KnowledgeBase) and self._reopening.acquire(blocking=False):
