@@ -15,6 +15,7 @@ from suites import Case, Suites
 from understanding import is_right
 
 from candidates.linking.spans import Words
+from candidates.query.json_form import from_json
 from candidates.query.tree import Query
 from kgqa import KgqaError, KnowledgeBase, Result
 from kgqa.answering.lessons.answerer import TaughtAnswerer
@@ -51,7 +52,7 @@ def measure(kb: KnowledgeBase, database: bytes, labels: list[dict], seed: int, c
 
     answerer.reader.read = read_once
     cases = [Case(label["question"], label["rows"]) for label in labels]
-    queries = [found.query if found.verdict == "exact" else None for found in spider.convert_all(database, labels)[1]]
+    converted, typed = spider.convert_all(database, labels)[1], answerer.index.typed
     before = [is_right(case, ask(answerer, case)) for case in cases]
     order = random.Random(seed).sample(range(len(cases)), len(cases))
     taught, other = order[::2], order[1::2]
@@ -60,7 +61,7 @@ def measure(kb: KnowledgeBase, database: bytes, labels: list[dict], seed: int, c
         lessons, answerer.reader.read = [], read
         for at in failures:
             started = time.process_time()
-            lessons.append(lesson_for(answerer, cases[at], queries[at] if way == "query" else None))
+            lessons.append(lesson_for(answerer, cases[at], converted[at].query if way == "query" else None))
             SECONDS[way].append(time.process_time() - started)
         answerer.reader.read = read_once
         answerer.learn(list(filter(None, lessons)))
@@ -69,8 +70,9 @@ def measure(kb: KnowledgeBase, database: bytes, labels: list[dict], seed: int, c
             group = "taught" if at not in other else "paired" if labels[at]["sql"] in taught_sql else "unpaired"
             is_now_right = is_right(case, result)
             count[group, before[at], is_now_right] += 1
-            if at in failures and queries[at]:
-                count["has a query", is_now_right] += 1
+            if at in failures:
+                query = result.query is not None and from_json(result.query, typed)
+                count["agrees", is_now_right or bool(query and spider.agreement(query, typed, case.rows))] += 1
             if group != "taught" and "was taught" in (result.reason or ""):
                 count["carried over", is_now_right] += 1
         answerer.learn([])
@@ -89,11 +91,10 @@ def summary(count: Counter) -> dict[str, str]:
     groups = ("taught", "paired", "unpaired")
     lost, kept = (sum(count[group, True, now] for group in groups) for now in (False, True))
     mended, unmended = count["taught", False, True], count["taught", False, False]
-    with_query = count["has a query", True] + count["has a query", False]
     carried = count["carried over", True] + count["carried over", False]
     return {
         "taught failures that come right": share(mended, mended + unmended),
-        "  of those whose SQL has an exact query": share(count["has a query", True], with_query),
+        "  with dates compared by value, and ties kept whole": share(count["agrees", True], mended + unmended),
         "errors in the other half": errors("paired", "unpaired"),
         "  with a paraphrase in the first half": errors("paired"),
         "  without one": errors("unpaired"),

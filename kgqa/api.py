@@ -142,9 +142,15 @@ class KnowledgeBase(Teachable):
 
         With the `previous` result, or its JSON, a question such as "and its price?" follows on from that.
         """
-        if previous and source != "documents" and (result := self._follow_up(question, previous, top)):
-            return result
-        return next(self.ask_many([question], top, explain=explain, source=source))
+        following = self._follow_up(question, previous, top) if previous and source != "documents" else None
+        if following and (following.status in ("answered", "no_answer") or self.collection is None):
+            return following
+        alone = next(self.ask_many([question], top, explain=explain, source=source))
+        if following is None:
+            return alone
+        # In "How do staff claim their expenses?", the pronoun refers to a noun that only the documents know.
+        has_sentence = alone.answers and alone.answers[0].source
+        return alone if has_sentence and (alone.status == "answered" or not following.answers) else following
 
     def index_documents(
         self, paths: Paths = (), *, forget: Paths = (), encoding: str | None = None
@@ -289,9 +295,11 @@ class KnowledgeBase(Teachable):
         return report
 
     def latest(self) -> "KnowledgeBase":
-        """This knowledge base, opened again if its graph, vectors, ranker, documents or lessons were replaced since."""
-        current = self.snapshot.is_current(("graph", "vectors", "ranker", "documents", "lessons"))
-        return self if current else KnowledgeBase(self.folder, self._ranker_folder)
+        """This knowledge base with the newest lessons, opened again if its graph, ranker or documents were replaced."""
+        if not self.snapshot.is_current(("graph", "vectors", "ranker", "documents")):
+            return KnowledgeBase(self.folder, self._ranker_folder)
+        self._catch_up_on_lessons()
+        return self
 
     @cached_property
     def _guesser(self) -> "Guesser":

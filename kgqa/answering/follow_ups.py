@@ -1,5 +1,6 @@
 """Questions that go on from the last result: "and its price?", "which of those are in Lyon?", "what about Lyon?"."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
@@ -16,7 +17,7 @@ from candidates.query.limits import BadQuery
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import STOP_WORDS, fold, plural, singular
 from kgqa.answering.lessons.answerer import TaughtAnswerer, doubted, noted
-from kgqa.answering.lessons.slots import filled, fillers, leaves, mentions_in, roles_of
+from kgqa.answering.lessons.slots import filled, fillers, leaves, mentions_in, roles_of, value_at
 from kgqa.answering.lessons.stored import Slot
 from kgqa.answering.stand_ins import StandIn, for_node, for_set, kinds_of, narrowed
 from kgqa.results import Result
@@ -25,21 +26,36 @@ _OPENERS = (["what", "about"], ["how", "about"], ["and"], ["now"], ["only"], ["j
 _POSSESSIVES, _ONE = {"its", "his", "her", "their"}, {"it", "its", "he", "him", "his", "she", "her"}
 _PRONOUNS = _POSSESSIVES | _ONE | {"they", "them", "those", "these"}
 _JOINING = {"and", "or", "but", "that", "who", "which", "whose", "where", "when", "if", "with", "by"}
+_QUESTION_WORDS = {"who", "what", "which", "where", "when", "how", "is", "are", "does", "do", "list"}
 _IDLE = {"the", "a", "an", "in", "for", "of", "on", "at", "with", "instead", "then", "please"}
+_MONTH_OR_DAY = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|\d\d?(st|nd|rd|th)?|of")
 _TOPIC_WEIGHT = 0.7  # "It" is more often the answer than the thing that was asked about.
 
 
 def follow_up(answerer: TaughtAnswerer, question: str, previous: Mapping[str, Any], top: int | None) -> Result | None:
-    """None for a question that stands by itself. `previous` has the `query` and the `status` of the last result."""
+    """None for a question that stands by itself. `previous` is the last result's JSON, or some keys of it."""
     keys = Words(question).keys
     may_follow = _after_opener(keys) or _PRONOUNS.intersection(keys)
-    if previous.get("query") is None or not may_follow or len(keys) > MAX_WORDS:
+    if not may_follow or len(keys) > MAX_WORDS:
         return None
-    result = _FollowUp(answerer, answerer.spelled_out(question), previous["query"], top).result()
+    if answerer.recogniser.same_wording(question, date.today().isoformat()):
+        return None  # It was taught as a whole question.
+    last_query = _query_of(previous)
+    result = _FollowUp(answerer, answerer.spelled_out(question), last_query, top).result()
     if result is None:
         return None
+    if last_query is None:
+        return replace(result, question=question)
     result = noted(replace(result, question=question, follows=True), "This follows on from the last result.")
     return doubted(result, "That was itself a guess.") if previous.get("status") == "unsure" else result
+
+
+def _query_of(result: Mapping[str, Any]) -> Any:
+    """The facts about one thing have no query, and what follows them is about that thing."""
+    first = next(iter(result.get("answers") or ()), {})
+    if result.get("query") is None and first.get("kind") == "fact":
+        return {"entity": first.get("id")}
+    return result.get("query")
 
 
 class _FollowUp:
@@ -56,26 +72,27 @@ class _FollowUp:
     def result(self) -> Result | None:
         if (pronoun := self._pronoun()) is not None:
             return self._about_pronoun(pronoun)
-        if not (start := _after_opener(self.words.keys)) or start == len(self.words):
+        if self.last_json is None or not 0 < (start := _after_opener(self.words.keys)) < len(self.words):
             return None
+        if any(name.first < start < name.end for name in self.names):
+            return None  # The opener is part of a name, as in "Just Cause".
         if swapped := self._swapped(start):
             return self.answerer.run(self.words.text, swapped, 1.0, self.top)
         rest = self.words.text[self.words.places[start][0] :].rstrip("?.! ")
-        if self.words.keys[start] in (
-            "who",
-            "what",
-            "which",
-            "where",
-            "when",
-            "how",
-            "is",
-            "are",
-            "does",
-            "do",
-            "list",
-        ):
+        if self.words.keys[start] in _QUESTION_WORDS:
             return None
-        return self._narrowed(rest) if self.names or self.said.quantities else self._other_relation(rest)
+        if self.names or self.said.quantities:
+            return self._narrowed(rest)
+        other = self._other_relation(rest)
+        if (other is None or other.status == "unsure") and (name := self._unknown_name(start)):
+            return Result(self.words.text, "no_entity", f"The graph has nothing called “{name}”.", unused=[name])
+        return other
+
+    def _unknown_name(self, start: int) -> str | None:
+        """The "Lyon" of "and in Lyon?", if the question says no more than that."""
+        said = [at for at in range(start, len(self.words)) if self.words.keys[at] not in _IDLE]
+        is_name = said and all(map(self.words.is_capitalised, said))
+        return self.words.wording(Span(said[0], said[-1] + 1)) if is_name else None
 
     def _pronoun(self) -> int | None:
         """The first that refers to nothing in the question itself, unlike that of "customers and their cities"."""
@@ -105,7 +122,7 @@ class _FollowUp:
         offset = self.words.places[start][0] if start <= at else 0
         first, last = self.words.place(Span(at, end))
         suffix, many = "'s" * self._is_possessive(at), keys[at] not in _ONE
-        stand_ins = self._referents((first - offset, last - offset), suffix, many)
+        stand_ins = [] if self.last_json is None else self._referents((first - offset, last - offset), suffix, many)
         result = self.answerer.answer_with(self.words.text[offset:], [stand_ins], self.top) if stand_ins else None
         if keys[at] == "it" and self.names and (result is None or result.status == "unsure"):
             return None  # It may be the empty "it" of "how long does it take".
@@ -130,14 +147,14 @@ class _FollowUp:
 
     def _swapped(self, start: int) -> tree.Query | None:
         """The last query about another name or quantity, if the question says no more than that."""
-        options = []
-        for slot in _slots(to_json(self.last), self.said):
+        options, last = [], to_json(self.last)
+        for slot in _slots(last, self.said):
             for filler in fillers(slot, self.said):
                 rest = self.words.keys[start : filler.span.first] + self.words.keys[filler.span.end :]
                 if _IDLE.issuperset(rest) and not filler.is_ambiguous:
-                    options.append(
-                        filled(to_json(self.last), zip((way for way, _ in slot.places), filler.values, strict=True))
-                    )
+                    ways, said = [way for way, _ in slot.places], self.words.keys[filler.span.first : filler.span.end]
+                    values = [_in_the_same_year(value, value_at(last, ways[0]), said) for value in filler.values]
+                    options.append(filled(last, zip(ways, values, strict=True)))
         try:
             # With two names that it could replace, there is no telling which is meant.
             is_clear = options and all(option == options[0] for option in options)
@@ -180,6 +197,14 @@ def _after_opener(keys: list[str]) -> int:
     while opener := next((words for words in _OPENERS if keys[at : at + len(words)] == words), None):
         at += len(opener)
     return at
+
+
+def _in_the_same_year(new: Any, old: Any, said: list[str]) -> Any:
+    """After March 2024, "what about April?" means April 2024. "Last April" and "April 2020" say their own year."""
+    if not (isinstance(new, dict) and "date" in new) or "-" not in new["date"]:
+        return new
+    is_bare = all(map(_MONTH_OR_DAY.fullmatch, said)) and any(map(str.isalpha, said))
+    return {"date": old["date"][:4] + new["date"][4:]} if is_bare else new
 
 
 def _subject(query: Any, typed: TypedGraph) -> tree.Set | None:

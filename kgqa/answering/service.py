@@ -177,7 +177,7 @@ class Service:
         from kgqa.answering.follow_ups import follow_up
 
         limits.check(question, top=top)
-        last = vars(previous) if isinstance(previous, Result) else previous
+        last = previous.to_dict() if isinstance(previous, Result) else previous
         return follow_up(self.answerer, question, last, top) if self.index else None
 
     def _feature_table(self, features: ArrayLike | None, rows: int) -> np.ndarray | None:

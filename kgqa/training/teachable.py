@@ -1,7 +1,9 @@
 """A knowledge base's calls for lessons. What is slow to import is imported by the call that needs it."""
 
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from kgqa.answering.lessons.stored import PART, Lesson, Lessons, changing
 from kgqa.answering.service import Service
 
 _FIELDS = ("question", "answers", "rows", "query", "alias", "means")
+# Held until changed lessons are in use, so that an older list never replaces a newer one.
+_one_teacher = threading.Lock()
 
 
 class Teachable(Service):
@@ -39,10 +43,8 @@ class Teachable(Service):
         return Lessons(self.snapshot.parts.get(PART)).all
 
     def forget(self, number: int) -> Lesson:
-        with changing(self.snapshot) as lessons:
-            forgotten = lessons.forget(number)
-        self._use_lessons()
-        return forgotten
+        with self._changing() as lessons:
+            return lessons.forget(number)
 
     def export_lessons(self, out: str | Path, overwrite: bool = False) -> None:
         """One line of JSON a lesson."""
@@ -89,10 +91,26 @@ class Teachable(Service):
         )
 
     def _keep(self, lessons: list[Lesson]) -> list[Lesson]:
-        with changing(self.snapshot) as kept:
-            numbered = kept.add(lessons)
-        self._use_lessons()
-        return numbered
+        with self._changing() as kept:
+            return kept.add(lessons)
+
+    @contextmanager
+    def _changing(self) -> Iterator[Lessons]:
+        with _one_teacher:
+            with changing(self.snapshot) as lessons:
+                yield lessons
+            self._use_lessons()
+
+    def _catch_up_on_lessons(self) -> None:
+        """Use what another process has taught or forgotten. No model has to be loaded again for that."""
+        if self.snapshot.is_current([PART]):
+            return
+        with _one_teacher:
+            if part := Snapshot.open(self.snapshot.folder).parts.get(PART):
+                self.snapshot.parts[PART] = part
+            else:
+                self.snapshot.parts.pop(PART, None)
+            self._use_lessons()
 
     def _use_lessons(self) -> None:
         if "answerer" in vars(self):  # Otherwise it reads them when it is made.

@@ -45,18 +45,22 @@ class TaughtAnswerer(FactAnswerer):
         if allowed or not 0 < len(words) <= MAX_WORDS:
             return super().answer(question, top, explained, allowed, today)
         aliases = self.aliases.find(words)
-        texts = dict.fromkeys([question, _spelled_out(question, aliases)])
+        texts = dict.fromkeys([question, spelled_out := _spelled_out(question, aliases)])
         if match := next(filter(None, (self.recogniser.same_wording(text, today) for text in texts)), None):
             return self._as_taught(question, match, top)
         if aliases and aliases[0].lesson.kind == "phrase" and aliases[0].span == Span(0, len(words)):
             query = from_json(aliases[0].lesson.query, self.index.typed)
             return self._as_taught(question, Match(aliases[0].lesson, query), top)
         result = self.answer_with(question, [], top, today) or super().answer(question, top, explained, None, today)
-        if not any(alias.lesson.kind == "phrase" for alias in aliases):
-            match = self.recogniser.paraphrase([*texts][-1], today)
+        has_phrase = any(alias.lesson.kind == "phrase" for alias in aliases)
+        match = None if has_phrase else self.recogniser.paraphrase(spelled_out, today)
         if not match or (_is_loose(match) and not _is_lost(result)):
             return result
-        return _beside(self._as_taught(question, match, top), result)
+        taught = self._as_taught(question, match, top)
+        if taught.status == "no_answer" and result.status == "answered":  # Most misreadings find nothing.
+            cause = f"If it means what “{match.lesson.text}” was taught to, nothing fits{_cited(match.lesson)}."
+            return _beside(doubted(result, cause), taught)
+        return _beside(taught, result)
 
     def answer_with(
         self, question: str, choices: Sequence[Sequence[StandIn]], top: int | None, today: str | None = None
@@ -119,12 +123,12 @@ def _spelled_out(question: str, aliases: list[FoundAlias]) -> str:
     return reworded(question, [alias.stand_ins[0] for alias in aliases if alias.lesson.kind != "phrase"])
 
 
-def _beside(taught: Result, untaught: Result) -> Result:
-    """A paraphrase may be mistaken, so the reading that it displaced stays within reach."""
-    score = (1 - _PARAPHRASE_SCORE) * (untaught.answers[0].score if untaught.answers else 1.0)
-    if untaught.query in (None, taught.query):
-        return taught
-    return replace(taught, readings=[OtherReading(untaught.understood or "", untaught.query, score)])
+def _beside(chosen: Result, other: Result) -> Result:
+    """A paraphrase may be mistaken, so the reading that lost stays within reach."""
+    score = (1 - _PARAPHRASE_SCORE) * (other.answers[0].score if other.answers else 1.0)
+    if other.query in (None, chosen.query):
+        return chosen
+    return replace(chosen, readings=[OtherReading(other.understood or "", other.query, score)])
 
 
 def _cited(lesson: Lesson) -> str:

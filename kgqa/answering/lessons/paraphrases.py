@@ -22,6 +22,7 @@ from kgqa.answering.readings import QuestionReader
 
 # The taught query's log-probability may fall the further, the more alike the two questions are.
 _LEAST_SIMILARITY, _FALL_FOR_NEARNESS, _GREATEST_FALL = 0.6, 10.0, 2.5
+_UNKNOWN_FALL = 1.0  # Where the parser cannot write the taught query, but misreads both questions in the same way.
 _SYNONYMS = 0.7  # The similarity of two words from which one may stand for the other.
 # A question is taught because the parser misread it, so the parser alone cannot be trusted to tell these apart.
 _OPPOSITES = (
@@ -45,7 +46,7 @@ class Opinion(NamedTuple):
 
     favourite: Meaning | None
     log_probability: float | None  # None if no program says the query.
-    unexplained: frozenset[str]  # The stems of the content words that the query does not account for.
+    unexplained: frozenset[str]  # The stems of content words that the query, or else the favourite, leaves out.
     numbers: frozenset[Bound]  # Those in the question, but for "one", which is seldom a number.
 
 
@@ -63,9 +64,12 @@ class Paraphrases:
         new, old = self._opinion_of(text, query, today), self._opinion_of(taught, query, today)
         if new.unexplained != old.unexplained or not new.numbers <= old.numbers:
             return -1.0
-        if new.log_probability is None or old.log_probability is None:
-            return nearness if new.favourite == old.favourite else -1.0
-        fall = old.log_probability - new.log_probability
+        if new.log_probability is not None and old.log_probability is not None:
+            fall = old.log_probability - new.log_probability
+        elif new.favourite == old.favourite:
+            fall = _UNKNOWN_FALL
+        else:
+            return -1.0
         return min(_FALL_FOR_NEARNESS * nearness, _GREATEST_FALL) - fall
 
     def _swaps_a_word(self, first: list[str], second: list[str]) -> bool:
@@ -100,9 +104,10 @@ class Paraphrases:
                 programs, meaning = [program], state.meaning
         parses = reader.parser.parse(context, *reader.schema_vectors(context), programs)
         own = next((parse for parse in parses.found if parse.meaning == meaning), None)
-        is_unexplained = (own.word_odds < 0) | (parses.lacking > 0) if own else [True] * len(said.words)
-        keys = (key for key, marked in zip(said.words.keys, is_unexplained, strict=True) if marked)
         best = parses.found[0] if parses.found else None
+        checked = own or best
+        is_unexplained = (checked.word_odds < 0) | (parses.lacking > 0) if checked else [True] * len(said.words)
+        keys = (key for key, marked in zip(said.words.keys, is_unexplained, strict=True) if marked)
         return Opinion(
             best.meaning if best else None,
             own.log_probability if own else None,

@@ -14,7 +14,7 @@ from candidates.query.limits import BadQuery
 from candidates.query.tree import Query
 from kg_embed.graph.words import STOP_WORDS
 from kgqa.answering.lessons.paraphrases import Paraphrases
-from kgqa.answering.lessons.slots import Filler, filled, fillers, mentions_in, places_of
+from kgqa.answering.lessons.slots import Filler, filled, fillers, mentions_in, places_of, value_at
 from kgqa.answering.lessons.stored import Lesson
 from kgqa.answering.readings import QuestionReader
 
@@ -34,7 +34,7 @@ class _Taught:
     def __init__(self, lesson: Lesson) -> None:
         self.lesson, self.words = lesson, Words(lesson.text)
         self.spans = [Span(slot.first, slot.end) for slot in lesson.slots]
-        self.values = [[_at(lesson.query, way) for way, _ in slot.places] for slot in lesson.slots]
+        self.values = [[value_at(lesson.query, way) for way, _ in slot.places] for slot in lesson.slots]
         self.wording = _masked(self.words, self.spans)
         self.keys = {key for key in self.wording if isinstance(key, str)}
         self.stems = _stems(self.keys)
@@ -131,9 +131,3 @@ def _masked(words: Words, spans: Sequence[Span]) -> list[str | int]:
 
 def _stems(keys: set[str]) -> set[str]:
     return set(map(stem, keys - STOP_WORDS))
-
-
-def _at(query: Any, way: Sequence[str | int]) -> Any:
-    for key in way:
-        query = query[key]
-    return query

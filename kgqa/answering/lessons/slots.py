@@ -64,15 +64,18 @@ def leaves(query: Any, way: tuple = ()) -> Iterator[Leaf]:
         yield Leaf(list(way), "entity" if isinstance(query, str) else "number", query)
 
 
+def value_at(query: Any, way: Way) -> Any:
+    for key in way:
+        query = query[key]
+    return query
+
+
 def filled(query: Any, changes: Iterable[tuple[Way, Any]]) -> Any:
     """A copy of a query's JSON, with another value at the end of each way."""
     root = {"query": copy.deepcopy(query)}
     for way, value in changes:
         *before, last = "query", *way
-        holder: Any = root
-        for key in before:
-            holder = holder[key]
-        holder[last] = value
+        value_at(root, before)[last] = value
     return root["query"]
 
 

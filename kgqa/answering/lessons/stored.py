@@ -1,7 +1,6 @@
 """Lessons on disk: the part "lessons". It is built from nothing, so whatever else is replaced, it stays."""
 
 import json
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -13,7 +12,6 @@ from kg_embed.storage import store
 from kg_embed.storage.parts import Part
 
 PART = "lessons"
-_one_writer = threading.Lock()  # The folder's own lock refuses a second thread, where this one lets it wait.
 
 
 @dataclass(frozen=True)
@@ -89,9 +87,8 @@ def lessons_in(transaction: store.Transaction) -> Lessons:
 @contextmanager
 def changing(snapshot: store.Snapshot) -> Iterator[Lessons]:
     """The folder's lessons as they are now. What the block makes of them is stored, and the snapshot gets it too."""
-    with _one_writer:
-        with store.write(snapshot.folder) as transaction:
-            yield (lessons := lessons_in(transaction))
-            lessons.save(transaction)
-            part = transaction.read(PART)
-        snapshot.parts[PART] = part
+    with store.write(snapshot.folder) as transaction:
+        yield (lessons := lessons_in(transaction))
+        lessons.save(transaction)
+        part = transaction.read(PART)
+    snapshot.parts[PART] = part

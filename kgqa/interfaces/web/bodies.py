@@ -5,11 +5,16 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
-from kgqa import KgqaError
+from kgqa.api import KgqaError, parse_json
 from kgqa.results import AnswerFrom
 
 Top = Annotated[int, Field(ge=1, le=10_000)]
 MAX_DOCUMENTS = 2_000
+
+
+def query_in(body: bytes) -> Any:
+    """A request's `query` is parsed afresh, because FastAPI's parser would let a repeated key drop a condition."""
+    return parse_json(body.decode("utf-8-sig", "surrogateescape")).get("query")
 
 
 class Body(BaseModel):
@@ -33,6 +38,7 @@ class Asked(Body):
 class Previous(BaseModel):
     query: Any = None
     status: str | None = None
+    answers: list[dict[str, Any]] = Field([], description="Only the first one's kind and id count, if query is null.")
 
 
 class Ask(Asked):

@@ -11,9 +11,10 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from kgqa.api import KgqaError, KnowledgeBase, Matches, Predictions, Ranker, parse_json
+from kgqa.api import KgqaError, KnowledgeBase, Matches, Predictions, Ranker
 from kgqa.interfaces.served import Served
 from kgqa.interfaces.web import bodies, teaching
+from kgqa.interfaces.web.bodies import query_in
 from kgqa.interfaces.web.guard import Access, Guard
 from kgqa.interfaces.web.jobs import Jobs, is_large
 from kgqa.interfaces.web.page import render_page
@@ -63,7 +64,7 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
     @app.get("/schema")
     async def schema(request: Request) -> JSONResponse:
         """The graph's kinds and relations."""
-        return await jobs.reply(request, lambda: asdict(served.once(KnowledgeBase.schema)))
+        return await jobs.reply(request, lambda: served.once(_plain_schema))
 
     @app.post("/ask", response_model=Result)
     async def ask(body: bodies.Ask, request: Request) -> JSONResponse:
@@ -84,13 +85,13 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
     async def query(body: bodies.Query, request: Request) -> JSONResponse:
         """Run a query tree."""
         sent = await request.body()
-        return await jobs.reply(request, lambda: served.kb().query(_tree(sent), body.top).to_dict(), large=True)
+        return await jobs.reply(request, lambda: served.kb().query(query_in(sent), body.top).to_dict(), large=True)
 
     @app.post("/rows", response_model=Result)
     async def rows(body: bodies.Rows, request: Request) -> JSONResponse:
         """Every row of a query tree, without answers or evidence."""
         sent = await request.body()
-        return await jobs.reply(request, lambda: served.kb().whole_table(_tree(sent), MAX_ROWS).to_dict(), large=True)
+        return await jobs.reply(request, lambda: served.kb().whole_table(query_in(sent), MAX_ROWS).to_dict(), True)
 
     @app.post("/describe", response_model=Result)
     async def describe(body: bodies.Describe, request: Request) -> JSONResponse:
@@ -136,9 +137,8 @@ def create_app(ranker: Ranker | KnowledgeBase, access: Access) -> FastAPI:
     return app
 
 
-def _tree(body: bytes) -> Any:
-    """The query is parsed afresh, because FastAPI's parser would let a repeated key drop a condition."""
-    return parse_json(body.decode("utf-8-sig", "surrogateescape"))["query"]
+def _plain_schema(kb: KnowledgeBase) -> dict[str, Any]:
+    return asdict(kb.schema())
 
 
 def serve(ranker: Ranker | KnowledgeBase, access: Access, port: int) -> None:

@@ -7,9 +7,8 @@ from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from kgqa.api import parse_json
 from kgqa.interfaces.served import Served
-from kgqa.interfaces.web.bodies import Body
+from kgqa.interfaces.web.bodies import Body, query_in
 from kgqa.interfaces.web.guard import Access
 from kgqa.interfaces.web.jobs import Jobs
 
@@ -34,7 +33,8 @@ def routes(served: Served, jobs: Jobs, access: Access) -> APIRouter:
         if not access.may_teach:
             raise HTTPException(403, "This server takes no lessons. Start it with --teach.")
         if _is_from_another_site(request, access):
-            raise HTTPException(403, "Lessons are not taken from another site's page.")
+            hint = "If this is kgqa's own page behind a proxy, give its host and port with --allow-host."
+            raise HTTPException(403, f"Lessons are not taken from another site's page. {hint}")
 
     router, guarded = APIRouter(), [Depends(require_permission)]
 
@@ -53,8 +53,7 @@ def routes(served: Served, jobs: Jobs, access: Access) -> APIRouter:
         sent = await request.body()
 
         def work() -> dict[str, Any]:
-            query = parse_json(sent.decode("utf-8-sig", "surrogateescape")).get("query")  # It refuses a repeated key.
-            return served.kb().teach(**body.model_dump() | {"query": query}).to_dict()
+            return served.kb().teach(**body.model_dump() | {"query": query_in(sent)}).to_dict()
 
         return await jobs.reply(request, work)
 

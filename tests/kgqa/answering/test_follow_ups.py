@@ -1,12 +1,16 @@
 """Follow-ups, on the example shop with the shipped ranker. Each starts from a query, so that only it is parsed."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
 
+from kgqa import KnowledgeBase
+
 PRODUCTS = {"all": "product"}
 CHEAPEST = {"top": PRODUCTS, "by": {"follow": "price"}, "lowest": True}
 OF_OAK_MILL = {"follow": "supplier", "inverse": True, "of": "Oak Mill"}
+IN_MARCH = {"keep": {"all": "order"}, "where": {"=": [{"follow": "date"}, {"date": "2024-03"}]}}
 IN_LEEDS = {"follow": "city", "inverse": True, "of": "Leeds"}
 
 
@@ -22,6 +26,8 @@ IN_LEEDS = {"follow": "city", "inverse": True, "of": "Leeds"}
         ({"count": IN_LEEDS}, "and in Bath?", {2}),
         ({"count": {"all": "customer"}}, "and in Bristol?", {3}),
         ({"count": {"keep": PRODUCTS, "where": {">": [{"follow": "price"}, 40]}}}, "what about 50?", {2}),
+        ({"count": IN_MARCH}, "what about February?", {3}),
+        ({"count": IN_MARCH}, "what about February 2020?", {0}),
         (OF_OAK_MILL, "Which of those has the lowest price?", {"pine board"}),
         (OF_OAK_MILL, "How many of them have a price over 15?", {2}),
     ],
@@ -52,9 +58,26 @@ def test_follow_ups_chain_through_their_json(shop):
         assert result.rows == [[expected]]
 
 
+def test_what_follows_a_things_facts_is_about_that_thing(shop):
+    assert shop.ask("and its country?", previous=shop.describe("Oak Mill")).rows == [["Finland"]]
+
+
+def test_a_name_that_the_graph_lacks_is_said_to_be_missing_and_nothing_follows_from_it(shop):
+    missing = shop.ask("what about Lyon?", previous=shop.query(IN_LEEDS))
+    assert (missing.status, missing.unused, missing.rows) == ("no_entity", ["Lyon"], None)
+    assert shop.ask("and its country?", previous=missing).status == "unsure"
+
+
 def test_what_follows_a_guess_is_a_guess(shop):
     assert shop.ask("what about York?", previous=replace(shop.query(IN_LEEDS), status="unsure")).status == "unsure"
 
 
 def test_a_result_that_no_longer_fits_the_graph_spoils_no_other_question(shop):
     assert not shop.ask("List the customers and their cities.", previous={"query": {"all": "unicorn"}}).follows
+
+
+def test_a_question_for_the_documents_is_not_lost_to_its_pronoun(shop, tmp_path):
+    (tmp_path / "rules.txt").write_text("Staff claim their expenses by sending receipts to the office.")
+    kb = KnowledgeBase.from_documents(tmp_path / "rules.txt", shutil.copytree(shop.folder, tmp_path / "kb"))
+    result = kb.ask("How do staff claim their expenses?", previous=kb.query(IN_LEEDS))
+    assert result.status == "answered" and "receipts" in result.answers[0].text and not result.follows

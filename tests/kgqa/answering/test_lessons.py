@@ -3,8 +3,12 @@
 import json
 import random
 import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
+import pandas as pd
 import pytest
 
 from candidates.generation.random_queries import RandomQueries
@@ -90,6 +94,16 @@ def test_the_query_is_found_from_the_answers(kb):
     assert len(kb.lessons()) == 2
 
 
+def test_an_answer_may_be_rounded_or_spelled_as_in_the_source(own_kb):
+    facts = [("Alien", "premiere", "25 May 1979"), ("Jaws", "premiere", "20 June 1975")]
+    facts += [("Alien", "rating", "8.4567"), ("Jaws", "rating", "8.1234")]
+    own_kb.update([pd.DataFrame(facts, columns=["head", "relation", "tail"])])
+    own_kb.teach("When was Alien unveiled?", answers=["25 May 1979"])
+    own_kb.teach("How loved is Alien?", answers=["8.46"])
+    assert own_kb.ask("When was Jaws unveiled?").rows == [["1975-06-20"]]
+    assert own_kb.ask("How loved is Jaws?").rows == [[8.1234]]
+
+
 def test_aliases_add_to_names(kb):
     kb.teach(alias="the Finns", means="Oak Mill")
     kb.teach(alias="zorp", means="price")
@@ -145,6 +159,7 @@ def test_lessons_outlast_changes_to_the_graph(tmp_path):
     (tmp_path / "more.tsv").write_text("a\tknows\tb\n")
     kb.update(tmp_path / "more.tsv")
     kb.retrain_vectors()
+    kb = KnowledgeBase.build(tables, kb.folder, overwrite=True)
     assert kb.lessons() == lessons
     assert names(kb.ask("Where is New Leaf's yard?")) == {"Wales"}
     assert kb.ask("Where is Green Acre's yard?").status != "answered"
@@ -153,8 +168,32 @@ def test_lessons_outlast_changes_to_the_graph(tmp_path):
 def test_another_process_sees_a_lesson_and_loses_none(kb):
     other = KnowledgeBase(kb.folder)
     kb.teach(alias="zorp", means="price")
-    assert kb.latest() is kb and len(other.latest().lessons()) == 1
     assert other.teach(alias="punter", means="customer").number == 2 == len(other.lessons())
+    answerer = kb.answerer
+    assert "lesson 2" in kb.latest().ask("How many punters are there?").reason and kb.latest().answerer is answerer
+
+
+def test_lessons_that_are_taught_at_once_all_take_effect(kb, monkeypatch):
+    learn, learning = kb.answerer.learn, threading.Event()
+
+    def slow_at_first(lessons):
+        if not learning.is_set():
+            learning.set()
+            time.sleep(0.5)
+        learn(lessons)
+
+    monkeypatch.setattr(kb.answerer, "learn", slow_at_first)
+    with ThreadPoolExecutor() as threads:
+        threads.submit(kb.teach, alias="zorp", means="price")
+        assert learning.wait(60)
+        kb.teach(alias="punter", means="customer")
+    assert kb.answerer.spelled_out("punters and zorp") == "customers and price"
+
+
+def test_a_taught_question_is_no_follow_up(kb):
+    kb.teach("What do they rave about?", query=dearer_than(50))
+    result = kb.ask("What do they rave about?", previous=kb.query({"all": "customer"}))
+    assert names(result) == {"oak beam", "chisel set"} and not result.follows
 
 
 def test_the_command_lists_forgets_exports_and_imports(kgqa, kb):
