@@ -8,7 +8,7 @@ function barChart(columns, rows) {
     const bar = make("span", { class: "bar" });
     bar.style.width = `${(100 * Math.abs(values[at])) / span}%`;
     bar.style.marginInlineStart = `${(100 * (Math.min(0, values[at]) - low)) / span}%`;
-    return [make("bdi", {}, cellText(cells[0])), make("span", {}, bar), make("span", {}, cellText(cells[column]))];
+    return [make("bdi", {}, cellText(cells[0])), make("span", {}, bar), make("span", {}, shownText(cells[column]))];
   });
   const caption = `${columns[column]}, by ${columns[0]}`;
   return make("figure", { role: "img", "aria-label": `A chart of ${caption}. The table has its figures.` },

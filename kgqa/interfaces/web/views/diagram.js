@@ -1,5 +1,7 @@
 // The largest kinds on a ring, with an arrow wherever a relation joins two of them.
-const DIAGRAM = { width: 900, height: 400, boxWidth: 132, boxHeight: 42, kinds: 8, arrows: 14 };
+const DIAGRAM = innerWidth < 640
+  ? { width: 380, height: 480, boxWidth: 104, boxHeight: 42, letters: 12, kinds: 6, arrows: 8, firstAngle: Math.PI / 2 }
+  : { width: 900, height: 400, boxWidth: 132, boxHeight: 42, letters: 16, kinds: 8, arrows: 14, firstAngle: Math.PI };
 
 // The commonest links that fit, merged into one arrow for each pair of kinds.
 function chooseArrows({ kinds, relations }) {
@@ -19,10 +21,10 @@ function chooseArrows({ kinds, relations }) {
 function placeKinds(ring, arrows) {
   const touching = ({ id }) => arrows.filter(({ from, to }) => (from === id) !== (to === id)).length;
   const hub = ring.length > 4 && ring.find((kind) => touching(kind) >= 0.6 * ring.length);
-  const around = neighboursTogether(ring.filter((kind) => kind !== hub), arrows), { width, height } = DIAGRAM;
+  const around = neighboursTogether(ring.filter((kind) => kind !== hub), arrows), { width, height, boxWidth } = DIAGRAM;
   const places = new Map(around.map(({ id }, at) => {
-    const angle = Math.PI * (1 + (2 * at) / around.length);
-    return [id, { x: width / 2 + (width / 2 - 100) * Math.cos(angle), y: height / 2 + (height / 2 - 30) * Math.sin(angle) }];
+    const angle = DIAGRAM.firstAngle + (2 * Math.PI * at) / around.length;
+    return [id, { x: width / 2 + ((width - boxWidth) / 2 - 6) * Math.cos(angle), y: height / 2 + (height / 2 - 30) * Math.sin(angle) }];
   }));
   return hub ? places.set(hub.id, { x: width / 2, y: height / 2 }) : places;
 }
@@ -58,7 +60,7 @@ function arrowShapes(from, to, names, isTwoWay) {
     const along = (axis) => 0.16 * start[axis] + 0.48 * via[axis] + 0.36 * end[axis]; // Six tenths along the curve.
     [d, label] = [`M ${start.x} ${start.y} Q ${via.x} ${via.y} ${end.x} ${end.y}`, { x: along("x"), y: along("y") }];
   }
-  const text = shortened(names[0], 22) + (names.length > 1 ? ` +${names.length - 1}` : "");
+  const text = shortened(names[0], DIAGRAM.letters + 6) + (names.length > 1 ? ` +${names.length - 1}` : "");
   return [shape("path", { d, "marker-end": "url(#arrow)" }), shape("text", { ...label, class: "relation" }, shape("title", {}, names.join(", ")), text)];
 }
 
@@ -71,11 +73,11 @@ function diagramView(schema, placeOfKind) {
     const { x, y } = places.get(kind.id);
     return shape("a", { href: addressOf(placeOfKind(kind)) }, shape("title", {}, kind.name),
       shape("rect", { x: x - boxWidth / 2, y: y - boxHeight / 2, width: boxWidth, height: boxHeight, rx: 8 }),
-      shape("text", { x, y: y - 7 }, shortened(kind.name, 16)), shape("text", { x, y: y + 11, class: "size" }, kind.count.toLocaleString("en")));
+      shape("text", { x, y: y - 7 }, shortened(kind.name, DIAGRAM.letters)), shape("text", { x, y: y + 11, class: "size" }, kind.count.toLocaleString("en")));
   });
   const heights = [...places.values()].map(({ y }) => y), top = Math.min(...heights) - 66;
   const head = shape("marker", { id: "arrow", markerWidth: 10, markerHeight: 10, refX: 8, refY: 5, orient: "auto" }, shape("path", { d: "M1 1 L8 5 L1 9" }));
   const viewBox = `0 ${top} ${DIAGRAM.width} ${Math.max(...heights) + 40 - top}`;
-  return make("div", { class: "scroll" }, oneTabStop(shape("svg", { viewBox, role: "group", "aria-label": "The main kinds and their links" },
+  return make("div", { class: "diagram" }, oneTabStop(shape("svg", { viewBox, role: "group", "aria-label": "The main kinds and their links" },
     head, drawn.map(([path]) => path), drawn.map(([, label]) => label), boxes)));
 }

@@ -22,6 +22,9 @@ const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")}
 const percent = (share) => (share < 0.01 ? "under 1%" : share > 0.99 ? "over 99%" : `${Math.round(100 * share)}%`);
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const cellText = (cell) => (cell === true ? "yes" : cell === false ? "no" : String(cell ?? ""));
+// An average such as 19.333333333333 is shown as 19.3333…. A download has every digit.
+const fewerDigits = (text) => text.replace(/^(-?\d+\.0*[1-9]\d{3})\d{5,}$/, "$1…");
+const shownText = (cell) => (typeof cell === "number" ? fewerDigits(String(cell)) : cellText(cell));
 
 // A place is what the address holds after its "#", such as {entity: "Paris"}. main.js shows each kind of place.
 const addressOf = (place) => `#${new URLSearchParams(place)}`;
@@ -66,6 +69,12 @@ function oneTabStop(group) {
 
 const list = (items) => oneTabStop(make("ul", {}, items.map((item) => make("li", {}, item))));
 const chips = (links) => oneTabStop(make("div", { class: "chips" }, links));
+
+function saveFile(name, type, texts) {
+  const href = URL.createObjectURL(new Blob(texts, { type }));
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
 function onSubmit(form, act) {
   form.addEventListener("submit", (event) => {

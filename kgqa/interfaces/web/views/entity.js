@@ -1,9 +1,7 @@
 // One entity: its facts, what is probably missing, and the entities that are like it.
 const MANY_FACTS = 1000; // For each relation, once all are asked for.
 
-async function entityView(name, wantsAll, signal) {
-  const result = await call("describe", { name, top: wantsAll ? MANY_FACTS : null }, signal);
-  if (!result.answers.length) return resultView(result, signal);
+function entityView(result, wantsAll, signal) {
   const { id, text } = result.answers[0], rows = linkedRows(result);
   const missing = call("missing", { name: id }, signal).then(({ results }) => results.length > 0 && predictionsView(results.map(predictedFact)));
   const similar = call("similar", { name: id }, signal).then(({ results }) => chips(results.map((other) => entityLink(other.text, other.id))));

@@ -1,7 +1,32 @@
 // The address says what is shown, so that reloading, going back and sharing a link all work.
 const LONGEST_LINKED_SENTENCES = 20_000; // Characters. More are kept only in the tab's history.
-let lastResult; // The query and status of the result that is shown, from which a question may follow on.
+let lastResult; // What a question needs of the result that is shown, to follow on from it.
 let pending; // Aborts the requests of the view that is shown or awaited.
+
+// A reply can be a follow-up, and then its link must also hold the result that it follows on from.
+async function askedView(question, previous, signal) {
+  const reply = await call("ask", { question, explain: true, previous }, signal);
+  if (reply.follows) history.replaceState(null, "", addressOf({ ask: question, after: JSON.stringify(previous) }));
+  // A follow-up means something else each time, so it cannot be taught.
+  return followable(reply, signal, !reply.follows && teachingView(question, reply.status === "unsure" ? reply.query : null));
+}
+
+function remember({ query, status, answers }) {
+  lastResult = query == null ? { status, answers: answers.slice(0, 1).map(({ kind, id }) => ({ kind, id })) } : { query, status };
+}
+
+function followable(reply, signal, teaching) {
+  remember(reply);
+  return resultView(reply, signal, teaching);
+}
+
+function linkedJson(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error("This link is damaged. Part of it may have been cut off.");
+  }
+}
 
 function go(place, state = null) {
   const isSame = addressOf(place) === location.hash;
@@ -11,17 +36,21 @@ function go(place, state = null) {
 
 async function viewOf(place, signal) {
   lastResult = undefined;
-  const result = async (path, body, taught) => {
-    const reply = await call(path, body, signal), view = resultView(reply, signal);
-    lastResult = reply.query == null ? undefined : { query: reply.query, status: reply.status };
-    // A follow-up means something else each time, so it cannot be taught.
-    return fill(view, {}, [taught && !reply.follows && teachingView(taught, path === "query" ? reply.query : null)]);
-  };
-  if (place.ask) return result("ask", { question: place.ask, explain: true, previous: place.previous }, place.ask);
-  if (place.query) return result("query", `{"query": ${place.query}}`, place.question);
+  const result = async (path, body) => resultView(await call(path, body, signal), signal);
+  if (place.ask) return askedView(place.ask, place.after ? linkedJson(place.after) : place.previous, signal);
+  if (place.query) {
+    linkedJson(place.query); // The server gets the text itself, so that it can refuse a repeated key.
+    const reply = await call("query", `{"query": ${place.query}}`, signal);
+    return followable(reply, signal, place.question && teachingView(place.question, reply.query));
+  }
   if ("lessons" in place) return lessonsView(signal);
   if (place.connect) return result("connect", { first: place.connect, second: place.to ?? "" });
-  if (place.entity) return entityView(place.entity, "all" in place, signal);
+  if (place.entity) {
+    const facts = await call("describe", { name: place.entity, top: "all" in place ? MANY_FACTS : null }, signal);
+    if (!facts.answers.length) return resultView(facts, signal);
+    remember(facts);
+    return entityView(facts, "all" in place, signal);
+  }
   if (place.rank && place.sentences) {
     const sentences = place.sentences.split("\n").filter((line) => line.trim());
     return result("rank", { question: place.rank, sentences, with_facts: "facts" in place, explain: true });
@@ -36,6 +65,8 @@ async function viewOf(place, signal) {
 // Sentences have a form of their own. They never reach another question, and stay there until they are changed.
 function showForms(place) {
   const isRanking = "rank" in place;
+  const section = isRanking ? "#rank=" : location.hash || "#";
+  for (const each of byId("nav").children) each.ariaCurrent = each.getAttribute("href") === section ? "page" : null;
   byId("token-form").hidden = true;
   byId("ask-form").hidden = isRanking;
   byId("rank-form").hidden = !isRanking;

@@ -7,7 +7,7 @@ const NOT_AN_ANSWER = {
   unsupported: "This cannot be answered",
 };
 
-function resultView(result, signal) {
+function resultView(result, signal, teaching) {
   const stored = result.answers.filter((answer) => !answer.predicted), predicted = result.answers.filter((answer) => answer.predicted);
   const isSentence = (answer) => answer.kind === "sentence", best = stored.find((answer) => answer.selected);
   const leading = stored.filter((answer) => answer.selected && isSentence(answer) === isSentence(best));
@@ -24,10 +24,11 @@ function resultView(result, signal) {
       result.unused.length > 0 && soft("Words not used: ", markedWords(result.question, result.unused)),
       result.left_out > 0 && soft(`${counted(result.left_out, "value was", "values were")} left out for not being a number or a date.`),
       isAnswer && result.question && soft(`Confidence: ${percent(best.score)}`)),
-    result.readings.length > 0 && [make("h3", {}, "Other readings"), readingsView(result)],
     isAnswer ? detail() : stored.length > 0 && folded(result.status === "unsure" ? "Show the best guess" : "Show what comes nearest", guess),
     predicted.length > 0 && predictionsView(predicted.map((answer) =>
       ({ name: entityLink(answer.text, answer.id), probability: answer.score, reasons: answer.reasons }))),
+    result.readings.length > 0 && [make("h3", {}, "Other readings"), readingsView(result)],
+    teaching,
     result.sparql && folded("SPARQL", () => make("pre", {}, result.sparql)),
     result.query != null && folded("Query tree", () => make("pre", {}, JSON.stringify(result.query, null, 2))),
     result.explanation && folded("Attention", () => attentionView(result.explanation)));
@@ -39,13 +40,14 @@ function heading(content) {
   return oneTabStop(title);
 }
 
-const answerName = (answer) => entityLink(answer.text, answer.kind === "fact" ? answer.id : null);
+const answerName = (answer) =>
+  answer.kind === "value" ? link(fewerDigits(answer.text)) : entityLink(answer.text, answer.kind === "fact" ? answer.id : null);
 
 function headline(result, leading) {
   const { rows, columns, total } = result;
   if (leading[0].kind === "sentence" || result.query == null) return answerName(leading[0]);
   if (columns.length > 1) {
-    const cells = rows[0].map((cell, at) => cell !== null && entityLink(cellText(cell), result.ids?.[0][at]));
+    const cells = rows[0].map((cell, at) => cell !== null && entityLink(shownText(cell), result.ids?.[0][at]));
     return total === 1 ? joined(cells.filter(Boolean), " · ") : counted(total, "row");
   }
   const count = result.cut ? total : leading.length;

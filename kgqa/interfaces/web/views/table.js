@@ -56,7 +56,7 @@ function dataTable({ columns, rows, total = rows.length, allRows, why, chart, pa
       { scope: "col", class: classes[at], "aria-sort": order?.column === at ? (order.sign > 0 ? "ascending" : "descending") : null },
       button(name, () => withAllRows(() => sortBy(at)), { title: "Sort" })));
     const lines = page.map((row) => make("tr", {},
-      row.cells.map((cell, at) => make("td", { class: classes[at] }, link(cellText(cell), row.places?.[at]))),
+      row.cells.map((cell, at) => make("td", { class: classes[at] }, link(shownText(cell), row.places?.[at]))),
       why && make("td", {}, whyButton(why(row)))));
     const table = make("table", { class: "rows" }, make("thead", {}, make("tr", {}, headings, why && make("td"))), make("tbody", {}, lines));
     body.replaceChildren(chart?.(page) || "", make("div", { class: "scroll" }, oneTabStop(table)));
@@ -95,7 +95,5 @@ function saveCsv(columns, rows) {
   const isFormula = (text) => /^(\s*[=+\-@＝＋－＠]|[\t\r])/.test(text) && !/^-\d+(\.\d+)?$/.test(text);
   const field = (cell) => (typeof cell === "string" ? `"${isFormula(cell) ? "'" : ""}${cell.replaceAll('"', '""')}"` : cell);
   const lines = [columns, ...rows.map((row) => row.cells)].map((cells) => `${cells.map(field).join(",")}\r\n`);
-  const href = URL.createObjectURL(new Blob(["\ufeff", lines.join("")], { type: "text/csv" }));
-  make("a", { href, download: "kgqa.csv" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveFile("kgqa.csv", "text/csv", ["\ufeff", lines.join("")]);
 }

@@ -16,7 +16,7 @@ async function change(path, body, outcome, then) {
   }
 }
 
-// Under a result: `picked` is the query of another reading that was clicked.
+// Under a result: `picked` is the query of a reading that was clicked, or of a guess.
 function teachingView(question, picked) {
   const part = make("div", { id: "teaching" }), outcome = make("p", { role: "status" });
   const teach = (meant) => change("teach", { question, ...meant }, outcome, () => go({ ask: question }));
@@ -26,10 +26,9 @@ function teachingView(question, picked) {
     onSubmit(form, () => teach({ answers: answers.value.split("\n").map((line) => line.trim()).filter(Boolean) }));
     return form;
   };
-  const offer = () => picked != null
-    ? make("p", {}, button("Keep this reading", () => teach({ query: picked })), " for ", make("bdi", {}, `“${question}”`))
-    : folded("Teach the right answer", answerForm);
-  mayTeach().then((may) => may && fill(part, {}, [offer(), outcome]));
+  const keep = picked != null &&
+    make("p", {}, button("Keep this reading", () => teach({ query: picked })), " for ", make("bdi", {}, `“${question}”`));
+  mayTeach().then((may) => may && fill(part, {}, [keep, folded("Teach the right answer", answerForm), outcome]));
   return part;
 }
 
@@ -45,8 +44,9 @@ async function lessonsView(signal) {
     button("Forget", () => change("forget", { number }, outcome, () => show(true)), { "aria-label": `Forget lesson ${number}` });
   const line = (lesson) => [`${lesson.number}. `, make("bdi", {}, `“${lesson.question ?? lesson.alias}”`), " means ",
     make("bdi", {}, lesson.understood), " ", may_teach && forget(lesson)];
+  const exportAll = () => saveFile("lessons.jsonl", "application/jsonl", lessons.map((lesson) => `${JSON.stringify(lesson)}\n`));
   return make("section", {},
     heading(counted(lessons.length, "lesson")),
-    lessons.length > 0 && list(lessons.map(line)),
+    lessons.length > 0 && [list(lessons.map(line)), make("p", {}, button("Export", exportAll))],
     may_teach ? [form, outcome] : soft("This server takes no lessons. Start it with kgqa serve --teach."));
 }

@@ -23,7 +23,7 @@ def ask(page, question):
     page.press("#question", "Enter")
 
 
-def test_a_picked_reading_and_an_answer_are_taught_listed_and_forgotten(page, teachable):
+def test_a_picked_reading_and_an_answer_are_taught_listed_and_forgotten(page, teachable, own_kb):
     picked = {"query": json.dumps({"follow": "capital", "of": "Kenya"}), "question": "<b>hub</b> of Kenya"}
     page.goto(f"{teachable}/#{urlencode(picked)}")
     page.click("text=Keep this reading")
@@ -44,14 +44,28 @@ def test_a_picked_reading_and_an_answer_are_taught_listed_and_forgotten(page, te
     expect(page.locator("#view h2")).to_have_text("3 lessons")
     page.get_by_label("Forget lesson 1").click()
     expect(page.locator("#view h2")).to_have_text("2 lessons")
+    with page.expect_download() as saving:
+        page.click("text=Export")
+    assert [lesson.text for lesson in own_kb.import_lessons(saving.value.path())] == [
+        "Who helmed Alien?",
+        "the Hexagon",
+    ]
 
 
-def test_a_follow_up_outlasts_a_reload(page, address):
+def test_a_follow_up_has_a_link_of_its_own(page, address):
     page.goto(f"{address}/#{urlencode({'ask': 'What is the capital of Kenya?'})}")
     expect(page.locator(".answer h2")).to_have_text("Nairobi")
     ask(page, "what about France?")
     expect(page.locator(".answer h2")).to_have_text("Paris")
-    page.reload()
-    expect(page.locator(".answer h2")).to_have_text("Paris")
+    link = page.url
+    page.goto("about:blank")
+    page.goto(link[:-4])
+    expect(page.locator(".failure")).to_contain_text("link is damaged")
+    page.goto(link)
+    page.locator(".answer h2 a", has_text="Paris").click()
+    page.locator("dd a", has_text="France").first.click()
+    expect(page.locator("h2")).to_have_text("France")
+    ask(page, "What is its currency?")
+    expect(page.locator(".answer h2")).to_have_text("euro")
     page.click("nav >> text=Lessons")
     expect(page.locator("#view")).to_contain_text("takes no lessons")
