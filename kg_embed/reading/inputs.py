@@ -63,10 +63,15 @@ def first_fact(path: Path) -> tuple[str, ...] | None:
     """The first fact of a TSV file as it would be read, or None if the file would not be read as facts."""
     roles = Roles(ReadOptions())
     with suppress(KgqaError):
-        if found := roles.find(open_tables(Source(path, format="tsv"), roles.is_header, 3)[0]):
+        table = _open(Source(path, format="tsv"), roles)[0]
+        if table.header is None and (found := roles.find(table)) and len(found.table.first.lines):
             cells = next(select(found.table, _COLUMNS, found.positions)).cells
             return tuple(cells[role][0].as_py() for role in ROLES)
     return None
+
+
+def _open(source: Source, roles: Roles) -> list[OpenTable]:
+    return open_tables(source, lambda row: roles.is_header(row) or element_tables.is_header(row), roles.width)
 
 
 def _is_graphrag(path: Path) -> bool:
@@ -161,14 +166,8 @@ class _Reader:
                 networks.add_networkx(self.network, networks.read_network(source), self.roles.chosen)
             return self.account.record_file(source, self.network.amount())
         else:
-            return self.opened.append((source, source.name, self._open(source)))
+            return self.opened.append((source, source.name, _open(source, self.roles)))
         return self.account.record_file(source, self.account.add(source.name, batches))
-
-    def _open(self, source: Source) -> list[OpenTable]:
-        def is_header(row: list[str]) -> bool:
-            return self.roles.is_header(row) or element_tables.is_header(row)
-
-        return open_tables(source, is_header, self.roles.width)
 
     def _read_folder(self, folder: Path) -> None:
         """A folder is one database, unless it is another tool's graph."""
@@ -199,7 +198,7 @@ class _Reader:
                 source = Source(path, self.options.encoding)
                 if source.format not in TABULAR or path.suffix.lower() == ".md":
                     continue
-                table = self._open(source)[0].briefly()
+                table = _open(source, self.roles)[0].briefly()
                 if element_tables.reader_for(table, with_nodes=True):
                     starts[path] = table
                 elif self.roles.find(table):

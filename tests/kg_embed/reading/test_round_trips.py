@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from kg_embed import export_facts as exporting
@@ -26,6 +26,8 @@ _:crew :motto "one\\ntwo, \\"three\\"" .
 
 @settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(st.one_of(*(st.lists(st.tuples(id, id, id), min_size=1, max_size=5) for id in (ID, TAME))))
+@example(rows=[("head", "~id", "head")])
+@example(rows=[("head", "relation", "head")])
 def test_any_ids_survive_both_formats(tmp_path, facts_of, contents, rows):
     columns = dict(zip(("head", "relation", "tail"), zip(*rows, strict=True), strict=True))
     pq.write_table(pa.table(columns, metadata={PARQUET_MARK: b"facts"}), tmp_path / "exact.parquet")
