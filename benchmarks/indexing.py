@@ -1,9 +1,9 @@
 """Time `kgqa build-candidates` from nothing, and measure its peak memory.
 
-    python benchmarks/indexing.py KB [--against CHECKOUT]
+    python benchmarks/indexing.py KB [--against CHECKOUT] [--without-predictor]
 
 KB is left as it is: each run works on a hard-linked copy beside it, without its derived parts. CHECKOUT is another
-version of this project, which is measured in the same way.
+version of this project, which is measured in the same way. `--without-predictor` builds only what questions need.
 """
 
 import argparse
@@ -19,8 +19,10 @@ from pathlib import Path
 from kg_embed.storage import store
 from kgqa.answering.index import DERIVED
 
+_PREPARE = "import sys, kgqa; kgqa.KnowledgeBase(sys.argv[1]).prepare(sentences=False)"
 
-def measure(kb: Path, checkout: Path) -> dict[str, float]:
+
+def measure(kb: Path, checkout: Path, without_predictor: bool) -> dict[str, float]:
     with tempfile.TemporaryDirectory(dir=kb.parent) as scratch:
         copy = Path(scratch, "kb")
         shutil.copytree(kb, copy, copy_function=os.link, ignore=shutil.ignore_patterns(store.LOCK))
@@ -28,6 +30,8 @@ def measure(kb: Path, checkout: Path) -> dict[str, float]:
             for name in DERIVED:
                 transaction.drop(name)
         command = [sys.executable, str(checkout / "cli.py"), "build-candidates", "--kb", str(copy)]
+        if without_predictor:
+            command = [sys.executable, "-P", "-c", _PREPARE, str(copy)]
         start = time.perf_counter()
         child = subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(checkout)}, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
@@ -48,6 +52,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("kb", type=Path)
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--without-predictor", action="store_true")
     arguments = parser.parse_args()
     for checkout in filter(None, (arguments.against, Path(__file__).parents[1])):
-        print(checkout, json.dumps(measure(arguments.kb.resolve(), checkout.resolve())), flush=True)
+        figures = measure(arguments.kb.resolve(), checkout.resolve(), arguments.without_predictor)
+        print(checkout, json.dumps(figures), flush=True)

@@ -68,6 +68,7 @@ class Speed:
         times = []
         for question in self._large_questions(kb, 1000):
             kb.answerer.reader.paths.scorer.question.cache_clear()
+            kb.answerer.reader.parser.states.cache_clear()
             started = time.perf_counter()
             kb.ask(question)
             times.append(1000 * (time.perf_counter() - started))
