@@ -190,10 +190,12 @@ def page_milliseconds(address: str, query: dict, repeats: int) -> float:
         return statistics.median(times)
 
 
-def report(folder: Path, scratch: Path, repeats: int, slow: bool) -> None:
+def report(folder: Path, scratch: Path, repeats: int, slow: bool, skipped: list[str]) -> None:
     run(["build-candidates"], folder)
     kb = KnowledgeBase(folder)
-    timed, changing = features(kb, scratch), changes(kb, scratch, slow)
+    kb.complete("")  # Otherwise the server would build this index while it is being timed.
+    timed = [feature for feature in features(kb, scratch) if feature.name not in skipped]
+    changing = changes(kb, scratch, slow)
     print(f"\n{kb.info().facts:,} facts\n\n| | Command | Python | HTTP | MCP |\n|---|---|---|---|---|")
 
     def row(*cells: str | None) -> None:
@@ -231,10 +233,12 @@ def main() -> None:
     parser.add_argument("kbs", nargs="*", type=Path, metavar="KB")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--slow", action="store_true")
+    parser.add_argument("--skip", nargs="+", default=[], metavar="ROW", help="rows of the table, such as Guess")
     options = parser.parse_args()
     for folder in options.kbs or [api.example_folder()]:
         with tempfile.TemporaryDirectory() as scratch:
-            report(shutil.copytree(folder, Path(scratch, "kb")), Path(scratch), options.repeats, options.slow)
+            copy = shutil.copytree(folder, Path(scratch, "kb"))
+            report(copy, Path(scratch), options.repeats, options.slow, options.skip)
 
 
 if __name__ == "__main__":

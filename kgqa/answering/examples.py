@@ -73,16 +73,16 @@ def _about(typed: TypedGraph, relation: int) -> Iterator[_Example]:
     is_state = words[-1] in _PREPOSITIONS  # As in "directed by".
     if not is_state and words[0].endswith(("ed", "s", "ing")) and words[0] not in ("has", "is"):
         return  # It may be a verb, and then none of these would read well.
-    is_link, is_quick = schema.role(relation) == "link", schema.fact_count(relation) <= _MOST_TO_RANK
+    is_shared = schema.role(relation) == "link" and not schema.is_single_valued(backward(relation))
     if head and not is_state:
         yield _Example("fact", f"What is the {phrase} of {head}?", relation, phrase, head)
-    if tail and is_link:
+    if tail and is_shared:
         having = f"are {phrase} {tail}" if is_state else f"have the {phrase} {tail}"
         yield _Example("list", f"Which {plural(kind)} {having}?", relation, phrase, tail)
         yield _Example("count", f"How many {plural(kind)} {having}?", relation, phrase, tail)
-    if is_state or not is_quick:
+    if is_state or schema.fact_count(relation) > _MOST_TO_RANK:
         return
-    if is_link and schema.is_single_valued(forward(relation)) and not schema.is_single_valued(backward(relation)):
+    if is_shared and schema.is_single_valued(forward(relation)):
         yield _Example("groups", f"How many {plural(kind)} are there for each {phrase}?", relation, phrase, kind)
     if typed.values.type_of(relation) == "number":
         yield _Example("top", f"Which {kind} has the highest {phrase}?", relation, phrase, kind)

@@ -3,12 +3,13 @@ const LONGEST_LINKED_SENTENCES = 20_000; // Characters. More are kept only in th
 let lastResult; // What a question needs of the result that is shown, to follow on from it.
 let pending; // Aborts the requests of the view that is shown or awaited.
 
-// A reply can be a follow-up, and then its link must also hold the result that it follows on from.
+// The link of a follow-up also holds the result that it follows on from.
 async function askedView(question, previous, signal) {
   const reply = await call("ask", { question, explain: true, previous }, signal);
   if (reply.follows) history.replaceState(null, "", addressOf({ ask: question, after: JSON.stringify(previous) }));
+  const guess = reply.status === "unsure" ? reply.query : null;
   // A follow-up means something else each time, so it cannot be taught.
-  return followable(reply, signal, !reply.follows && teachingView(question, reply.status === "unsure" ? reply.query : null));
+  return followable(reply, signal, !reply.follows && teachingView(question, guess, "Keep the closest reading"));
 }
 
 function remember({ query, status, answers }) {

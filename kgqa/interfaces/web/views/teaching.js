@@ -17,7 +17,7 @@ async function change(path, body, outcome, then) {
 }
 
 // Under a result: `picked` is the query of a reading that was clicked, or of a guess.
-function teachingView(question, picked) {
+function teachingView(question, picked, keepText = "Keep this reading") {
   const part = make("div", { id: "teaching" }), outcome = make("p", { role: "status" });
   const teach = (meant) => change("teach", { question, ...meant }, outcome, () => go({ ask: question }));
   const answerForm = () => {
@@ -27,7 +27,7 @@ function teachingView(question, picked) {
     return form;
   };
   const keep = picked != null &&
-    make("p", {}, button("Keep this reading", () => teach({ query: picked })), " for ", make("bdi", {}, `“${question}”`));
+    make("p", {}, button(keepText, () => teach({ query: picked })), " for ", make("bdi", {}, `“${question}”`));
   mayTeach().then((may) => may && fill(part, {}, [keep, folded("Teach the right answer", answerForm), outcome]));
   return part;
 }
