@@ -52,7 +52,7 @@ def follow_up(answerer: TaughtAnswerer, question: str, previous: Mapping[str, An
 
 def _query_of(result: Mapping[str, Any]) -> Any:
     """The facts about one thing have no query, and what follows them is about that thing."""
-    first = next(iter(result.get("answers") or ()), {})
+    first: Mapping[str, Any] = next(iter(result.get("answers") or ()), {})
     if result.get("query") is None and first.get("kind") == "fact":
         return {"entity": first.get("id")}
     return result.get("query")

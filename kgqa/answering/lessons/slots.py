@@ -64,7 +64,7 @@ def leaves(query: Any, way: tuple = ()) -> Iterator[Leaf]:
         yield Leaf(list(way), "entity" if isinstance(query, str) else "number", query)
 
 
-def value_at(query: Any, way: Way) -> Any:
+def value_at(query: Any, way: Iterable[str | int]) -> Any:
     for key in way:
         query = query[key]
     return query

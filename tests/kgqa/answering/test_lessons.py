@@ -14,6 +14,7 @@ import pytest
 from candidates.generation.random_queries import RandomQueries
 from candidates.query.json_form import from_json, to_json
 from kgqa import KgqaError, KnowledgeBase
+from kgqa.answering.lessons.recognising import Match
 from kgqa.answering.lessons.slots import filled, leaves
 from kgqa.api import EXAMPLE_GRAPH
 
@@ -77,6 +78,14 @@ def test_a_paraphrase_follows_the_lesson_and_its_opposite_does_not(kb):
     assert names(result) == {"roof tile"} and "lesson 1" in result.reason
     for other in ("Which product do we have the least of?", "Which product do we have the most orders of?"):
         assert "lesson" not in (kb.ask(other).reason or "")
+
+
+def test_a_paraphrase_that_finds_nothing_only_casts_doubt_on_an_answer(kb, monkeypatch):
+    lesson = kb.teach("Which wares are priceless?", query=dearer_than(1000))
+    match = Match(lesson, from_json(lesson.query, kb.index.typed), closeness=2.0)
+    monkeypatch.setattr(kb.answerer.recogniser, "paraphrase", lambda text, today: match)
+    result = kb.ask("What is the price of pine board?")
+    assert (result.status, result.rows, result.readings[0].query) == ("unsure", [[12]], lesson.query)
 
 
 def test_unknown_words_are_not_taken_for_each_other(kb):
