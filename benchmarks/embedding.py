@@ -175,7 +175,7 @@ def search(kb: Path, sample: int | None, **_: Any) -> None:
         return np.argpartition(scores, -10)[:, -10:].copy()
 
     def approximate() -> list[np.ndarray]:
-        return [vectors.predict(node, step, 10)[0] for node, step in zip(nodes, steps, strict=True)]
+        return [vectors.search("entities", point, 10, node)[0] for node, point in zip(nodes, points, strict=True)]
 
     exact(0), approximate()
     truth, exact_time = timed(lambda: np.concatenate([exact(start) for start in range(0, len(nodes), 4)]))

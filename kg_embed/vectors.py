@@ -78,29 +78,24 @@ class Vectors:
 
     def score(self, node: int, step: int, targets: np.ndarray) -> np.ndarray:
         """(targets,) scores of the facts that lead from a node by a step to each target."""
-        return match(self.model, self._query(node, step), self.entities[targets])
-
-    def predict(self, node: int, step: int, k: int) -> Found:
-        """The k likeliest other entities that a step leads to, whether or not the graph has those facts."""
-        has_vectors = self.entities[node].any() and self.relations[relation_of(step)].any()
-        skip = np.append(self.removals.targets(node, step), node) if self.removals else node
-        return self._search("entities", self._query(node, step), k if has_vectors else 0, skip)
+        point = query(self.model, self.entities[node], self.relations[relation_of(step)], is_backward(step))
+        return match(self.model, point, self.entities[targets])
 
     def near_entities(self, node: int, k: int) -> Found:
-        return self._search("entities", self.entities[node], k if self.entities[node].any() else 0, node)
+        return self.search("entities", self.entities[node], k if self.entities[node].any() else 0, node)
 
     def near_relations(self, relation: int, k: int) -> Found:
-        return self._search("relations", self.relations[relation], k if self.relations[relation].any() else 0, relation)
+        return self.search("relations", self.relations[relation], k if self.relations[relation].any() else 0, relation)
 
-    def _query(self, node: int, step: int) -> np.ndarray:
-        return query(self.model, self.entities[node], self.relations[relation_of(step)], is_backward(step))
+    def search(self, name: str, point: np.ndarray, k: int, skip: int) -> Found:
+        """The k rows of "entities" or "relations" that best match a point, other than the row `skip`.
 
-    def _search(self, name: str, point: np.ndarray, k: int, skip: np.ndarray | int) -> Found:
-        """FAISS has no fast L1 search, so it fetches a shortlist, which the model's own score then orders."""
+        FAISS has no fast L1 search, so it fetches a shortlist, which the model's own score then orders.
+        """
         table, rows, size = getattr(self, name), np.empty(0, np.int64), 4 * k + 160
         while len(rows) < k:  # A second round is needed only where most of the shortlist has been removed.
             found = self.shortlist(name, point, min(size, len(table)))
-            rows = np.sort(found[self.are_present(name, found) & ~np.isin(found, skip)])
+            rows = np.sort(found[self.are_present(name, found) & (found != skip)])
             if len(found) < size:
                 break
             size *= 4

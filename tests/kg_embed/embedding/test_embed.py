@@ -54,7 +54,8 @@ def test_defaults_learn_a_handful_of_facts_without_a_warning(tmp_path, capfd, si
     embed_kb(tmp_path / "g.tsv", tmp_path / "kb")
     graph, vectors = open_vectors(tmp_path / "kb")
     for i in range(size):
-        assert graph.id(vectors.predict(graph.find(f"person {i}"), 0, 1)[0][0]) == f"town {i % 6}"
+        others = np.delete(np.arange(len(graph.nodes)), person := graph.find(f"person {i}"))
+        assert graph.id(others[vectors.score(person, 0, others).argmax()]) == f"town {i % 6}"
     assert capfd.readouterr().err == ""
 
 
@@ -145,7 +146,7 @@ def test_literals_get_no_vector(tmp_path, changes, linked):
     assert literal.sum() == 3 and np.array_equal(vectors.entities.any(axis=1), ~literal)
     near = vectors.near_entities(a, 10)[0]
     assert len(near) == 2 and not literal[near].any()
-    assert len(vectors.predict(a, 0, 10)[0]) == 0
+    assert not vectors.relations[0].any()
 
 
 def test_what_cannot_fit_is_refused_before_training(grid, kb, monkeypatch):

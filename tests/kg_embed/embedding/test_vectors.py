@@ -13,10 +13,12 @@ from kg_embed import vectors as vectors_module
 from kg_embed.embed import retrain_kb
 from kg_embed.errors import KgqaError
 from kg_embed.export import export
+from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.indexing import build_indexes
 from kg_embed.info import describe_kb
 from kg_embed.prediction.explore import relation_called, similar_entities, similar_relations
 from kg_embed.removals import _without
+from kg_embed.scoring import query
 from kg_embed.storage import store
 from kg_embed.update import update_kb
 from kg_embed.vectors import Vectors, open_vectors, scan
@@ -28,7 +30,7 @@ from kg_embed.vectors import open_vectors
 vectors = open_vectors(Path(sys.argv[1]))[1]
 vectors.score(0, 0, [1])
 assert "faiss" not in sys.modules
-assert len(vectors.predict(0, 0, 3)[0]) == 3
+assert len(vectors.near_entities(0, 3)[0]) == 3
 assert not {"torch", "pykeen", "numba", "pandas"} & set(sys.modules)
 """
 
@@ -41,12 +43,13 @@ def update(kb, add="", remove=""):
 
 
 @pytest.mark.parametrize("platform", ["linux", "darwin"])
-def test_predictions_are_the_best_scores(any_kb, monkeypatch, platform):
+def test_a_search_finds_the_best_scores(any_kb, monkeypatch, platform):
     graph, vectors = open_vectors(any_kb)
     monkeypatch.setattr(vectors_module, "sys", type("System", (), {"platform": platform}))
     for node, step in [(7, 0), (80, 3)]:
         scores = vectors.score(node, step, np.arange(len(graph.nodes)))
-        found, found_scores = vectors.predict(node, step, 5)
+        point = query(vectors.model, vectors.entities[node], vectors.relations[relation_of(step)], is_backward(step))
+        found, found_scores = vectors.search("entities", point, 5, node)
         assert found.tolist() == [other for other in np.argsort(-scores) if other != node][:5]
         np.testing.assert_allclose(found_scores, scores[found], rtol=1e-5)
     assert sorted(vectors.near_relations(1, 99)[0]) == [0, 2, 3]
@@ -89,7 +92,8 @@ def test_lookup_by_id_name_or_alias(embedded):
 
 def nearest(kb, head, relation, k):
     graph, vectors = open_vectors(kb)
-    return [graph.id(node) for node in vectors.predict(graph.find(head), 2 * relation_called(graph, relation), k)[0]]
+    scores = vectors.score(graph.find(head), 2 * relation_called(graph, relation), np.arange(len(graph.nodes)))
+    return [id for id in map(graph.id, np.argsort(-scores)) if id != head][:k]
 
 
 def test_an_update_adds_vectors_and_moves_none(any_kb):
@@ -109,18 +113,20 @@ def test_a_new_entity_gets_facts_that_it_was_not_given(kb):
     assert "c8_6" in nearest(kb, "copy", "far east", 3)
 
 
-def test_a_removed_fact_is_never_predicted_unless_it_is_added_again(grid, kb):
-    def predicted():
-        return "c1_1" in nearest(kb, "c0_0", "north east", 10)
+def test_a_removed_fact_is_remembered_unless_it_is_added_again(grid, kb):
+    def is_barred():
+        graph, vectors = open_vectors(kb)
+        step = 2 * relation_called(graph, "north east")
+        return graph.find("c1_1") in vectors.removals.targets(graph.find("c0_0"), step)
 
     fact = "c0_0\t/grid/north_east\tc1_1\n"
     assert update(kb, remove=fact).removed == 1
-    assert not predicted()
+    assert is_barred()
     update(kb, "new\t/grid/north\tc6_7\n")
     retrain_kb(kb, settings=grid.settings)
-    assert not predicted()
+    assert is_barred()
     update(kb, fact)
-    assert predicted()
+    assert not is_barred()
 
 
 def test_what_has_no_facts_left_is_gone(kb, tmp_path):
