@@ -34,6 +34,8 @@ def train_bucket(tables: Tables, bucket: Bucket, negatives: int, rule: Rule, see
         drawn = np.random.default_rng((seed, start)).integers(len(bucket.pool), size=shape)
         return train_edges(tables, edges, bucket.pool.take(drawn), rule) * len(edges)
 
+    if len(starts) == 1:  # On a busy machine, waking a thread takes far longer than a small graph's epoch.
+        return run(0) / len(bucket.facts)
     with ThreadPoolExecutor(threads) as pool:
         return sum(pool.map(run, starts)) / len(bucket.facts)
 
