@@ -99,7 +99,7 @@ def _from_support(predictor: Predictor, support: Support) -> Reason:
     lines, share = list(map(fact_line, texts)), f"{support.holds:,} of {support.cases:,}"
     if support.pattern is None:
         other = predictor.graph.text(support.chain[1][2])
-        text = f"{lines[0]}. It holds for {share} others with such a fact, as for {other}."
+        text = f"{lines[0]}. Of the others with this fact, {share} also have the predicted one, such as {other}."
         return Reason("shared", text, support.holds, support.cases, ids, texts)
     return Reason(
         "path", f"{'; '.join(lines)}. It holds in {share} such cases.", support.holds, support.cases, ids, texts
@@ -118,10 +118,16 @@ def _paths(predictor: Predictor, anchor: int, step: int, nodes: np.ndarray) -> l
         ends = trail.nodes[level, : trail.sizes[level]].tolist()
         for node in waiting.intersection(ends):
             chain = _chain(trail, patterns[row], level, ends.index(node))
-            found[node].append(Support(chain, int(counts[row, 0]), int(counts[row, 1]), row))
+            if _route(chain) not in (_route(support.chain) for support in found[node]):
+                found[node].append(Support(chain, int(counts[row, 0]), int(counts[row, 1]), row))
             if len(found[node]) == MOST_REASONS:
                 waiting.remove(node)
     return list(found.values())
+
+
+def _route(chain: list[Edge]) -> list[tuple[int, int]]:
+    """A chain without its directions. A symmetric relation would otherwise give the same reason twice."""
+    return [(relation_of(step), node) for _, step, node in chain]
 
 
 def _chain(trail: Trail, pattern: np.ndarray, last_level: int, position: int) -> list[Edge]:

@@ -19,6 +19,8 @@ from kg_embed.scoring import match, query
 
 MOST_ANCHORS, MOST_FACTS = 50_000, 1_000_000  # Looked at. Beyond these, an evenly spread sample is.
 _LEAST_RANKED = 300
+_CHECKED_WHOLE = 3000  # Facts. Of more, only those that fit the vectors worst are checked.
+_LEAST_CHECKED = 600
 _QUICK_PATTERNS = 8
 _FROM_ONE_ANCHOR = 3
 _SLAB = 1 << 13
@@ -87,24 +89,19 @@ def unlikely_facts(predictor: Predictor, relation: int | None, top: int) -> Pred
     would fill the list.
     """
     facts, is_sample = _checkable_facts(predictor, relation)
-    facts = facts[np.argsort(_fit_to_vectors(predictor, facts), kind="stable")[: max(_LEAST_RANKED, 2 * top) * 2]]
+    if len(facts) > _CHECKED_WHOLE:
+        facts = facts[np.argsort(_fit_to_vectors(predictor, facts), kind="stable")[: max(_LEAST_CHECKED, 4 * top)]]
     facts = facts[np.argsort(facts[:, 1], kind="stable")]
-    chances, standings = np.array([*map(_standing, predictor.from_both_ends(facts))]).reshape(-1, 2).T
-    least = np.argsort(standings, kind="stable")[:top]
-    gaps = [Gap(head, forward(number), tail) for head, number, tail in facts[least].tolist()]
-    results = [
-        _doubted(predictor, ranking, chance)
-        for ranking, chance in zip(predictor.rank(gaps), chances[least], strict=True)
-    ]
+    standings = [_standing(head) * _standing(tail) for head, tail in predictor.from_both_ends(facts)]
+    least = facts[np.argsort(standings, kind="stable")[:top]]
+    results = [_doubted(predictor, *both) for both in predictor.from_both_ends(least)]
     note = f"Only a sample of {MOST_FACTS:,} facts was searched. --relation narrows the search." if is_sample else None
     return Predictions(None, None, [], results, note=note)
 
 
-def _standing(both: tuple[Ranking, Ranking]) -> tuple[float, float]:
-    """A fact's probability from its surer end, and its share of the first one's at both ends, multiplied."""
-    chances = np.array([ranking.probability_of_asked for ranking in both])
-    firsts = np.array([ranking.probabilities.max(initial=1e-30) for ranking in both])
-    return chances.max(), (chances / firsts).prod()
+def _standing(ranking: Ranking) -> float:
+    """The asked node's probability, as a share of the first one's."""
+    return ranking.probability_of_asked / ranking.probabilities.max(initial=1e-30)
 
 
 def _checkable_facts(predictor: Predictor, relation: int | None) -> tuple[np.ndarray, bool]:
@@ -138,13 +135,20 @@ def _fit_to_vectors(predictor: Predictor, facts: np.ndarray) -> np.ndarray:
     return scores / (np.sqrt(np.bincount(relations, scores**2) / counts)[relations] + 1e-9)
 
 
-def _doubted(predictor: Predictor, ranking: Ranking, chance: float) -> Prediction:
-    """The stored fact, with what speaks for it, and with what the predictor would have put in its place."""
-    head, step, tail = edge = ranking.shortlist.gap
-    found = []
-    if len(ranking.rows) and (rival := int(ranking.nodes[0])) != tail:
-        (supports,) = reasons.find_support(predictor, ranking, [0])
-        best = reasons.worded(predictor, (head, step, rival), supports)[0]
-        text = f"{predictor.graph.text(rival)} is likelier ({ranking.probabilities[0]:.2f}). {best.text}"
-        found.append(replace(best, kind="rival", text=text))
-    return reasons.as_prediction(predictor, edge, chance, found or [Reason("stored", "No other answer is likelier.")])
+def _doubted(predictor: Predictor, from_head: Ranking, from_tail: Ranking) -> Prediction:
+    """The stored fact, with the tail that the predictor would have put in its place, or else with such a head.
+
+    Its probability is from the same end as its rival's, so that the two can be compared.
+    """
+    fact = from_head.shortlist.gap
+    for ranking in (from_head, from_tail):
+        anchor, step, asked = ranking.shortlist.gap
+        if len(ranking.rows) and (rival := int(ranking.nodes[0])) != asked:
+            (supports,) = reasons.find_support(predictor, ranking, [0])
+            best = reasons.worded(predictor, (anchor, step, rival), supports)[0]
+            place = " as the head" if is_backward(step) else ""
+            text = f"{predictor.graph.text(rival)} is likelier{place} ({ranking.probabilities[0]:.2f}). {best.text}"
+            found = [replace(best, kind="rival", text=text)]
+            return reasons.as_prediction(predictor, fact, ranking.probability_of_asked, found)
+    found = [Reason("stored", "No other answer is likelier.")]
+    return reasons.as_prediction(predictor, fact, from_head.probability_of_asked, found)

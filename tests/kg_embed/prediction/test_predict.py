@@ -1,12 +1,14 @@
 """What `predict` says, and that held-out facts stay out of it."""
 
+import re
+
 import numpy as np
 import pytest
 
 from kg_embed.embed import embed_kb
 from kg_embed.errors import KgqaError
 from kg_embed.graph.splicing import are_stored
-from kg_embed.prediction import fitting, rehearsal, shortlists, space
+from kg_embed.prediction import fitting, rehearsal, shortlists, space, survey
 from kg_embed.prediction.completion import predict
 from kg_embed.prediction.evaluation import evaluate_links, evaluate_predictions
 from kg_embed.prediction.gaps import missing_about
@@ -75,7 +77,15 @@ def test_the_least_likely_stored_fact_is_the_mistake(predictor):
     (found,) = predict(predictor, None, "lives in", None, 1, unlikely=True).results
     assert found.fact == ("person 7", "lives in", "city 3") and found.probability < 0.1
     assert found.reasons[0].text.startswith("city 7 is likelier")
-    assert found.fact in [other.fact for other in predict(predictor, None, None, None, 5, unlikely=True).results]
+
+
+@pytest.mark.parametrize("checked_whole", [0, 3000])
+def test_an_unlikely_fact_is_less_likely_than_its_rival(predictor, monkeypatch, checked_whole):
+    monkeypatch.setattr(survey, "_CHECKED_WHOLE", checked_whole)
+    results = predict(predictor, None, None, None, 20, unlikely=True).results
+    assert ("person 7", "lives in", "city 3") in [found.fact for found in results[:5]]
+    for found in results:
+        assert found.probability <= float(re.search(r"likelier.*?\((.*?)\)", found.reasons[0].text)[1]) + 0.005
 
 
 @pytest.mark.parametrize(
