@@ -1,12 +1,13 @@
 """The quality and the speed of `predict`, of predictions inside questions, and of `update`.
 
 python benchmarks/predictions.py links --data $DATA/fb15k-237 --kb KB [--valid] [--split valid]
+python benchmarks/predictions.py links --data $DATA/fb15k-237 --kb KB --model RotatE --vectors-alone
 python benchmarks/predictions.py mistakes --data $DATA/fb15k-237 --kb KB
 python benchmarks/predictions.py questions --data $DATA/metaqa --kb KB
 python benchmarks/predictions.py speed --kb KB
 python benchmarks/predictions.py update --kb KB
 
-The first three build KB if it is not there. `update` adds facts to KB, so give it a copy.
+`links`, `mistakes` and `questions` build KB if it is not there. `update` adds facts to KB, so give it a copy.
 """
 
 import argparse
@@ -43,11 +44,15 @@ def timed(what):
     print(f"{what}: {time.monotonic() - wall:.1f} s, and {sum(os.times()[:4]) - cpu:.1f} s of CPU", flush=True)
 
 
-def built(source, folder, **settings):
+def embedded(source, folder, **settings):
     if not folder.exists():
         with timed("embedding"):
             api.embed(source, folder, settings=api.EmbedSettings(**settings))
-    kb = api.KnowledgeBase(folder)
+    return api.KnowledgeBase(folder)
+
+
+def built(source, folder, **settings):
+    kb = embedded(source, folder, **settings)
     with timed("fitting the predictor"):
         kb.prepare_predictions()
     return kb
@@ -60,16 +65,22 @@ def as_frame(graph, facts):
 
 def links(args):
     train, valid, test = (args.data / f"{name}.txt.gz" for name in ("train", "valid", "test"))
-    built(train, args.kb, valid=valid if args.valid else None, model=args.model)
     measured, other = (test, valid) if args.split == "test" else (valid, test)
+    settings = {"valid": valid if args.valid else None, "model": args.model}
+    if args.vectors_alone:
+        embedded(train, args.kb, **settings)
+    else:
+        built(train, args.kb, **settings)
     with timed("evaluating"):
-        print("predict", api.evaluate_links(args.kb, measured, [other], predictions=True))
-    print("vectors alone", api.evaluate_links(args.kb, measured, [other]))
+        print(api.evaluate_links(args.kb, measured, [other], predictions=not args.vectors_alone))
 
 
-def mistakes(args):
-    """One end of 1% of the facts is replaced by another node that stands at that end of the same relation."""
-    graph, rng = read_graph(args.data / "train.txt.gz", ReadOptions())[0], np.random.default_rng(args.seed)
+def corrupted(source, seed):
+    """One end of 1% of the facts is replaced by another node that stands at that end of the same relation.
+
+    Returns all the facts, and the set of the wrong ones.
+    """
+    graph, rng = read_graph(source, ReadOptions())[0], np.random.default_rng(seed)
     facts = graph.facts()
     rows = rng.choice(len(facts), len(facts) // 100, replace=False)
     for row in rows:
@@ -78,8 +89,13 @@ def mistakes(args):
         tried = facts[[row] * len(others)]
         tried[:, end] = others
         facts[row] = [*tried[~are_stored(graph, tried) & (tried[:, 0] != tried[:, 2])], facts[row]][0]
-    wrong = set(as_frame(graph, facts[rows][~are_stored(graph, facts[rows])]).itertuples(index=False, name=None))
-    kb = built(as_frame(graph, facts), args.kb)
+    wrong = as_frame(graph, facts[rows][~are_stored(graph, facts[rows])])
+    return as_frame(graph, facts), set(wrong.itertuples(index=False, name=None))
+
+
+def mistakes(args):
+    facts, wrong = corrupted(args.data / "train.txt.gz", args.seed)
+    kb = built(facts, args.kb)
     with timed("listing"):
         listed = [found.fact in wrong for found in kb.predict(top=len(facts) // 50, unlikely=True).results]
     print(f"Of {len(wrong):,} mistakes, {sum(listed) / len(wrong):.3f} are among the least likely 2% of the facts.")
@@ -192,6 +208,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--valid", action="store_true", help="Embed with the validation split as --valid.")
     parser.add_argument("--model", default="TransE")
+    parser.add_argument("--vectors-alone", action="store_true", help="Measure the vectors, with no predictor.")
     parser.add_argument("--split", choices=["valid", "test"], default="test")
     parser.add_argument("--sample", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0, help="Of the mistakes.")

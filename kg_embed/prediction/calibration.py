@@ -2,7 +2,12 @@
 
 The softmax shares one answer out among the candidates, but a node with many answers often lacks several. So a logistic
 regression corrects the log-odds, knowing how many answers are stored.
+
+The held-out facts are never all that a graph lacks, and the fit counts the others as wrong. It is taken to lack as many
+again: the weights move on by as much as they moved from half of the held-out facts to all of them.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +26,22 @@ def calibrated(weights: np.ndarray, logits: np.ndarray, features: np.ndarray) ->
 
 
 def fit_calibration(network: Network, examples: Examples) -> np.ndarray:
+    weights = 2 * _fit(network, examples) - _fit(network, _halves(examples))
+    weights[0] = max(weights[0], _LEAST_SLOPE)
+    return weights
+
+
+def _halves(examples: Examples) -> Examples:
+    """The held-out answers are dealt into two halves. Each list stands once for each half that has some of its own."""
+    rng = np.random.default_rng(0)
+    right = examples.right & (rng.random(examples.right.shape) < 0.5)
+    answers = right.sum(axis=1) + rng.binomial(examples.answers - examples.right.sum(axis=1), 0.5)
+    first = replace(examples, right=right, answers=answers)
+    second = replace(examples, right=examples.right & ~right, answers=examples.answers - answers)
+    return Examples.joined([half[half.answers > 0] for half in (first, second)])
+
+
+def _fit(network: Network, examples: Examples) -> np.ndarray:
     logits = np.where(examples.present, network.logits(examples.features, examples.steps), -np.inf)
     first = np.zeros_like(examples.present)
     np.put_along_axis(first, np.argsort(-logits, axis=1)[:, :_FIRST], True, axis=1)
@@ -32,7 +53,6 @@ def fit_calibration(network: Network, examples: Examples) -> np.ndarray:
         gradient = inputs.T @ (chances - right) + _PULL * (weights - _UNCHANGED)
         change = np.linalg.solve((inputs.T * chances * (1 - chances)) @ inputs + _PULL * np.eye(3), gradient)
         weights -= change / max(1, 4 * np.abs(change).max())
-    weights[0] = max(weights[0], _LEAST_SLOPE)
     return weights
 
 

@@ -19,6 +19,7 @@ from kg_embed.vectors import Vectors
 
 _MOST_HELD_OUT, _HELD_OUT_SHARE = 10_000, 0.07
 _MOST_VALID = 20_000
+_LARGE, _MOST_HELD_OUT_OF_LARGE = 1_000_000, 4000  # Facts. In a larger graph each shortlist costs several times more.
 _ENOUGH = 500  # Held-out facts. A small graph is rehearsed several times, with different ones, to come near this.
 _MOST_ROUNDS = 6
 _SLIGHT = 0.04  # Holding out no more than this share of the facts leaves the patterns' counts good enough to keep.
@@ -65,7 +66,7 @@ def _draw(typed: TypedGraph, most_rounds: int) -> Iterator[np.ndarray]:
     is_name = np.array([typed.schema.role(relation) == "name" for relation in range(len(steps) // 2)])
     counts = np.where((is_backward(steps) == 1) | is_name[relation_of(steps)], 0, by_step.fact_counts)
     total = int(counts.sum())
-    size = min(_MOST_HELD_OUT, int(_HELD_OUT_SHARE * total))
+    size = min(_MOST_HELD_OUT if total <= _LARGE else _MOST_HELD_OUT_OF_LARGE, int(_HELD_OUT_SHARE * total))
     rounds = min(most_rounds, -(-_ENOUGH // size)) if size else 0
     for drawn in rng.choice(total, (rounds, size), replace=False):
         step = counts.cumsum().searchsorted(drawn, "right")

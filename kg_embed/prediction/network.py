@@ -19,7 +19,7 @@ _NAMES = ("mean", "scale", "W", "b", "B", "v", "V", "u", "c")
 _BATCH, _LEAST_EXAMPLES = 64, 20
 _PASSES, _MOST_PASSES, _LEAST_UPDATES = 6, 40, 200
 _RATE = 0.01
-_DECAY = 10.0
+_DECAY, _STEP_DECAY = 10.0, 100.0  # The weights that one step has to itself are held back more.
 _ABSENT = -1e4  # The logit of padding.
 
 
@@ -121,7 +121,7 @@ def train_network(examples: Examples, step_count: int) -> Network:
         rate = _RATE * min(update / 20, 1 - update / (updates + 1))
         for name, gradient in network.gradients(examples[rows]).items():
             if name != "c":
-                gradient += _DECAY / len(examples) * weights[name]
+                gradient += (_STEP_DECAY if name in "BV" else _DECAY) / len(examples) * weights[name]
             mean, square = moments[name]
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
