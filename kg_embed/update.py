@@ -29,7 +29,7 @@ LEAST_FOR_LAYER = 1_000_000  # Facts. A smaller graph is written whole, and what
 MOST_LAYERED = 20_000  # Changed facts or labels. An update that would pass this merges the layer.
 _READ = ReadOptions()
 _HOPS = 8  # How far first guesses spread from the entities that have vectors.
-_RIVALS = 10_000  # Existing entities that serve as negatives.
+_RIVALS = 1000  # Existing entities that serve as negatives.
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _write_layer(transaction: store.Transaction, parts: dict[str, Part], before:
     vectors = transaction.revise("vectors", old.part, built_from=["graph"])
     if (is_new := change.labelled >= len(before.nodes)).any():
         literal = np.r_[before.is_literal(), change.nodes["literal"].to_numpy()[is_new]]
-        entities, _ = extend_vectors(change.added.astype(np.int32), literal, len(before.relations), old)
+        entities, _ = extend_vectors(change.added.astype(np.int32), literal, len(before.relations), old, trains=False)
         vectors.put_array(APPENDED, np.r_[old.entities[len(old.part.array("entities")) :], entities])
     return part
 
@@ -124,11 +124,12 @@ def _write_whole(transaction: store.Transaction, graph: Graph, has_removals: boo
 
 
 def extend_vectors(
-    facts: np.ndarray, literal: np.ndarray, relation_count: int, vectors: Vectors
+    facts: np.ndarray, literal: np.ndarray, relation_count: int, vectors: Vectors, trains: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows for the nodes that have none yet, and the whole relation table. Only the rows involved are read.
 
-    `facts` includes all those of the new nodes and relations, and `literal` has a flag for every node.
+    `facts` includes all those of the new nodes and relations, and `literal` has a flag for every node. Training
+    improves a little on the first guesses, but loading its kernel takes a third of a small update's time.
     """
     recipe, entities, old = Recipe(**vectors.part.info["recipe"]), vectors.entities, len(vectors.entities)
     relations = np.r_[vectors.relations, np.zeros((relation_count - len(vectors.relations), recipe.dim), np.float32)]
@@ -143,7 +144,7 @@ def extend_vectors(
     table[~fresh] = entities[rows[~fresh]]
     _guess(recipe.model, facts, table, relations, ~fresh)
 
-    if recipe.model == "TransE" and len(facts):
+    if trains and recipe.model == "TransE" and len(facts):
         from kg_embed.training.cpu_kernel import train_bucket
 
         sums = (np.where(moves, INITIAL_SUM, FROZEN_SUM).astype(np.float32) for moves in (fresh, fresh_relation))

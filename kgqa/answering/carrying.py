@@ -9,10 +9,11 @@ from kg_embed.graph.revising import Revision
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.storage.parts import Part, RevisedPart
 from kg_embed.update import Update
-from kgqa.answering.index import DERIVED, sources_of, versions_of
+from kgqa.answering.index import DERIVED, MOST_FITTED_FOR_A_QUESTION, sources_of, versions_of
 
-_FITTED = ("knowledge", "steps", "predictor")  # They describe each relation as a whole, and name no node.
-_LEAST_FOR_KEEPING = 20_000  # Facts. On a smaller graph, fitting takes seconds and a few facts may matter.
+# The parts that describe each relation as a whole and name no node, with the fewest facts at which each is kept. On a
+# smaller graph a few facts may matter, and the next question fits the part again.
+_FITTED = {"knowledge": 20_000, "steps": 20_000, "predictor": MOST_FITTED_FOR_A_QUESTION}
 _MOST_DRIFT = 0.05  # The share of the facts that may change before a part is fitted again.
 
 
@@ -22,9 +23,10 @@ def carry_parts(update: Update) -> None:
     before, after = Graph.load(update.parts["graph"]), Graph.load(update.transaction.read("graph"))
     if update.change and parts.keys() >= {"pairs", "mediators", "values", "schema"}:
         _revise(update, update.change, parts, before, after)
-    if before.num_facts >= _LEAST_FOR_KEEPING and before.relations.equals(after.relations):
+    if before.relations.equals(after.relations):
         for name in parts.keys() & _FITTED:
-            if (drift := parts[name].info.get("drift", 0) + update.changed_facts) <= _MOST_DRIFT * after.num_facts:
+            drift = parts[name].info.get("drift", 0) + update.changed_facts
+            if after.num_facts > _FITTED[name] and drift <= _MOST_DRIFT * after.num_facts:
                 update.transaction.revise(name, parts[name], sources_of(name)).info["drift"] = drift
 
 

@@ -66,14 +66,15 @@ class FactAnswerer:
             return Result(question, "unsupported", str(refusal))
         unused = doubts.unused_words(readings, best.reading)
         others = [other for other in ranked[1:] if other.probability >= LEAST_LISTED and other.reading.is_query]
+        finds_nothing = result.status == "no_answer"
         if unused or readings.refusal or best.probability < self.judge.sure:
             result = replace(
                 result, status="unsure", reason=_joined(doubts.cause(readings, ranked, unused), result.reason)
             )
-        if result.status == "no_answer":
-            result = self._with_predictions(result, best, top)
-        else:
+        if result.status != "no_answer":
             result = replace(result, answers=result.answers + self._runners_up(result, others, top))
+        if finds_nothing and not (unused or readings.refusal):
+            result = self._with_predictions(result, best, top)
         if not best.reading.is_query and any(link.nodes[1:] for link in best.reading.links):
             result = replace(result, status="unsure")  # Nothing says which of the namesakes to describe or connect.
         notes = doubts.corrections(readings, best.reading) + doubts.namesakes(readings, best.reading)
@@ -89,15 +90,11 @@ class FactAnswerer:
         return Result(question, "unsure", reason, unused=list(names))
 
     def _with_predictions(self, result: Result, best: Ranked, top: int | None) -> Result:
-        """The rows stay empty, since the graph holds none."""
         if not (self._predictions and best.reading.is_query and self.index.predicts_quickly):
             return result
-        from kgqa.answering.predicted import predicted_answers  # It loads Numba, which is slow to import.
+        from kgqa.answering.predicted import with_predictions  # It loads Numba, which is slow to import.
 
-        found = predicted_answers(self.index, best.reading.query, top or _RUNNERS_UP_TO)
-        answers = [replace(answer, score=answer.score * best.probability) for answer in found]
-        reason = "The graph does not hold the answer. These are predictions."
-        return replace(result, status="unsure", reason=reason, answers=answers) if answers else result
+        return with_predictions(result, self.index, best.reading.query, best.probability, top or _RUNNERS_UP_TO)
 
     def _other_reading(self, ranked: Ranked) -> OtherReading:
         query = ranked.reading.query

@@ -17,7 +17,7 @@ from kg_embed.prediction import reasons
 from kg_embed.prediction.reasons import Edge
 from kg_embed.prediction.shortlists import Gap
 from kgqa.answering.index import Index
-from kgqa.results import Answer
+from kgqa.results import Answer, Result
 
 LEAST_PROBABILITY = 0.1
 _ANSWERABLE_ODDS = 4  # How many times likelier a question is to be asked if it has an answer than if it has none.
@@ -45,6 +45,23 @@ class _Member:
 
 
 Members = dict[int, _Member]
+
+
+def with_predictions(result: Result, index: Index, query: tree.Query, sureness: float, top: int) -> Result:
+    """For a question whose best reading found nothing. `sureness` is that reading's probability.
+
+    The rows stay empty, since the graph holds none. Where another reading's stored answer is likelier, it stays ahead.
+    """
+    found = predicted_answers(index, query, top, LEAST_PROBABILITY / sureness)
+    if not (guesses := [replace(answer, score=answer.score * sureness) for answer in found]):
+        return result
+    best_of_each = {answer.id: answer for answer in sorted(guesses + result.answers, key=lambda answer: answer.score)}
+    first, *rest = sorted(best_of_each.values(), key=lambda answer: -answer.score)[:top]
+    answers = [replace(first, selected=first.predicted), *(replace(answer, selected=False) for answer in rest)]
+    if not any(answer.predicted for answer in answers):
+        return result
+    reason = f"{result.reason} Predictions are listed instead."
+    return replace(result, status="unsure", reason=reason, answers=answers)
 
 
 def predicted_answers(index: Index, query: tree.Query, top: int = 5, least: float = LEAST_PROBABILITY) -> list[Answer]:

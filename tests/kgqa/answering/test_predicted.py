@@ -7,11 +7,12 @@ import pytest
 
 from candidates.query import tree
 from candidates.query.limits import OverBudget
+from kgqa.answering import carrying, predicted
 from kgqa.answering import index as indexing
-from kgqa.answering import predicted
-from kgqa.answering.predicted import predicted_answers
+from kgqa.answering.predicted import predicted_answers, with_predictions
 from kgqa.api import EmbedSettings, KnowledgeBase, ReadOptions
 from kgqa.interfaces.served import Served
+from kgqa.results import Answer, Result
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,29 @@ def test_nothing_is_offered_if_it_is_stored_improbable_or_counted(index):
     assert texts(index, tree.Follow(tree.Entity("person 6"), "daughter")) == []
     assert texts(index, tree.Follow(tree.Entity("city 1"), "works for")) == []
     assert texts(index, tree.Count(HOME)) == texts(index, tree.Exists(HOME)) == []
+
+
+def test_a_doubtful_reading_gets_predictions_behind_likelier_stored_answers(index):
+    def listed(sureness, stored_score):
+        runner_up = Answer("fact", "firm 5", "firm 5", stored_score, False)
+        result = with_predictions(Result("?", "unsure", "Nothing fits.", [runner_up]), index, HOME, sureness, 5)
+        return [(answer.text, answer.selected) for answer in result.answers]
+
+    assert listed(0.7, 0.1) == [("city 5", True), ("firm 5", False)]
+    assert listed(0.3, 0.4) == [("firm 5", False), ("city 5", False)]
+    assert listed(0.09, 0.05) == [("firm 5", False)]
+
+
+def test_the_predictor_outlasts_a_small_update_but_not_many(index, tmp_path, monkeypatch):
+    monkeypatch.setitem(carrying._FITTED, "predictor", 100)
+    kb = KnowledgeBase(shutil.copytree(index.snapshot.folder, tmp_path / "kb"))
+    kb.prepare_predictions()
+    for people, is_kept in ((range(120, 135), True), (range(135, 150), False)):
+        (tmp_path / "new.tsv").write_text("".join(f"person {n}\tworks for\tfirm 0\n" for n in people))
+        kb.update(tmp_path / "new.tsv")
+        assert ("predictor" in kb.info().parts) == is_kept
+        if is_kept:
+            assert texts(kb.index, tree.Follow(tree.Entity("person 120"), "lives in")) == ["city 0"]
 
 
 def test_neither_a_removed_facts_declared_inverse_nor_a_name_is_predicted(tmp_path):

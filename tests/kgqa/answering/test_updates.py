@@ -125,7 +125,7 @@ def test_any_sequence_of_updates_equals_a_rebuild(people, layered, tmp_path, see
 
 def test_a_newcomer_is_named_found_answered_and_predicted_for(own_kb, tmp_path, monkeypatch):
     monkeypatch.setattr(updating, "LEAST_FOR_LAYER", 0)
-    monkeypatch.setattr(carrying, "_LEAST_FOR_KEEPING", 0)
+    monkeypatch.setattr(carrying, "_FITTED", dict.fromkeys(carrying._FITTED, 0))
     own_kb.prepare_predictions()
     own_kb.prepare(sentences=False)
     parts = set(own_kb.index.snapshot.open(own_kb.folder).parts) - {"clues"}
