@@ -21,9 +21,9 @@ from kgqa.results import Answer, Result
 
 LEAST_PROBABILITY = 0.1
 _ANSWERABLE_ODDS = 4  # How many times likelier a question is to be asked if it has an answer than if it has none.
-_NEGLIGIBLE = 0.005
+_NEGLIGIBLE = 0.001
 _MOST_TESTED = 100
-_MOST_GAPS, _MOST_GUESSES, _MOST_FOLLOWED = 12, 8, 2000  # At one hop: nodes predicted for, guesses each, nodes walked.
+_MOST_GAPS, _MOST_GUESSES, _MOST_FOLLOWED = 12, 32, 2000  # At one hop: nodes guessed for, guesses each, nodes walked.
 
 
 @dataclass(frozen=True)
