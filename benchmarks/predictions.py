@@ -156,6 +156,8 @@ def _query_for(typed, topic, hops, gold):
 
 
 def speed(args):
+    """The indexes that questions need are built first, so that the time of fitting is what the predictor adds."""
+    api.KnowledgeBase(args.kb).prepare(sentences=False)
     kb = built(None, args.kb)
     graph, rng = kb.index.graph, np.random.default_rng(0)
     edges = rng.integers(len(graph.steps), size=args.sample)
