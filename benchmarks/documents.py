@@ -78,6 +78,17 @@ class Documents:
         cases = corpus.about(sets.everyday("everyday_test.txt").titles)
         print("Everyday:", _quality(cases, _ask(self._indexed(corpus, "everyday"), cases)))
 
+    def near(self) -> None:
+        """Model-written documents that were not fitted on. Half the questions ask for what they nearly say."""
+        corpus = sets.everyday("near_*.txt")
+        kb, cases = self._indexed(corpus, "near"), corpus.about(sets.everyday("near_test.txt").titles)
+        answerable, misses = [case for case in cases if case.answers], [case for case in cases if not case.answers]
+        for name, reader in (("with the span reader", kb.document_answerer.reader), ("without it", None)):
+            kb.document_answerer.reader = reader
+            answered = sum(result.status == "answered" for result in _ask(kb, misses))
+            print(f"Near misses answered, {name}: {answered} of {len(misses)}.", end=" ")
+            print("The others:", _quality(answerable, _ask(kb, answerable)))
+
     def graph(self) -> None:
         """TREC QA's test sentences as one collection, with and without the help of the graph in --graph."""
         if not (folder := self.work / "with-graph").exists():

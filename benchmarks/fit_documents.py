@@ -1,13 +1,14 @@
 """Fit the weights that answer from documents: python benchmarks/fit_documents.py --data DIR
 
-Run it after any change to the features or to the shipped ranker. The ranker's scores are cached in --work.
+Run it after any change to the features or to the shipped ranker. The models' scores are cached in --work.
 """
 
 import argparse
 import json
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ from candidates.passages.search import Search
 from candidates.passages.sentences import Candidate, Features, weighed
 from kgqa import KnowledgeBase
 from kgqa.answering import from_documents
-from kgqa.answering.from_documents import DocumentAnswerer, Weighed, confidence_features, one_a_passage
+from kgqa.answering.checking import Weighed, check_features, checked, confidence_features, one_a_passage
+from kgqa.answering.from_documents import DocumentAnswerer
 from kgqa.ranker.parallel import in_parallel
 from kgqa.ranker.runtime import Scored
 
@@ -38,6 +40,15 @@ class Example:
     answerer: DocumentAnswerer
     search: Search
     answerable: bool = True
+    _ranked: list[Weighed] = field(default_factory=list)
+
+    def ranked(self) -> list[Weighed]:
+        """Before the check. It is kept, so it is asked for only once the earlier stages are fitted."""
+        self._ranked = self._ranked or self.answerer.weigh(self.search)
+        return self._ranked
+
+    def checked(self) -> list[Weighed]:
+        return checked(self.answerer.reader, self.search.asked, self.ranked(), self.answerer.weights["check"])
 
     def is_right(self, candidate: Candidate) -> bool:
         return candidate.passage.title in self.case.titles and self.case.is_answered_by(candidate.text)
@@ -111,11 +122,15 @@ def _choice_of_hops(example: Example, items: list[Weighed]) -> Choice:
     return Choice(options, [(item.source or item).logit for item in items], [right])
 
 
-def confidence_choice(example: Example) -> Choice:
+def check_choice(example: Example) -> Choice:
+    found = check_features(example.answerer.reader, example.search.asked, example.ranked())
+    return Choice(found, [0.0] * len(found), [[example.is_right(i.candidate) for i in example.ranked()[: len(found)]]])
+
+
+def confidence_choice(example: Example, ranked: list[Weighed]) -> Choice:
     """Logistic regression, as a choice between the first sentence and nothing."""
-    ranked = example.answerer.weigh(example.search)
     right = example.is_answered_by(ranked[0].candidate)
-    return Choice([confidence_features(example.search.asked, ranked), {}], [0.0, 0.0], [[right, not right]])
+    return Choice([confidence_features(example.search, ranked), {}], [0.0, 0.0], [[right, not right]])
 
 
 STAGES: dict[str, Callable[[Example], Choice]] = {
@@ -123,7 +138,9 @@ STAGES: dict[str, Callable[[Example], Choice]] = {
     "sentence": sentence_choice,
     "hop_shortlist": hop_shortlist_choice,
     "hop": hop_choice,
-    "confidence": confidence_choice,
+    "check": check_choice,
+    "confidence": lambda example: confidence_choice(example, example.checked()),
+    "unchecked_confidence": lambda example: confidence_choice(example, example.ranked()),
 }
 
 
@@ -158,19 +175,29 @@ def gather(data: Path, work: Path, ranker: Path | None, sample: int) -> list[Exa
     elsewhere = opened(everyday.without(ours), "everyday-others", "everyday")
     found += written + list(map(without_answer, written[::6]))
     found += examples_of("everyday, document removed", elsewhere, everyday.about(ours)[::4], False)
+    near = sets.everyday("near_*.txt")
+    kb, cases = opened(near, "near"), near.about(sets.everyday("near_fit.txt").titles)
+    found += examples_of("near", kb, [case for case in cases if case.answers])
+    found += examples_of("near misses", kb, [case for case in cases if not case.answers], False)
     pairs = examples_of("linked", opened(invented, "linked"), invented.cases[: sample // 2])
     return found + pairs + list(map(without_answer, pairs[::6]))
 
 
-def remember_scores(answerer: DocumentAnswerer, known: dict[tuple[str, str], float]) -> None:
-    score, nothing = answerer.scorer.score, np.zeros(0)
+def remember_scores(answerer: DocumentAnswerer, known: dict) -> None:
+    score, margins, nothing = answerer.scorer.score, answerer.reader.margins, np.zeros(0)
 
     def remembered(question: str, texts: list[str]) -> list[Scored]:
         new = [text for text in texts if (question, text) not in known]
         known.update({(question, text): pair.logit for text, pair in zip(new, score(question, new), strict=True)})
         return [Scored(known[question, text], *[nothing] * 4) for text in texts]
 
-    answerer.scorer.score = remembered
+    def remembered_margins(question: str, sentences: list[tuple[str, str]]) -> list[float]:
+        if (key := (question, *sentences)) not in known:
+            known[key] = margins(question, sentences)
+        return known[key]
+
+    answerer.scorer.score, answerer.reader.margins = remembered, remembered_margins
+    answerer.encoder = cache(answerer.encoder)
 
 
 def report(examples: list[Example], weights: dict[str, Features]) -> None:
@@ -178,18 +205,21 @@ def report(examples: list[Example], weights: dict[str, Features]) -> None:
     for name in dict.fromkeys(example.set for example in examples):
         rows = []
         for example in (example for example in examples if example.set == name):
-            ranked = example.answerer.weigh(example.search)
+            ranked = example.checked()
             titles = {item.candidate.passage.title for item in one_a_passage(ranked)[: from_documents.LISTED]}
             sure = (
-                weighed(confidence_features(example.search.asked, ranked), weights["confidence"])
-                >= from_documents.SURE_LOGIT
+                weighed(confidence_features(example.search, ranked), weights["confidence"]) >= from_documents.SURE_LOGIT
             )
             right, read = example.is_answered_by(ranked[0].candidate), [item for item in ranked if item.scored]
             was_read = any(example.is_right(item.candidate) for item in read)
-            rows.append([right, titles >= set(example.case.titles), sure, sure and right, was_read, len(read)])
-        first, listed, sure, both, was_read, read = np.mean(rows, axis=0)
+            unchecked = example.is_answered_by(example.ranked()[0].candidate)
+            rows.append(
+                [right, unchecked, titles >= set(example.case.titles), sure, sure and right, was_read, len(read)]
+            )
+        first, unchecked, listed, sure, both, was_read, read = np.mean(rows, axis=0)
         print(
-            f"{name} ({len(rows)}): first {first:.3f}, all documents listed {listed:.3f}, answered {sure:.3f}, "
+            f"{name} ({len(rows)}): first {first:.3f}, before the check {unchecked:.3f}, "
+            f"all documents listed {listed:.3f}, answered {sure:.3f}, "
             f"of those right {both / max(sure, 1e-9):.3f}, answer read {was_read:.3f} among {read:.1f}"
         )
 
@@ -203,16 +233,16 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=from_documents.WEIGHTS)
     options = parser.parse_args()
     examples = gather(options.data, options.work, options.ranker, options.sample)
-    cache = options.work / f"scores-{examples[0].answerer.scorer.key}.pickle"
-    known, weights = pickle.loads(cache.read_bytes()) if cache.is_file() else {}, {}
+    scores = options.work / f"scores-{examples[0].answerer.scorer.key}.pickle"
+    known, weights = pickle.loads(scores.read_bytes()) if scores.is_file() else {}, {}
     for answerer in {example.answerer for example in examples}:
         remember_scores(answerer, known)
         answerer.weights = weights
     for stage, choice in STAGES.items():
         weights[stage] = {}
-        used = [example for example in examples if example.answerable or stage == "confidence"]
+        used = [example for example in examples if example.answerable or stage.endswith("confidence")]
         weights[stage] = fit(in_parallel(choice, used), HOP_PENALTY if stage.startswith("hop") else PENALTY)
-        cache.write_bytes(pickle.dumps(known))
+        scores.write_bytes(pickle.dumps(known))
         print(stage, weights[stage], flush=True)
     options.out.write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
     report(examples, weights)

@@ -72,12 +72,15 @@ def everyday(files: str = "everyday_*.txt") -> Corpus:
     """Model-written handbooks, leaflets and notes, with model-labelled questions that avoid their words.
 
     In the files, "# " starts a document. Each other line is a sentence and then its questions, separated by bars.
+    A line that starts with "?" has questions on the document's subject that no document answers.
     """
     documents, cases = [], []
     for file in sorted(Path(__file__).parent.glob(files)):
         for text in f"\n{file.read_text(encoding='utf-8')}".split("\n# ")[1:]:
             title, *lines = text.strip().split("\n")
             rows = [line.split(" | ") for line in lines]
-            documents.append({"title": title, "text": " ".join(row[0] or "\n\n" for row in rows)})
-            cases += [Case(question, [title], [row[0]]) for row in rows for question in row[1:]]
+            sentences = [row[0] for row in rows if row[0] != "?"]
+            ended = (text if text.endswith((".", '."')) else f"{text}\n\n" for text in sentences)
+            documents.append({"title": title, "text": " ".join(ended)})
+            cases += [Case(question, [title], [row[0]] * (row[0] != "?")) for row in rows for question in row[1:]]
     return Corpus(documents, cases)

@@ -3,7 +3,7 @@
 A passage keeps its id for as long as its file is unchanged. Rows are sorted by id, so a document's rows are adjacent.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from kg_embed.storage.parts import Part
 
 PART = "documents"
 VERSION = 4  # Raise it whenever files are read, split or stored differently. They are then all read again.
+_REMEMBERED = 1024  # Passages.
 _RESCORED = 30  # For each passage wanted, so many sentences are found by their signs and then compared by their codes.
 
 
@@ -32,6 +33,8 @@ class Collection:
         self._starts = starts_of(part.array("lengths"))
         self.titles = NameIndex(part)  # Its nodes are documents, by the id of their first passage.
         self.table = part.table("passages")
+        self._columns = [self.table[name] for name in Passage.__dataclass_fields__]
+        self.passage = lru_cache(_REMEMBERED)(self._passage)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -40,8 +43,8 @@ class Collection:
     def lexicon(self) -> Lexicon:
         return Lexicon(self.part)
 
-    def passage(self, row: int) -> Passage:
-        return Passage(*(self.table[name][row].as_py() for name in Passage.__dataclass_fields__))
+    def _passage(self, row: int) -> Passage:
+        return Passage(*(column[row].as_py() for column in self._columns))
 
     def codes(self, row: int) -> np.ndarray:
         return self._codes[self._starts[row] : self._starts[row + 1]]

@@ -53,7 +53,7 @@ def write_lexicon(part: NewPart, earlier: Part | None, removed: Iterable[int], a
         for id, passage in added.items():
             entry = tantivy.Document()
             entry.add_integer("id", id)
-            entry.add_text("terms", " ".join(terms(" ".join([passage.title, *passage.headings, *passage.sentences]))))
+            entry.add_text("terms", " ".join(terms(" ".join([passage.surroundings, *passage.sentences]))))
             writer.add_document(entry)
         writer.commit()
         writer.wait_merging_threads()
@@ -76,6 +76,9 @@ class Lexicon:
         passages = self._searcher.num_docs
         having = min(self._searcher.doc_freq("terms", term), passages)
         return math.log((passages + 2) / (max(having, 1) + 0.5)) / math.log(passages + 2)
+
+    def has(self, term: str) -> bool:
+        return self._searcher.doc_freq("terms", term) > 0
 
     def search(self, wanted: Iterable[str], count: int, required: Iterable[str] = ()) -> dict[int, float]:
         """The ids of the best passages, with their scores."""

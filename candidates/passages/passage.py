@@ -1,10 +1,15 @@
 """The unit that is stored and searched."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from candidates.passages.pronouns import resolved
+from kg_embed.graph.words import WORD
 
 IN_GRAPH = "graph:"  # The path of a graph's description or long literal is this, and then its node's id.
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_ISO_MONTH = re.compile(r"(?<!\d)(?:19|20)\d\d[ _-](0[1-9]|1[0-2])(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,14 @@ class Passage:
         """What a reader knows before the first sentence: the title and the nearest heading."""
         return ", ".join(dict.fromkeys(filter(None, [self.title, *self.headings[-1:]])))
 
+    @cached_property
+    def surroundings(self) -> str:
+        """What holds for every sentence: the title, the headings, and the file's name with its date's month."""
+        name = "" if self.path.startswith(IN_GRAPH) else re.split(r"[/\\]", self.path)[-1].rpartition(".")[0]
+        months = [MONTHS[int(month) - 1] for month in _ISO_MONTH.findall(name)]
+        return " ".join([self.title, *self.headings, *months, *(w for w in WORD.findall(name) if w not in self.title)])
+
+    @cached_property
     def standalone(self) -> list[str]:
         """The sentences as the models read them."""
         return resolved(self.title, self.sentences)

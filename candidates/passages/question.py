@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from candidates.passages import particulars
 from candidates.passages.lexical import Lexicon, terms
 from candidates.passages.links import Mention
 
@@ -28,6 +29,18 @@ class Asked:
     @cached_property
     def pairs(self) -> set[tuple[str, str]]:
         return set(pairwise(terms(self.text)))
+
+    @cached_property
+    def figures(self) -> set[str]:
+        return particulars.figures_named(self.text)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return particulars.names_in(self.text) - self.figures
+
+    @cached_property
+    def wants_figure(self) -> bool:
+        return particulars.wants_figure(self.text)
 
     def share(self, found: Iterable[str]) -> float:
         """How much of the question these terms cover."""

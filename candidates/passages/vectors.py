@@ -63,7 +63,7 @@ def encode_passages(
     for start in range(0, len(waiting), _BATCH):
         progress("Indexing passages", len(passages) - len(waiting) + start, len(passages))
         batch = {key: passages[key] for key in waiting[start : start + _BATCH]}
-        texts = [f"{passage.caption}: {sentence}" for passage in batch.values() for sentence in passage.standalone()]
+        texts = [f"{passage.caption}: {sentence}" for passage in batch.values() for sentence in passage.standalone]
         ends = np.cumsum([len(passage.sentences) for passage in batch.values()])
         for key, codes in zip(batch, np.split(codes_of(encoder.encode(texts)), ends[:-1]), strict=True):
             done[key] = unsaved[key] = codes.tobytes()

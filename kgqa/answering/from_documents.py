@@ -1,12 +1,12 @@
-"""Answering from documents: find sentences, have the ranker read the likeliest, follow links, and weigh it all.
+"""Answering from documents: find sentences, have the ranker read the likeliest, follow links, and check the best.
 
 Each step is a linear model over named features. `benchmarks/fit_documents.py` fits their weights.
 """
 
 import json
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,37 +16,28 @@ from candidates.passages.lexical import terms
 from candidates.passages.links import EntityLinker
 from candidates.passages.passage import Passage
 from candidates.passages.question import Asked
-from candidates.passages.search import PASSAGES, Hop, Search
+from candidates.passages.search import PASSAGES, Search
 from candidates.passages.sentences import Candidate, Features, weighed
 from kg_embed.errors import KgqaError
 from kg_embed.graph.typed import TypedGraph
 from kgqa.answering.attention import explain
+from kgqa.answering.checking import Weighed, checked, confidence_features, one_a_passage, sigmoid, softmax
 from kgqa.answering.limits import MAX_LISTED
 from kgqa.answering.sentence_scorer import SentenceScorer
 from kgqa.ranker.parallel import in_parallel
-from kgqa.ranker.runtime import Scored, TextEmbedder
+from kgqa.ranker.reader import SpanReader
+from kgqa.ranker.runtime import TextEmbedder
 from kgqa.results import Answer, Link, Result, Source
 
 WEIGHTS = Path(__file__).with_name("document_weights.json")
 SURE_LOGIT = math.log(0.75 / 0.25)  # A result is `answered` from a probability of 0.75.
 LISTED, _RELATED_PLACES = 8, 3
 # The ranker reads sentences until they hold this share of the shortlist's probability, within these bounds.
-READ_SHARE, FEWEST_READ, MOST_READ = 0.97, 5, 14
+READ_SHARE, FEWEST_READ, MOST_READ = 0.97, 4, 12
 HOP_SOURCES, HOPS_READ = 3, 5
 _LEAST_SOURCE = 0.01  # The least probability, against the best sentence's, of one whose links are followed.
-_LOW_LOGIT = -2.0
+_LOW_LOGIT, _HIGH_LOGIT = -2.0, 5.0  # Of the ranker.
 _FACTS_USED, _LEAST_FACT = 3, 0.1
-
-
-@dataclass(eq=False)
-class Weighed:
-    candidate: Candidate
-    features: Features
-    logit: float
-    scored: Scored | None = None  # If the ranker has read it.
-    hop: Hop | None = None
-    fact: Answer | None = None  # The graph's answer that it states, or that its hop starts from.
-    source: "Weighed | None" = None  # Where its hop starts.
 
 
 class DocumentAnswerer:
@@ -57,12 +48,13 @@ class DocumentAnswerer:
         collection: Collection,
         scorer: SentenceScorer,
         encoder: TextEmbedder,
+        reader: SpanReader | None,
         typed: TypedGraph | None = None,
         links: bool = True,
     ) -> None:
         if collection.part.info["model"] != encoder.config.fact_backbone.sha256:
             raise KgqaError("The documents were indexed by another model. Run `kgqa build-candidates`.")
-        self.collection, self.scorer, self.encoder = collection, scorer, encoder
+        self.collection, self.scorer, self.encoder, self.reader = collection, scorer, encoder, reader
         self.graph = typed.graph if typed else None
         self.linker = EntityLinker(collection, typed) if links else None
         self.weights: dict[str, Features] = json.loads(WEIGHTS.read_text(encoding="utf-8"))
@@ -76,9 +68,12 @@ class DocumentAnswerer:
         search = self.search(question) if len(self.collection) else None
         if not search or not (ranked := self.weigh(search, count, facts)):
             return Result(question, "unsure", "No documents are indexed.")
+        if self.reader:
+            ranked = checked(self.reader, search.asked, ranked, self.weights["check"])
         best = ranked[0]
-        logit = weighed(confidence_features(search.asked, ranked), self.weights["confidence"])
-        confidence = _sigmoid(logit)
+        weights = self.weights["confidence" if self.reader else "unchecked_confidence"]
+        logit = weighed(confidence_features(search, ranked), weights)
+        confidence = sigmoid(logit)
         answers = [
             self._answer(item, confidence * math.exp(item.logit - best.logit), item is best)
             for item in one_a_passage(ranked)[:count]
@@ -100,7 +95,9 @@ class DocumentAnswerer:
         if not direct:
             return []
         hops = self.hops(search, hop_sources(direct) + _statements(search.asked, likely, direct[0]))
-        ranked = sorted(direct + self._read_hops(search.asked, hops[:HOPS_READ]), key=lambda item: -item.logit)
+        ranked = sorted(
+            direct + self._read_hops(search.asked, hops[:HOPS_READ], direct[0]), key=lambda item: -item.logit
+        )
         named = _best_of_named(search.asked, direct, self.collection)
         mentioned = [item for item in hops if not item.features["backward"]]
         return _with_places_for(list(filter(None, [ranked[0].source, *named, *mentioned])), ranked)
@@ -122,14 +119,14 @@ class DocumentAnswerer:
 
         votes = {item: vote(item.candidate) for item in shortlist}
         shortlist.sort(key=lambda item: -item.logit - votes[item])
-        enough = int(_softmax(item.logit for item in shortlist).cumsum().searchsorted(READ_SHARE)) + 1
+        enough = int(softmax(item.logit for item in shortlist).cumsum().searchsorted(READ_SHARE)) + 1
         read = shortlist[: np.clip(enough, FEWEST_READ, MOST_READ)]
         read += [item for item in _best_of_named(asked, shortlist, self.collection) if item not in read]
         scored = self.scorer.score(asked.text, [item.candidate.reading(asked) for item in read])
         for item, pair in zip(read, scored, strict=True):
             item.scored = pair
         # Where the ranker likes no sentence, the question is probably in other words, and meaning counts for more.
-        at_a_loss = _sigmoid(_LOW_LOGIT - max(pair.logit for pair in scored))
+        at_a_loss = sigmoid(_LOW_LOGIT - max(pair.logit for pair in scored))
         for item in shortlist:  # One that was not read is taken to read no better than the worst that was.
             logit = item.scored.logit if item.scored else min(pair.logit for pair in scored)
             item.features = item.features | {"ranker": logit + votes[item], "unread": float(not item.scored)}
@@ -146,15 +143,25 @@ class DocumentAnswerer:
                 hops.append(Weighed(hop.target, hop.features, logit, None, hop, source.fact, source))
         return sorted(hops, key=lambda item: -item.logit)
 
-    def _read_hops(self, asked: Asked, hops: list[Weighed]) -> list[Weighed]:
-        """A hop's logit is its source's, plus how well the second sentence answers the rest of the question."""
+    def _read_hops(self, asked: Asked, hops: list[Weighed], best: Weighed) -> list[Weighed]:
+        """A hop's logit is its source's, plus how well the second sentence answers the rest of the question.
+
+        One that could not pass the best sentence however well it read is left unread.
+        """
+
+        def settle(item: Weighed, ranker: float) -> None:
+            assert item.source
+            item.features = item.features | {"ranker": ranker, "source_doubt": -item.source.features["ranker"]}
+            item.logit = item.source.logit + weighed(item.features, self.weights["hop"])
 
         def read(item: Weighed) -> None:
-            assert item.hop and item.source
+            assert item.hop
+            settle(item, _HIGH_LOGIT)
+            if self.weights["hop"] and item.logit < best.logit:  # While they are fitted, there are no weights.
+                settle(item, _LOW_LOGIT)
+                return
             (item.scored,) = self.scorer.score(item.hop.question(asked), [item.candidate.reading(asked)])
-            doubt = -item.source.features["ranker"]
-            item.features = item.features | {"ranker": item.scored.logit, "source_doubt": doubt}
-            item.logit = item.source.logit + weighed(item.features, self.weights["hop"])
+            settle(item, item.scored.logit)
 
         in_parallel(read, hops)
         return hops
@@ -179,31 +186,6 @@ class DocumentAnswerer:
         )
 
 
-def confidence_features(asked: Asked, ranked: list[Weighed]) -> Features:
-    """What says whether the first sentence is right."""
-    best = ranked[0]
-    shares = _softmax(item.logit for item in ranked)
-    found = best.candidate.found.union(*(step.found for step in (best.hop.chain() if best.hop else ())))
-    lacking = asked.weights.keys() - found
-    others = [item.candidate for item in one_a_passage(ranked)[1:LISTED]]
-    titles = [set(terms(mention.text)) for mention in asked.mentions if mention.documents]
-    return {
-        "bias": 1.0,
-        "share": math.log(
-            sum(share for share, item in zip(shares, ranked, strict=True) if item.candidate is best.candidate)
-        ),
-        "ranker": best.features["ranker"],
-        "cosine": best.features["rest_cosine" if best.hop else "cosine"],
-        "cover": 1 - best.features["source_lacks"] + best.features["adds"] if best.hop else best.features["cover"],
-        "hop": float(best.hop is not None),
-        # These three count against it, since the question seems to ask for more than the sentence is about.
-        "lacks": -asked.share(lacking) * asked.rarity,
-        "lacks_what_another_has": -max((asked.share(other.found & lacking) for other in others), default=0.0)
-        * asked.rarity,
-        "lacks_a_title": -float(any(title <= lacking for title in titles)),
-    }
-
-
 def hop_sources(direct: list[Weighed]) -> list[Weighed]:
     best = one_a_passage(direct)[:HOP_SOURCES]
     return [item for item in best if item.scored and item.logit - best[0].logit > math.log(_LEAST_SOURCE)]
@@ -218,13 +200,6 @@ def _statements(asked: Asked, facts: list[Answer], best: Weighed) -> list[Weighe
         candidate = Candidate(-1, passage, 0, text, {}, asked.weights.keys() & terms(asked.in_own_words(text)))
         statements.append(Weighed(candidate, best.features, best.logit + math.log(fact.score), fact=fact))
     return statements
-
-
-def one_a_passage(ranked: list[Weighed]) -> list[Weighed]:
-    best: dict[int, Weighed] = {}
-    for item in ranked:
-        best.setdefault(item.candidate.row, item)
-    return list(best.values())
 
 
 def _ordered(candidates: list[Candidate], weights: Features) -> list[Weighed]:
@@ -260,15 +235,6 @@ def _with_places_for(related: list[Weighed], ranked: list[Weighed]) -> list[Weig
     placed = [replace(best.get(item.candidate.row, item), logit=floor) for item in placed]
     at = ranked.index(passages[LISTED - _RELATED_PLACES])
     return ranked[:at] + placed + ranked[at:]
-
-
-def _sigmoid(logit: float) -> float:
-    return (1 + math.tanh(logit / 2)) / 2
-
-
-def _softmax(logits: Iterable[float]) -> np.ndarray:
-    values = np.fromiter(logits, float)
-    return np.exp(values - np.logaddexp.reduce(values))
 
 
 def _source(candidate: Candidate) -> Source:

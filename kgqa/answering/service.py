@@ -46,12 +46,15 @@ class Service:
     @cached_property
     def document_answerer(self) -> "DocumentAnswerer":
         from kgqa.answering.from_documents import DocumentAnswerer
+        from kgqa.ranker.reader import SpanReader
         from kgqa.ranker.runtime import TextEmbedder
 
         if self.collection is None:
             raise KgqaError("No documents are indexed. Run `kgqa build-candidates --documents PATH`.")
         typed = self.index.typed if self.index else None
-        return DocumentAnswerer(self.collection, self.sentence_ranker.scorer, TextEmbedder(self.stored), typed)
+        # A graph's own texts are not worth the span reader's download.
+        reader = SpanReader(self.stored) if self.collection.has_files else None
+        return DocumentAnswerer(self.collection, self.sentence_ranker.scorer, TextEmbedder(self.stored), reader, typed)
 
     @cached_property
     def answerer(self) -> "TaughtAnswerer":

@@ -19,6 +19,10 @@ PINNED = {
         "233902d25c440f23af6f7d6e94d2946bac0bee0a",
         "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
     ),
+    "deepset/tinyroberta-squad2": (
+        "12b287c9df677e28b07f0a023850dba68c997dbf",
+        "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80",
+    ),
 }
 
 
@@ -70,3 +74,7 @@ class Backbone:
                 f"not {self.sha256}. Restore that file, or train a new ranker."
             )
         return replace(self, sha256=found)
+
+
+# It checks the best sentences of documents. No ranker is trained on it.
+READER = Backbone("deepset/tinyroberta-squad2", PINNED["deepset/tinyroberta-squad2"][1])

@@ -13,10 +13,12 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from kg_embed.errors import KgqaError
+from kgqa.ranker.backbone import READER
 from kgqa.ranker.inputs import Layout
 from kgqa.ranker.network.bert import Adapted, Bert
 from kgqa.ranker.network.encoders import TextEncoder
 from kgqa.ranker.network.ranker import Network
+from kgqa.ranker.network.spans import SpanNetwork
 from kgqa.ranker.parser.export import parser_modules
 from kgqa.ranker.parser.network import ParserNetwork
 from kgqa.ranker.stored import StoredRanker
@@ -48,13 +50,18 @@ class _WholeHead(nn.Module):
 
 
 def export(ranker: StoredRanker, part: str, folder: Path) -> None:
-    """Write `encoder.onnx`, `tokenizer.json` and the part's other models. `part` is a task, "parser" or "text"."""
+    """Write `encoder.onnx`, `tokenizer.json` and the other models of a task, "parser", "text" or "reader"."""
     sequence = {"ids": torch.ones(1, 7, dtype=torch.long), "types": torch.zeros(1, 7, dtype=torch.long)}
     axes, tokenizer = {name: {1: "length"} for name in sequence}, folder / "tokenizer.json"
     if part == "text":
         backbone = ranker.config.fact_backbone.verified()
         tokenizer.write_text(backbone.tokenizer_json(), encoding="utf-8")
         _write(TextEncoder(Bert(backbone)), sequence, axes, folder / "encoder.onnx", _LAYERS)
+        return
+    if part == "reader":
+        tokenizer.write_text(READER.tokenizer_json(), encoding="utf-8")
+        ids = {"ids": sequence["ids"]}
+        _write(SpanNetwork(READER.verified()), ids, {"ids": axes["ids"]}, folder / "encoder.onnx", _LAYERS)
         return
     if part == "parser":
         parser = ParserNetwork.load(ranker.parser)

@@ -17,6 +17,7 @@ import onnxruntime
 from kg_embed.errors import KgqaError
 from kg_embed.machine import cache_folder
 from kg_embed.storage import store
+from kgqa.ranker.backbone import READER
 from kgqa.ranker.inputs import Layout
 from kgqa.ranker.parallel import give_way, in_parallel
 from kgqa.ranker.stored import StoredRanker
@@ -53,17 +54,12 @@ class Session:
 
 
 class Exported:
-    """One task of a ranker, its parser, or its plain text encoder."""
+    """One task of a ranker, its parser, its plain text encoder, or the span reader."""
 
     def __init__(self, ranker: StoredRanker, part: str) -> None:
         self.config, self._part = ranker.config, part
         # Hashed, since a ranker's settings may come from a stranger and this names a folder.
-        source = (
-            ranker.config.fact_backbone.sha256
-            if part == "text"
-            else (ranker.parser if part == "parser" else ranker).digest
-        )
-        self.key = hashlib.sha256(f"{EXPORT_VERSION} {source}".encode()).hexdigest()[:32]
+        self.key = hashlib.sha256(f"{EXPORT_VERSION} {_source(ranker, part)}".encode()).hexdigest()[:32]
         name = f"{part}-{self.key}-{_FILES_VERSION}-{onnxruntime.__version__}"
         self._folder = _exported_files(ranker, part, cache_folder() / name)
         self.tokens = tokens_of((self._folder / "tokenizer.json").read_text(encoding="utf-8"))
@@ -99,6 +95,12 @@ class TextEmbedder(Exported):
     def many(self, texts: Iterable[str]) -> np.ndarray:
         """(texts, width) unit vectors."""
         return np.stack(in_parallel(self, texts))
+
+
+def _source(ranker: StoredRanker, part: str) -> str:
+    """The digest of the weights that a part is exported from."""
+    backbone = {"text": ranker.config.fact_backbone, "reader": READER}.get(part)
+    return backbone.sha256 if backbone else (ranker.parser if part == "parser" else ranker).digest
 
 
 def _exported_files(ranker: StoredRanker, part: str, cached: Path) -> Path:

@@ -71,7 +71,7 @@ class Tokens:
         return np.stack([plain, content, plain * rarity, content * rarity], axis=1).astype(np.float32)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def tokens_of(tokenizer_json: str) -> Tokens:
     """Most models share one vocabulary, which is then loaded once."""
     return Tokens(tokenizer_json)

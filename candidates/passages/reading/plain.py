@@ -18,6 +18,7 @@ _RST_DIRECTIVE = re.compile(
     r"^ *(?:\.\. +(?:_.*|(?:code[\w-]*|image|include)::.*|[\w:-]+::)|:[\w-]+:(?= |$))", re.MULTILINE
 )
 _RST_INLINE = re.compile(r"(?::[\w:-]+:)?`+([^`]+?)(?:\s+<[^<>`]+>)?`+_{0,2}|\*\*|(?<=:):$")
+_AS_SPACES = re.compile(r"\xa0|\x1b\[[\d;]*m")  # A no-break space, or a terminal's colour code.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,7 +39,7 @@ def decoded(path: Path, encoding: str | None) -> str:
                 raise Unreadable(f"it expands past the limit of {MAX_FILE:,} characters")
     if "\0" in text:
         raise Unreadable("it is not text")
-    return text
+    return _AS_SPACES.sub(lambda found: " " * len(found[0]), text)
 
 
 @contextmanager

@@ -41,6 +41,7 @@ def pdf(*pages):
         ("a.txt", "1. Budget\nIt was approved.\n\n2. Move\n\nWe go in May.\n"),
         ("a.txt", "Minutes\n=======\n\nBudget\n------\nIt was approved.\n\nMove\n----\n\nWe go in May.\n"),
         ("a.rst.txt", ".. _top:\n\nBudget\n~~~~~~\nIt was ``approved``.\n\nMove\n~~~~\n\n.. note:: We go in May.\n"),
+        ("a.md", "##\xa0Budget\nIt was \x1b[32mapproved.\x1b[0m\n##\xa0Move\nWe go in May.\n"),
         ("a.md", "- [Budget](#budget)\n\n**Budget**\n\nIt was approved.\n\n**Move:**\n\nWe go in May.\n"),
         (
             "a.html",

@@ -18,6 +18,8 @@ FILES = {
     "notes.txt": "Ida Quist joined the firm in 2004. She was promoted to treasurer in 2011.\n\n"
     "Nordic Rope Works was founded in 1887. The canteen serves soup on Fridays.",
     "faq.txt": "Can I bring a dog to the office?\nOnly guide dogs are let in.\n",
+    "2024-03-12-board.md": "# Minutes\n\nRevenue for 2023 was 5 million euros. Carla Mendes chaired the meeting.\n",
+    "2024-06-11-board.md": "# Minutes\n\nSam Moreau chaired the meeting.\n",
     "jaws.txt": "The mechanical shark of Jaws was nicknamed Bruce by the crew.",
 }
 
@@ -79,6 +81,23 @@ def test_a_mention_is_followed_to_the_next_passage(kb):
 @pytest.mark.parametrize("question", ["What is the boiling point of mercury?", "Who is Greta Olsen's husband?", "?"])
 def test_what_no_document_says_is_not_answered(kb, question):
     assert kb.ask(question).status == "unsure"
+
+
+@pytest.mark.parametrize(
+    ("asked", "near_miss"),
+    [
+        ("What was the revenue in 2023?", "What was the revenue in 2021?"),
+        ("When did Ida Quist join the firm?", "When did Ida Quist leave the firm?"),
+        ("What does the canteen serve on Fridays?", "What does the canteen serve on Mondays?"),
+    ],
+)
+def test_a_near_miss_is_not_answered(kb, asked, near_miss):
+    assert (kb.ask(asked).status, kb.ask(near_miss).status) == ("answered", "unsure")
+
+
+def test_a_date_in_a_files_name_tells_like_documents_apart(kb):
+    assert "Moreau" in kb.ask("Who chaired the board meeting in June?").answers[0].text
+    assert "Mendes" in kb.ask("Who chaired the board meeting in March?").answers[0].text
 
 
 def test_a_missing_side_is_named(kb, example):

@@ -1,0 +1,34 @@
+"""An extractive question-answering model, which says whether a sentence has a span that answers a question."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kgqa.ranker.runtime import Exported
+from kgqa.ranker.stored import StoredRanker
+
+_START, _SEPARATOR = 0, 2  # RoBERTa's ids.
+_QUESTION_TOKENS, _CONTEXT_TOKENS, _SENTENCE_TOKENS = 64, 40, 104
+MOST_SENTENCES = 3  # So many always fit in its 512 positions.
+
+
+class SpanReader(Exported):
+    def __init__(self, ranker: StoredRanker) -> None:
+        super().__init__(ranker, "reader")
+
+    def margins(self, question: str, sentences: Sequence[tuple[str, str]]) -> list[float]:
+        """For each (context, sentence), the log-odds of the sentence's best span against no answer at all.
+
+        They are read as one text, so that they compete. A context is left out where it repeats the one before.
+        """
+        ids = [_START, *self.tokens.encode(question).ids[:_QUESTION_TOKENS], _SEPARATOR, _SEPARATOR]
+        places: list[slice] = []
+        for at, (context, sentence) in enumerate(sentences):
+            if not at or context != sentences[at - 1][0]:
+                ids += self.tokens.encode(" " * bool(at) + context).ids[-_CONTEXT_TOKENS:]
+            own = self.tokens.encode(f" {sentence}").ids[:_SENTENCE_TOKENS]
+            places.append(slice(len(ids), len(ids) + len(own)))
+            ids += own
+        (logits,) = self._encoder(ids=np.array([[*ids, _SEPARATOR]], np.int64))
+        starts, ends = logits.T
+        return [float((np.maximum.accumulate(starts[at]) + ends[at]).max() - logits[0].sum()) for at in places]
