@@ -31,11 +31,16 @@ class Passage:
         return ", ".join(dict.fromkeys(filter(None, [self.title, *self.headings[-1:]])))
 
     @cached_property
-    def surroundings(self) -> str:
-        """What holds for every sentence: the title, the headings, and the file's name with its date's month."""
+    def file_words(self) -> list[str]:
+        """What the file's name adds to the title. A date such as 2024-03-12 adds its month's name."""
         name = "" if self.path.startswith(IN_GRAPH) else re.split(r"[/\\]", self.path)[-1].rpartition(".")[0]
         months = [MONTHS[int(month) - 1] for month in _ISO_MONTH.findall(name)]
-        return " ".join([self.title, *self.headings, *months, *(w for w in WORD.findall(name) if w not in self.title)])
+        return [word for word in (*months, *WORD.findall(name)) if word not in self.title]
+
+    @property
+    def surroundings(self) -> str:
+        """The words that hold for every sentence."""
+        return " ".join([self.title, *self.headings, *self.file_words])
 
     @cached_property
     def standalone(self) -> list[str]:

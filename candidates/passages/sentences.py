@@ -52,7 +52,7 @@ class Candidate:
         return asked.in_own_words(f"{context}: {self.standalone}" if context else self.standalone)
 
     def context(self, asked: Asked) -> str:
-        """The caption, and the outer headings that have a word of the question.
+        """The caption, and what the file's name and the outer headings have of the question.
 
         A sentence that still refers back also gets the question's words that open the sentences before it.
         Reading them whole would cost twice as much, and would lend this one their answers.
@@ -63,7 +63,8 @@ class Candidate:
                 borrowed |= {term: word for term in terms(word) if term in asked.weights and term not in self.found}
             if not _REFERS_BACK.match(sentence):
                 break
-        outer = [heading for heading in self.passage.headings[:-1] if asked.weights.keys() & terms(heading)]
+        around = (*self.passage.file_words, *self.passage.headings[:-1])
+        outer = [text for text in around if asked.weights.keys() & terms(text)]
         return ", ".join(filter(None, [*outer, self.passage.caption, " ".join(borrowed.values())]))
 
 
