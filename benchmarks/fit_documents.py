@@ -229,7 +229,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, default=Path("work/documents"))
     parser.add_argument("--ranker", type=Path, help="Fit for this ranker, not the shipped one.")
-    parser.add_argument("--sample", type=int, default=600, help="Questions from SQuAD.")
+    parser.add_argument("--sample", type=int, default=360, help="Questions from SQuAD.")
     parser.add_argument("--out", type=Path, default=from_documents.WEIGHTS)
     options = parser.parse_args()
     examples = gather(options.data, options.work, options.ranker, options.sample)

@@ -38,7 +38,7 @@ def give_way() -> None:
 
 
 def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """ONNX sessions have one thread each and release the GIL, so the outermost loop shares out the cores."""
+    """Most ONNX sessions have one thread each and release the GIL, so the outermost loop shares out the cores."""
     items = list(items)
     if len(items) < 2 or _this_thread.in_pool:
         return list(map(function, items))

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kg_embed.machine import cores
 from kgqa.ranker.runtime import Exported
 from kgqa.ranker.stored import StoredRanker
 
 _START, _SEPARATOR = 0, 2  # RoBERTa's ids.
 _QUESTION_TOKENS, _CONTEXT_TOKENS, _SENTENCE_TOKENS = 64, 40, 104
+_THREADS = 2  # A question needs one run, which nothing else can overlap.
 MOST_SENTENCES = 3  # So many always fit in its 512 positions.
 
 
 class SpanReader(Exported):
     def __init__(self, ranker: StoredRanker) -> None:
-        super().__init__(ranker, "reader")
+        super().__init__(ranker, "reader", min(cores(), _THREADS))
 
     def margins(self, question: str, sentences: Sequence[tuple[str, str]]) -> list[float]:
         """For each (context, sentence), the log-odds of the sentence's best span against no answer at all.

@@ -40,9 +40,10 @@ class Scored(NamedTuple):
 
 
 class Session:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, threads: int = 1) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # Between runs, the cores are others'.
         options.enable_mem_pattern = False  # It would keep a plan for every input shape ever seen.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # The export did that.
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -56,14 +57,14 @@ class Session:
 class Exported:
     """One task of a ranker, its parser, its plain text encoder, or the span reader."""
 
-    def __init__(self, ranker: StoredRanker, part: str) -> None:
+    def __init__(self, ranker: StoredRanker, part: str, threads: int = 1) -> None:
         self.config, self._part = ranker.config, part
         # Hashed, since a ranker's settings may come from a stranger and this names a folder.
         self.key = hashlib.sha256(f"{EXPORT_VERSION} {_source(ranker, part)}".encode()).hexdigest()[:32]
         name = f"{part}-{self.key}-{_FILES_VERSION}-{onnxruntime.__version__}"
         self._folder = _exported_files(ranker, part, cache_folder() / name)
         self.tokens = tokens_of((self._folder / "tokenizer.json").read_text(encoding="utf-8"))
-        self._encoder = Session(self._folder / "encoder.onnx")
+        self._encoder = Session(self._folder / "encoder.onnx", threads)
 
     @cached_property
     def _head(self) -> Session:
