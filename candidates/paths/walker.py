@@ -79,7 +79,7 @@ class Walker:
         nodes = nodes.astype(sources.dtype, copy=False)  # Otherwise the search would convert every source.
         starts, ends = sources.searchsorted(nodes), sources.searchsorted(nodes, "right")
         if (ends - starts).sum() > 4 * limit:
-            ends = np.minimum(ends, starts + max(1, 4 * limit // np.count_nonzero(ends > starts)))
+            ends = np.minimum(ends, starts + max(1, 4 * limit // int(np.count_nonzero(ends > starts))))
         return distinct(targets[ranges(starts, ends)])[:limit]
 
     def walk(self, topic: int, path: Path) -> np.ndarray:

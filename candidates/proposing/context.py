@@ -143,7 +143,7 @@ def _choose_kinds(
         scores[outline.kinds_in(outline.link_sort(link))] += 0.5 / (1 + place)
     for place, relation in enumerate(relations):
         for step in (forward(relation), backward(relation)):
-            if (kind := outline.commonest_kind(step)) is not None:
-                scores[kind] += 1 / (2 + place)
+            if (commonest := outline.commonest_kind(step)) is not None:
+                scores[commonest] += 1 / (2 + place)
     scores[wanted] = np.inf
     return sorted((-scores).argsort(kind="stable")[:MAX_KINDS].tolist())

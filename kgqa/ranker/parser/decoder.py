@@ -3,6 +3,8 @@
 Shapes: B questions, N items, A actions, L positions in a program, and C candidate programs for each question.
 """
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -128,7 +130,7 @@ class Checker(nn.Module):
         words, word_padding = (
             x[:, None].expand(-1, candidates, *x.shape[1:]).flatten(0, 1) for x in (words, word_padding)
         )
-        to_parts, to_words = self.attentions
+        to_parts, to_words = cast(list[Attention], self.attentions)
         words = to_parts(words + self.tied(tied), *to_parts.keys_and_values(self.memories[0](parts)), ~real * FORBIDDEN)
         parts = to_words(parts, *to_words.keys_and_values(self.memories[1](words)), word_padding)
         word_odds, part_odds = (
