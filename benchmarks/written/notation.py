@@ -37,6 +37,12 @@ def read_query(domain: Domain, text: str) -> Meaning | None:
         raise Mistake(f"this is not in the notation ({error})") from error
 
 
+def holds_of(domain: Domain, text: str) -> str:
+    """What a query's result is made of, as in `Typed`. It is empty unless the result is a set."""
+    meaning = read_query(domain, text)
+    return _Reader(domain).read(ast.parse(text, mode="eval").body, None).holds if isinstance(meaning, tree.Set) else ""
+
+
 class _Reader:
     """`member` is what `it` means in an expression, and `wanted` what a quoted name there should be."""
 
