@@ -24,7 +24,7 @@ from kgqa.training.parsing.loop import ParseSchedule, fit_parser
 SHARES = {"invented": 0.45, "spider": 0.23, "everyday": 0.13, "freebase": 0.09}
 SHARES |= {"queries": 0.04, "generated": 0.035, "overnight": 0.025}
 SCHEDULE = ParseSchedule(steps=2900, batch_size=64, learning_rate=1.5e-3, checks=10)
-EVERY = {"invented": 2, "freebase": 2, "generated": 2}  # Of these, a run of that length needs only every second graph.
+EVERY = {}
 log = logging.getLogger("kgqa")
 
 

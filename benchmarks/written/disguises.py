@@ -7,7 +7,7 @@ from copy import deepcopy
 from kg_embed.graph.words import STOP_WORDS, fold
 from written.domains import Domain
 
-_ADDED_ROWS = 40
+_ADDED_ROWS = 60
 
 
 def tersely(words: str, rng: random.Random) -> str:
@@ -23,12 +23,16 @@ def tersely(words: str, rng: random.Random) -> str:
 
 
 def with_false_friends(domain: Domain, rng: random.Random) -> Domain:
-    """More rows, named after ordinary words of the questions, as a large graph has a film called "Speed"."""
+    """More rows, named after the questions' ordinary words and categories, as a film may be called "Western"."""
     domain = deepcopy(domain)
     columns = [column for table in domain.tables.values() for column in table.columns.values()]
-    taken = {word[:4] for column in columns for cell in column.cells for value in cell for word in fold(value)}
+    values = [value for column in columns for cell in column.cells for value in cell]
+    in_names = {word[:4] for value in values if not value.islower() for word in fold(value)}
     asked = re.findall(r"\b[a-z]{3,}\b", " ".join(text for _, text, _ in domain.questions))
-    words = [word.capitalize() for word in asked if word not in STOP_WORDS and word[:4] not in taken]
+    categories = sorted({value for value in values if value.islower() and value.isalpha()} - {"true", "false"})
+    words = [
+        word.capitalize() for word in asked + categories * 4 if word not in STOP_WORDS and word[:4] not in in_names
+    ]
     tables = [table for table in domain.tables.values() if table.is_named]
     for _ in range(_ADDED_ROWS if tables and words else 0):
         table, name = rng.choice(tables), " ".join(rng.choices(words, k=rng.choice((1, 2))))
