@@ -43,19 +43,37 @@ def search(grammar: Grammar, score: Scorer, starts: Iterable[Program] = (), brea
             ):
                 chosen |= {(row, action): True for action in _protected_actions(partial.program, starts, totals[row])}
         grown = [
-            Partial(
-                (*live[row].program, action),
-                grammar.advance(live[row].state, action),
-                totals.item(row, action),
-                row,
-                kept,
-            )
+            _grown(grammar, live, row, action, totals, kept)
             for (row, action), kept in chosen.items()
             if totals.item(row, action) > -np.inf
         ]
         finished += [partial for partial in grown if not partial.state.open]
         live = [partial for partial in grown if partial.state.open]
     return sorted(finished, key=lambda partial: -partial.log_probability)
+
+
+def follow(grammar: Grammar, score: Scorer, programs: list[Program]) -> list[Partial]:
+    """These whole programs, each with its log-probability."""
+    live, finished = [Partial((), State(), 0.0, 0, protected=True)], list[Partial]()
+    while live and programs:
+        totals = score(live) + np.array([[partial.log_probability] for partial in live])
+        steps = {(row, action) for row, each in enumerate(live) for action in _onward(each.program, programs)}
+        grown = [_grown(grammar, live, row, action, totals, protected=True) for row, action in sorted(steps)]
+        finished += [partial for partial in grown if not partial.state.open]
+        live = [partial for partial in grown if partial.state.open]
+    return finished
+
+
+def _grown(
+    grammar: Grammar, live: list[Partial], row: int, action: int, totals: np.ndarray, protected: bool
+) -> Partial:
+    program, state = (*live[row].program, action), grammar.advance(live[row].state, action)
+    return Partial(program, state, totals.item(row, action), row, protected)
+
+
+def _onward(program: Program, others: list[Program]) -> list[int]:
+    """The next action of each of the others that begins with this program."""
+    return [other[len(program)] for other in others if len(other) > len(program) and other[: len(program)] == program]
 
 
 def _goes_on(program: Program, starts: list[Program]) -> bool:
@@ -66,7 +84,7 @@ def _goes_on(program: Program, starts: list[Program]) -> bool:
 
 def _protected_actions(program: Program, starts: list[Program], totals: np.ndarray) -> list[int]:
     """The likeliest real program is protected too, so that there is always a best guess."""
-    onward = [start[len(program)] for start in starts if len(start) > len(program) and start[: len(program)] == program]
+    onward = _onward(program, starts)
     if not program:
         return [*onward, Op.NONE, Op.NONE + 1 + int(totals[Op.NONE + 1 :].argmax())]
     if program in starts:

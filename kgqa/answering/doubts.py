@@ -14,7 +14,7 @@ from candidates.query.english import to_english
 from candidates.query.lookup import choices
 from kgqa.answering.judge import Ranked
 from kgqa.answering.readings import Reading, Readings, steps_of
-from kgqa.answering.signs import free_words, ignored_words
+from kgqa.answering.usage import free_words, ignored_words
 
 _CLOSE_RIVAL = 0.1  # A second reading is named if it is at least this many times as likely as the first.
 

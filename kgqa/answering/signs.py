@@ -4,22 +4,18 @@ import re
 
 import numpy as np
 
-from candidates.linking.spans import Span, Words
+from candidates.linking.spans import Span
 from candidates.linking.variations import Variation
 from candidates.proposing.actions import OPS, Op
 from candidates.proposing.context import MAX_RELATIONS
 from candidates.proposing.meanings import About, Related, lacking_names
-from candidates.proposing.outline import Name, stem
 from kg_embed.graph.steps import opposite, relation_of
-from kg_embed.graph.words import STOP_WORDS
 from kgqa.answering.readings import Reading, Readings, pointed_items, steps_of
+from kgqa.answering.rivals import signs_among_rivals
+from kgqa.answering.usage import content_words, free_stems, ignored_words, used_names, used_spans
 
 Signs = dict[str, float]
 _LOWEST = -12.0  # Lower log-probabilities and log-odds say nothing more.
-_NEGATIONS = {Op.EXCEPT, Op.LACKS, Op.UNEQUAL, Op.FALSE, Op.ZERO}
-_ORDERINGS = {Op.BELOW, Op.AT_MOST, Op.ABOVE, Op.AT_LEAST}
-# Before one of these, a negation only turns a comparison round: "no more than 5" is "at most 5".
-_COMPARING_WORDS = {"than", "over", "under", "above", "below", "before", "after", "until", "exceed", "exceeding"}
 _AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "has", "have", "had"}
 
 
@@ -30,62 +26,8 @@ def signs_of(readings: Readings) -> list[Signs]:
     for row, reading in zip(rows, readings.found, strict=True):
         row |= _of_the_path(readings, reading) | _of_the_result(readings, reading)
         row |= _of_the_wording(readings, reading) | _of_the_form(readings, reading) | shared
+    rows = [row | among for row, among in zip(rows, signs_among_rivals(readings), strict=True)]
     return [*rows, rows[0] | {"is none": 1.0}]
-
-
-def used_spans(readings: Readings, reading: Reading) -> list[Span]:
-    """The names, quantities and texts that a reading takes from the question."""
-    context = readings.context
-    return [
-        context.words.span_around(item - 1) if item in context.word_items else context.spans[item]
-        for item in pointed_items(reading.parse.program)
-        if item < context.kind_items.start
-    ]
-
-
-def used_names(readings: Readings, reading: Reading) -> list[Name]:
-    """Those of the kinds and relations that a reading uses."""
-    context, first = readings.context, readings.context.kind_items.start
-    return [context.names[item - first] for item in set(pointed_items(reading.parse.program)) if item >= first]
-
-
-def content_words(readings: Readings) -> np.ndarray:
-    return np.array([key not in STOP_WORDS for key in readings.context.words.keys], bool)
-
-
-def free_words(readings: Readings, reading: Reading) -> np.ndarray:
-    """Which words are content words, and no part of a name or quantity that the reading takes."""
-    free = content_words(readings)
-    for span in used_spans(readings, reading):
-        free[span.first : span.end] = False
-    return free
-
-
-def ignored_words(readings: Readings, reading: Reading) -> np.ndarray:
-    """Which words are negations or numbers that the reading has no part for, whatever the checker thinks of them."""
-    words, program = readings.context.words, set(reading.parse.program)
-    taken = {at for span in used_spans(readings, reading) for at in range(span.first, span.end)}
-    named = {part for name in used_names(readings, reading) for part in re.findall(r"\d+|[a-z]+", name.text.lower())}
-
-    def is_ignored(at: int, key: str) -> bool:
-        if at in taken or key in named:
-            return False
-        if key.isdecimal():
-            return key not in ("0", "1")  # A program can mean these without pointing at them.
-        if not _negates(words, at):
-            return False
-        bounds_a_value = program & _ORDERINGS and not _COMPARING_WORDS.isdisjoint(words.keys[at + 1 : at + 6])
-        return not (program & _NEGATIONS or bounds_a_value)
-
-    return np.array([is_ignored(at, key) for at, key in enumerate(words.keys)], bool)
-
-
-def _negates(words: Words, at: int) -> bool:
-    """ "Whether or not", "order no. 5" and "T-shirt" deny nothing."""
-    before, key, after = ["", *words.keys, ""][at : at + 3]
-    if key == "t":
-        return before.endswith("n") and words.text[words.places[at][0] - 1] in "'’"
-    return key in ("not", "no", "never") and before != "or" and not (key == "no" and after.isdecimal())
 
 
 def is_chain(readings: Readings, reading: Reading) -> bool:
@@ -126,6 +68,7 @@ def _of_the_parse(readings: Readings, reading: Reading) -> Signs:
         "parts accounted for": max(-np.logaddexp(0, -parse.part_odds).sum(), _LOWEST),
         "least accounted word": float(word_odds.min()),
         "least accounted part": float(parse.part_odds.min()),
+        "is mended": parse.is_mended,
         "unlikely steps": parse.unlikely_steps,
         "actions": np.log(len(parse.program)),
         "explores": isinstance(parse.meaning, About | Related),
@@ -166,7 +109,7 @@ def _of_the_wording(readings: Readings, reading: Reading) -> Signs:
     ends = (outline.target(each) for step in steps_of(program, context) for each in (step, opposite(step)))
     touched = {kind for sort in (*ends, *map(outline.link_sort, reading.links)) for kind in outline.kinds_in(sort)[:3]}
     explained = {word for name in (*used, *map(outline.kind_name, touched)) for word in name.stems}
-    free = {stem(context.words.keys[at]) for at in np.flatnonzero(free_words(readings, reading))}
+    free = set(free_stems(readings, reading))
     in_view = {word for name in context.names for word in name.stems}
     return {
         "ignores a negation or number": ignored_words(readings, reading).any(),
@@ -220,6 +163,7 @@ def _of_the_result(readings: Readings, reading: Reading) -> Signs:
     return {
         "empty": total == 0 and counts,
         "zero or no": cells == {0},
+        "rows": np.log1p(min(total or 0, 1000)) * counts,
         "one row": total == 1 and counts,
         "empty column": bool(rows) and any(set(column) == {None} for column in zip(*rows or (), strict=True)),
         "repeats the question": bool(cells) and cells <= asked,

@@ -12,6 +12,7 @@ from candidates.proposing.context import Context
 from candidates.proposing.features import TIES, TRAITS
 from candidates.proposing.grammar import Fit, Grammar
 from candidates.proposing.meanings import Meaning
+from candidates.proposing.mending import mended
 from kgqa.ranker.inputs import pad
 from kgqa.ranker.parallel import in_parallel, meanwhile
 from kgqa.ranker.parser.inputs import as_bytes, name_ids, question_arrays, question_ids, step_arrays
@@ -30,6 +31,7 @@ class Parse(NamedTuple):
     part_odds: np.ndarray  # (actions,) the log-odds that the question accounts for each
     unlikely_steps: int
     is_given: bool  # Whether it goes on from one of the given starts.
+    is_mended: bool  # Whether the search missed it, and it comes from mending the best.
 
 
 class Parses(NamedTuple):
@@ -97,6 +99,12 @@ class Parser(Exported):
             return np.where(steps.fits > 0, chances[0], -np.inf)
 
         programs, chances = _by_meaning(beam.search(grammar, score, starts, breadth), _MOST_PARSES * breadth)
+        best = next((program for meaning, program in programs.items() if meaning), None)
+        mends = [program for program in mended(grammar, best) if program not in programs.values()] if best else []
+        carried = np.zeros_like(carried[:, :1])
+        for partial in beam.follow(grammar, score, mends):
+            programs.setdefault(partial.state.meaning, partial.program)
+            chances.setdefault(partial.state.meaning, partial.log_probability)
         none, end = chances.pop(None), context.word_items.stop
         if not chances:
             return Parses([], none, lacking[0, 1:end])
@@ -114,7 +122,8 @@ class Parser(Exported):
                 fits[program[:at]].item(action) % len(Fit) == Fit.UNLIKELY for at, action in enumerate(program)
             )
             is_given = any(program[: len(start)] == start for start in starts)
-            found.append(Parse(program, meaning, chance, by_word[1:], by_part[: len(program)], doubts, is_given))
+            odds = by_word[1:], by_part[: len(program)]
+            found.append(Parse(program, meaning, chance, *odds, doubts, is_given, program in mends))
         found.sort(key=lambda parse: -parse.log_probability)
         return Parses(found, none, lacking[0, 1:end])
 
