@@ -97,11 +97,13 @@ class QuestionLinker:
 
     def _is_plausible(self, words: Words, hit: _Hit) -> bool:
         if hit.spelling == Spelling.INITIALS:
-            return hit.variation == Variation.NONE and words.wording(hit.span).isupper()
+            return hit.variation == Variation.NONE and self._may_be_initials(words, hit.span)
         if hit.variation == Variation.NONE:
             return True
         if hit.spelling > Spelling.SHORTENED:
-            return hit.variation == Variation.NUMBER and hit.spelling == Spelling.LAST_WORD
+            # "Comedies" may be of the category "comedy film", but not the one film "Comedy of Errors".
+            is_head = hit.spelling == Spelling.LAST_WORD or self._text(hit.node).islower()
+            return hit.variation == Variation.NUMBER and is_head
         if hit.variation == Variation.CODE:
             text = self._text(hit.node)
             return (text.isupper() and text[-1] not in "+-") or (len(hit.span) > 1 and "." in text)
@@ -110,6 +112,12 @@ class QuestionLinker:
             is_own_word = words.keys[hit.span.end - 1] in self.vocabulary
             return not is_own_word or all(map(is_backward, self._steps(hit.node)))
         return True
+
+    def _may_be_initials(self, words: Words, span: Span) -> bool:
+        """In a question with no capitals, they must at least be no ordinary word."""
+        key = words.key(span)
+        is_no_word = len(span) == 1 and len(key) > 2 and (key not in self.vocabulary or set(key).isdisjoint("aeiouy"))
+        return words.wording(span).isupper() or (is_no_word and words.text.islower())
 
     def _grown(self, words: Words, hit: _Hit) -> _Hit:
         """A name's first or last word, with the words beside it that the name has too, as in "Oak Mill" Timber."""

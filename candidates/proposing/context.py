@@ -11,6 +11,7 @@ from candidates.linking.quantities import Quantity
 from candidates.linking.question import Link
 from candidates.linking.spans import Span, Words
 from candidates.proposing.outline import Name, Outline, stem
+from kg_embed.graph import Graph
 from kg_embed.graph.steps import backward, forward, opposite, relation_of
 
 MAX_WORDS, MAX_QUANTITIES, MAX_KINDS, MAX_RELATIONS = 64, 10, 24, 72
@@ -58,6 +59,17 @@ class Context:
         single = (Span(at, at + 1) for at in range(len(self.word_items)))
         named = [link.span for link in self.links] + [quantity.span for quantity in self.quantities]
         return [Span(0, len(self.word_items)), *single, *named]
+
+    @cached_property
+    def title_places(self) -> frozenset[int]:
+        """The words that only say which graph is meant, as "Nobel Prize" does in a graph called nobel."""
+        places: set[int] = set()
+        for at, key in enumerate(self.words.keys):
+            if key in self.outline.title_words and not any(stem(key) in name.stems for name in self.names):
+                span = self.words.span_around(at)
+                if span.first == at and not any(link.is_whole and link.span.contains(span) for link in self.links):
+                    places.update(range(span.first, span.end))
+        return frozenset(places)
 
     @cached_property
     def names(self) -> list[Name]:
@@ -118,6 +130,7 @@ def _choose_relations(
     scores = np.zeros(outline.relation_count) if relevance is None else relevance.astype(float)
     for place, link in enumerate(links):
         scores[list({relation_of(step) for step in link.steps})] += 0.6 / (1 + place)
+        scores[relation_of(_middle_step(outline.typed.graph, link.nodes[0]))] += 0.8
     if outline.relation_count <= _MOST_COMPARED:
         said = _shares_said(outline.kind_name, outline.kinds_by_stem, stems)
         present = sum(1 << kind for kind, share in said.items() if share >= 0.5)
@@ -130,6 +143,11 @@ def _choose_relations(
         ]
     scores[wanted] = np.inf
     return (-scores).argsort(kind="stable")[:MAX_RELATIONS].tolist()
+
+
+def _middle_step(graph: Graph, node: int) -> int:
+    """A node's edges are sorted by step. So where most of them have one step, as a category's do, it is this one."""
+    return int(graph.steps[(graph.offsets[node] + graph.offsets[node + 1]) // 2])
 
 
 def _choose_kinds(

@@ -116,6 +116,8 @@ class Grammar:
 
     def _may_be_name(self, at: int) -> bool:
         words = self.context.words
+        if at in self.context.title_places:
+            return False
         return words.keys[at] not in STOP_WORDS or words.is_capitalised(at) or bool(words.quoted)
 
     def _fitting_steps(self, sort: Sort, link: int | None) -> np.ndarray:

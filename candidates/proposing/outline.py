@@ -43,10 +43,14 @@ def stem(word: str) -> str:
 
 
 class Outline:
-    """Everything is worked out on first use, so a schema of thousands of relations opens at once."""
+    """Everything is worked out on first use, so a schema of thousands of relations opens at once.
 
-    def __init__(self, typed: TypedGraph) -> None:
+    `title` is what the graph as a whole is called. A question may mention that without naming anything in it.
+    """
+
+    def __init__(self, typed: TypedGraph, title: str = "") -> None:
         self.typed, self.schema = typed, typed.schema
+        self.title_words = frozenset(word for word in fold(title) if word.isalpha()) - STOP_WORDS
         self.relation_count, self.kind_count = len(typed.graph.relations), len(typed.schema.kinds)
         self.declared = _bits(kind for kind in range(self.kind_count) if self.schema.kinds[kind].declared)
         self.target, self.kind_sort = cache(self._target), cache(self._kind_sort)

@@ -214,6 +214,9 @@ def _keys(name: str, whole: Spelling) -> Iterator[tuple[str, Spelling]]:
     if len(words) > 1 and words[0] in ("the", "a", "an"):
         words = words[1:]
         yield "".join(words), Spelling.SHORTENED
+    if len(words) > 2 and words[-1] in ("jr", "sr"):
+        words = words[:-1]
+        yield "".join(words), Spelling.SHORTENED
     if 1 < len(words) <= 4:
         first, last = _if_telling(words[0]), _if_telling(words[-1])
         if first and last and len(words) > 2:

@@ -82,6 +82,12 @@ class Index:
         self.typed = TypedGraph(self.graph, lambda name, build: self.derive(name, "", build), self.vectors)
         self.relation_words = self.typed.relation_words
 
+    @property
+    def title(self) -> str:
+        """The name of the file that the graph was read from, if it was just one."""
+        inputs = list(self.snapshot.parts["graph"].info.get("input_hashes", ()))
+        return Path(inputs[0]).name.partition(".")[0] if len(inputs) == 1 else ""
+
     @cached_property
     def walker(self) -> Walker:
         return Walker(self.typed)

@@ -82,7 +82,7 @@ def _of_the_names(readings: Readings, reading: Reading) -> Signs:
     def is_unused(span: Span) -> bool:
         return not any(map(span.overlaps, used))
 
-    unused = [at for at in range(len(words)) if is_unused(Span(at, at + 1))]
+    unused = [at for at in range(len(words)) if is_unused(Span(at, at + 1)) and at not in context.title_places]
     whole = [link for link in context.links if link.is_whole and link.variation <= Variation.NUMBER]
     namesakes = [other.facts for link in reading.links[:1] for other in context.links if other.span == link.span]
     beside = [at for link in reading.links for at in (link.span.first - 1, link.span.end) if at in unused]

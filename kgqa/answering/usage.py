@@ -33,7 +33,8 @@ def used_names(readings: Readings, reading: Reading) -> list[Name]:
 
 
 def content_words(readings: Readings) -> np.ndarray:
-    return np.array([key not in STOP_WORDS for key in readings.context.words.keys], bool)
+    keys, title = readings.context.words.keys, readings.context.title_places
+    return np.array([key not in STOP_WORDS and at not in title for at, key in enumerate(keys)], bool)
 
 
 def free_words(readings: Readings, reading: Reading) -> np.ndarray:
