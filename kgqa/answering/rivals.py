@@ -47,7 +47,7 @@ def _of_the_first_steps(context: Context, reading: Reading, free: set[str]) -> d
         is_unsaid = outline.relation_name(relation_of(step)).stems.isdisjoint(free)
         most = max(other.facts for other in context.links if other.span.contains(link.span))
         lesser += np.log(most / link.facts)
-        if step not in outline.steps_in_sight(link):
+        if step not in context.steps_in_sight[context.links.index(link)]:
             absent, absent_and_unsaid = absent + 1, absent_and_unsaid + is_unsaid
         elif is_unsaid and step in link.steps and len(link.nodes) == 1:
             rarity += np.log(link.facts / len(outline.typed.graph.follow(link.nodes[0], step)))
