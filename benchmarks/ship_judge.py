@@ -25,11 +25,12 @@ from kgqa.answering.signs import Signs, signs_of
 from kgqa.evaluation.metrics import f1
 from kgqa.evaluation.rows import row_set
 
-HIDDEN, PENALTY, FOLDS = 24, 4e-3, 4
+HIDDEN, PENALTY, FOLDS = 12, 6e-3, 4
+MEMBERS, ITERATIONS = 6, 60  # The judge is the mean of several networks, since a single fit depends on its start.
 # What a question of each suite counts for.
 WEIGHTS = {"synonyms": 0.5, "counts": 2.0, "constraints": 2.0, "mediators": 2.0}
 # `answered` must be right this often, on these suites together.
-PRECISION, PRECISE_ON = 0.92, ("spider", "synonyms", "domains")
+PRECISION, PRECISE_ON = 0.92, ("spider", "synonyms", "domains", "real")
 log = logging.getLogger("kgqa")
 
 
@@ -48,17 +49,14 @@ class Shortlist:
 
 def shortlists(suites: Suites, name: str) -> list[Shortlist]:
     found = []
-    for kb, cases in suites[name]:
+    for graph, (kb, cases) in enumerate(suites[name]):
         reader = QuestionReader(kb.require_index())
         for case in (case for case in cases if len(Words(case.text)) <= MAX_WORDS):
             readings = reader.read(Words(case.text), TODAY)
             if not readings.found:
                 continue
             # Graphs are kept apart between folds, where a suite has enough of them.
-            fold = (
-                zlib.crc32((kb.folder.name if name in ("spider", "synonyms", "domains") else case.text).encode())
-                % FOLDS
-            )
+            fold = (graph if name in PRECISE_ON else zlib.crc32(case.text.encode())) % FOLDS
             right = [is_right(readings, reading, case) for reading in readings.found]
             may_answer = [
                 reading.trial.total != 0
@@ -104,6 +102,7 @@ def fit_judge(lists: list[Shortlist]) -> dict:
     thresholds = np.arange(0.5, 0.96, 0.01).round(2).tolist()
     precise = (sure for sure in thresholds if right[answered(PRECISE_ON, sure)].mean() >= PRECISION)
     sure = next(precise, thresholds[-1])
+    log.info("Threshold %.2f. Squared error of the first probability: %.4f", sure, np.mean((chance - right) ** 2))
     for name in dict.fromkeys(suite.tolist()):
         own, said = suite == name, answered([name], sure)
         possible = [any(each.right) for each in lists if each.suite == name and each.case.rows is not None]
@@ -138,26 +137,28 @@ def _fit(lists: list[Shortlist]) -> dict:
     scaled, places = (rows - mean) / spread, torch.from_numpy(present > 0)
     weights = torch.tensor([WEIGHTS.get(each.suite, 1.0) for each in lists])
     torch.manual_seed(0)
-    shapes = (len(names),), (len(names), HIDDEN), (HIDDEN,), (HIDDEN,)
-    direct, hidden, bias, output = parameters = [(0.1 * torch.randn(shape)).requires_grad_() for shape in shapes]
-    optimiser = torch.optim.LBFGS(parameters, max_iter=150, line_search_fn="strong_wolfe")
+    shapes = (len(names), 1), (len(names), HIDDEN), (1, HIDDEN), (HIDDEN, 1)
+    parameters = [(0.1 * torch.randn(MEMBERS, *shape)).requires_grad_() for shape in shapes]
+    direct, hidden, bias, output = parameters
+    optimiser = torch.optim.LBFGS(parameters, max_iter=ITERATIONS, history_size=20, line_search_fn="strong_wolfe")
 
     def step() -> torch.Tensor:
         optimiser.zero_grad()
-        scores = torch.full(places.shape, -1e4)
-        scores[places] = scaled @ direct + torch.tanh(scaled @ hidden + bias) @ output
-        losses = scores.logsumexp(1) - scores.masked_fill(torch.from_numpy(right) == 0, -1e4).logsumexp(1)
+        scores = torch.full((MEMBERS, *places.shape), -1e4)
+        scores[:, places] = (scaled @ direct + torch.tanh(scaled @ hidden + bias) @ output)[..., 0]
+        losses = scores.logsumexp(2) - scores.masked_fill(torch.from_numpy(right) == 0, -1e4).logsumexp(2)
         penalty = 0.1 * direct.square().sum() + hidden.square().sum() + output.square().sum()
-        loss = losses @ weights / weights.sum() + PENALTY * penalty
+        loss = losses.sum(0) @ weights / weights.sum() + PENALTY * penalty
         loss.backward()
         return loss.detach()
 
     optimiser.step(step)
+    side_by_side = torch.cat(list(hidden), dim=1)  # The mean of the members is one wider network.
     unscaled = {
-        "direct": direct / spread,
-        "hidden": hidden / spread[:, None],
-        "bias": bias - mean / spread @ hidden,
-        "output": output,
+        "direct": direct.mean(0)[:, 0] / spread,
+        "hidden": side_by_side / spread[:, None],
+        "bias": bias.flatten() - mean / spread @ side_by_side,
+        "output": output.flatten() / MEMBERS,
     }
     return {"signs": names, "sure": 1.0} | {
         name: w.detach().double().numpy().round(5).tolist() for name, w in unscaled.items()
