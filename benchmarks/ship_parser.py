@@ -21,10 +21,9 @@ from kgqa.training.parsing.examples import ParseSet, parse_set
 from kgqa.training.parsing.loop import ParseSchedule, fit_parser
 
 # Each module of benchmarks/labelled, and its share of every batch.
-SHARES = {"invented": 0.45, "spider": 0.23, "everyday": 0.13, "freebase": 0.09}
-SHARES |= {"queries": 0.04, "generated": 0.035, "overnight": 0.025}
+SHARES = {"invented": 0.52, "spider": 0.2, "real": 0.06, "everyday": 0.07, "freebase": 0.04, "nested": 0.035}
+SHARES |= {"queries": 0.035, "generated": 0.02, "overnight": 0.02}
 SCHEDULE = ParseSchedule(steps=2900, batch_size=64, learning_rate=1.5e-3, checks=10)
-EVERY = {}
 log = logging.getLogger("kgqa")
 
 
@@ -39,12 +38,11 @@ def _prepare(job: Job) -> ParseSet:
 
 def read_sets(data: Path, work: Path, source: str, split: str) -> list[ParseSet]:
     """They are kept in `work`, so that a run which resumes does not make them again."""
-    every = EVERY.get(source, 1)
-    kept = work / f"parse-{source}-{split}-{every}.pickle"
+    kept = work / f"parse-{source}-{split}.pickle"
     if kept.exists():
         return pickle.loads(kept.read_bytes())
     with ProcessPoolExecutor(cores()) as pool:
-        sets = list(pool.map(_prepare, import_module(f"labelled.{source}").jobs(data, split)[::every]))
+        sets = list(pool.map(_prepare, import_module(f"labelled.{source}").jobs(data, split)))
     left_out = sum((each.left_out for each in sets), Counter())
     log.info(
         "%s %s: %d examples. Left out: %s", source, split, sum(len(each.examples) for each in sets), dict(left_out)

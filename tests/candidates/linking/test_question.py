@@ -12,6 +12,7 @@ Ana Roth|lives in|Germany; Ben Roth|lives in|Iraq; Ana Roth|sex|F; Ben Roth|sex|
 Ana Roth|studied at|San Jose State University; San Jose State University|state|CA; Ben Roth|studied|Comp. Sci.
 Ben Roth|born in|USA; Alien|genre|Western; Alien|director|Ridley Scott; Apollo 13|genre|Drama; Ben Roth|age|41
 Ana Roth|age|38; Ana Roth|grade|C+; Zurich|country|Switzerland; Ana Roth|born in|Kathmandu
+Cal T. Webb Jr.|likes|comedy film
 """
 VOCABULARY = {"iran", "aliens", "westerns", "lives", "which", "directed", "plays", "about", "people", "apollo"}
 
@@ -35,6 +36,9 @@ def links():
         ("where does ana roth live", "ana roth", "Ana Roth", Variation.NONE),
         ("What is in ZÜRICH?", "ZÜRICH", "Zurich", Variation.NONE),
         ("Who went to San Jose State?", "San Jose State", "San Jose State University", Variation.NONE),
+        ("who went to sjsu", "sjsu", "San Jose State University", Variation.NONE),
+        ("What does Cal Webb like?", "Cal Webb", "Cal T. Webb Jr.", Variation.NONE),
+        ("Who likes comedies?", "comedies", "comedy film", Variation.NUMBER),
         ("Films by Scott", "Scott", "Ridley Scott", Variation.NONE),
         ("Films by Scott, Ridley", "Scott, Ridley", "Ridley Scott", Variation.DERIVED),
         ("List the Westerns", "Westerns", "Western", Variation.NUMBER),
