@@ -23,7 +23,7 @@ from kgqa.training.parsing.loop import ParseSchedule, fit_parser
 # Each module of benchmarks/labelled, and its share of every batch.
 SHARES = {"invented": 0.52, "spider": 0.2, "real": 0.06, "everyday": 0.07, "freebase": 0.04, "nested": 0.035}
 SHARES |= {"queries": 0.035, "generated": 0.02, "overnight": 0.02}
-SCHEDULE = ParseSchedule(steps=2900, batch_size=64, learning_rate=1.5e-3, checks=10)
+SCHEDULE = ParseSchedule(steps=5600, batch_size=64, learning_rate=1.5e-3, checks=8)
 log = logging.getLogger("kgqa")
 
 

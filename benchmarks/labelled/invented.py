@@ -12,7 +12,7 @@ from kg_embed.graph.typed import TypedGraph
 from kgqa.training.parsing.examples import Labelled
 from labelled import Job
 
-PLAIN, DISGUISED = 3, 1  # Renderings in each style.
+PLAIN, DISGUISED = 2, 1  # Renderings in each style.
 
 
 def jobs(data: Path, split: str) -> list[Job]:
