@@ -59,8 +59,8 @@ def _encode(column: pa.ChunkedArray, out: np.ndarray) -> pa.Array:
         return _gathered(column.dictionary_encode(), out).cast(TEXT)
     # Codes such as Q42 and /m/0x, which hold no zero byte, are told apart by their keys. Integers hash far faster.
     keys = _gathered(pa.chunked_array([_keys(chunk, len(start)) for chunk in column.chunks]).dictionary_encode(), out)
-    ends = pa.array(keys.to_numpy().astype(">u8").view("S8"))
-    return pc.binary_replace_slice(ends.cast(pa.large_binary()), 0, 0, start).cast(TEXT)
+    ends = pa.Array.from_buffers(pa.binary(8), len(keys), [None, pa.py_buffer(keys.to_numpy().astype(">u8"))])
+    return pc.ascii_rtrim(pc.binary_replace_slice(ends.cast(pa.large_binary()), 0, 0, start).cast(TEXT), "\0")
 
 
 def _gathered(encoded: pa.ChunkedArray, out: np.ndarray) -> pa.Array:

@@ -1,3 +1,5 @@
+import numpy as np
+import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,3 +20,13 @@ def test_ids_of_any_length_are_numbered_in_their_order(start, runs):
     nodes, facts = read.nodes.to_pylist(), [fact for run in runs for fact in run]
     assert nodes == sorted({end for fact in facts for end in fact[::2]})
     assert [(nodes[head], "r", nodes[tail]) for head, _, tail in read.facts] == facts
+
+
+def test_millions_of_codes():
+    """Arrow splits a NumPy array of texts at 16 MB, which 2.1 million keys pass."""
+    count = 2_200_000
+    codes = pa.array(10**7 + 40 * np.arange(count)).cast(pa.string())
+    relations = pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), pa.array(["is"]))
+    read = number([FactBatch(codes, relations, pa.repeat(codes[0], count))])
+    assert read.nodes.equals(codes.cast(pa.large_string()))
+    assert np.array_equal(read.facts[:, 0], np.arange(count))
