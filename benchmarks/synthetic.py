@@ -103,7 +103,7 @@ def write(folder: Path, scale: float = 1.0, seed: int = 0, catalogue: bool = Fal
     graph = generate(scale, seed)
     digits = np.frombuffer(b"0123456789bcdfghjklmnpqrstvwxyz_", np.uint8)
     codes = digits[np.arange(graph.entities)[:, None] >> np.arange(20, -1, -5) & 31].view("S5").ravel()
-    ids = pc.binary_join_element_wise("/m/0", pa.array(codes).cast(pa.string()), "")
+    ids = pc.binary_join_element_wise("/m/0", pa.array(codes.tolist(), pa.string()), "")
     relations = pa.array([f"/synthetic/{t}/{q}_{role}" for q, role, t in product(QUALIFIERS, ROLES, TYPES)][:RELATIONS])
     folder.mkdir(parents=True, exist_ok=True)
 
