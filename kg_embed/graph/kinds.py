@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
+ROUGH_START = "rough:"  # That of the id of a kind whose members the vectors told apart, with many mistakes.
 _COLUMNS = pa.schema(
     {
         "id": pa.string(),
@@ -21,7 +22,7 @@ _COLUMNS = pa.schema(
 
 @dataclass(frozen=True, slots=True)
 class Kind:
-    id: str  # A declared kind has its class node's id. An induced kind has `kind:` and its name.
+    id: str  # A declared kind has its class node's id. An induced kind has `kind:` or `rough:` and its name.
     name: str  # Plain singular words.
     declared: bool
     count: int  # Its members, with those of the kinds beneath it.

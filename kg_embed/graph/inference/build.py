@@ -14,7 +14,7 @@ from kg_embed.graph.inference import kind_names
 from kg_embed.graph.inference.classes import Classes, find_classes, marks
 from kg_embed.graph.inference.clusters import induce, split_by_vectors
 from kg_embed.graph.inference.declarations import facts_of, find_declarations, implied_by, informative
-from kg_embed.graph.kinds import Kind, kinds_table
+from kg_embed.graph.kinds import ROUGH_START, Kind, kinds_table
 from kg_embed.graph.pairs import ByStep
 from kg_embed.graph.schema import ROLES
 from kg_embed.graph.steps import backward, forward, is_backward, opposite, relation_of
@@ -42,7 +42,7 @@ class _Builder:
         self.ids = graph.relations["id"].to_pylist()
         self.declarations = find_declarations(self.ids, words.all(), values.types == 0)
         self.roles = self._find_roles(values)
-        self.split_by_vectors = np.zeros(len(graph.nodes), bool)  # The nodes whose steps alone told too little.
+        self.is_rough = np.zeros(len(graph.nodes), bool)  # The nodes whose kinds rest on the vectors.
         starts, nodes = by_step.distinct.starts, by_step.distinct.items
         starts = starts.astype(np.int32) if len(nodes) < 2**31 else starts  # Or SciPy would widen the nodes to match.
         self.has_step = sparse.csr_array(
@@ -128,18 +128,20 @@ class _Builder:
         for kind, name in zip(large, self._induced_names(members[large]), strict=True):
             if name == kind_names.NAMELESS:
                 parts = split_by_vectors(np.sort(kinds[kind]), self.has_step, self._vague_steps(types), vectors)
-                self.split_by_vectors[kinds[kind]] = len(parts) > 1
-                by_name = defaultdict(list)
-                for nodes, own_name in zip(parts, self._induced_names(self._as_matrix(parts)), strict=True):
+                by_name, names = defaultdict(list), self._induced_names(self._as_matrix(parts), len(parts) > 1)
+                for nodes, own_name in zip(parts, names, strict=True):
                     by_name[own_name].append(nodes)
-                self.split_by_vectors[kinds[kind]] = len(by_name) > 1
+                self.is_rough[kinds[kind]] = len(by_name) > 1
                 kinds[kind], *others = map(np.concatenate, by_name.values())
                 kinds += others
         return self._join_namesakes(self._as_matrix(kinds)) if len(kinds) > members.shape[0] else members
 
-    def _induced_names(self, members: sparse.csr_array) -> list[str]:
-        steps_of, kinds = self._step_counts(members).T.tocsr(), range(members.shape[0])
-        return [self._induced_name(kind, members, self._typical_steps(kind, members, steps_of)) for kind in kinds]
+    def _induced_names(self, members: sparse.csr_array, are_rough: bool = False) -> list[str]:
+        steps_of = self._step_counts(members).T.tocsr()
+        return [
+            self._induced_name(kind, members, self._typical_steps(kind, members, steps_of), are_rough)
+            for kind in range(members.shape[0])
+        ]
 
     def _join_namesakes(self, members: sparse.csr_array) -> sparse.csr_array:
         """Two kinds with one name are one kind if they are people, or if one is only what the other leads to."""
@@ -201,7 +203,8 @@ class _Builder:
                 parents = sorted({numbers[parent] for parent in classes.parents[position]})
             else:
                 name = self._induced_name(kind, members, steps)
-                taken.add(id := self._free_id(f"kind:{name.replace(' ', '_')}", taken))
+                start = ROUGH_START if self.is_rough[_sample(kind, members)].all() else "kind:"
+                taken.add(id := self._free_id(start + name.replace(" ", "_"), taken))
             related = kind_names.related_words(steps, name)
             kinds.append(Kind(id, name, node is not None, size, tuple(parents), related, node))
         part.put_table("kinds", kinds_table(kinds))
@@ -221,8 +224,14 @@ class _Builder:
         commonest = np.argsort(-shares, kind="stable")[:_NAMING_STEPS].tolist()
         return [(steps[at], self.words(relation_of(steps[at])), float(shares[at])) for at in commonest]
 
-    def _induced_name(self, kind: int, members: sparse.csr_array, steps: kind_names.Steps) -> str:
-        nodes = members.indices[members.indptr[kind] : members.indptr[kind + 1]]
-        sample = nodes[:: max(1, len(nodes) // _SAMPLED_NAMES)].tolist()
+    def _induced_name(
+        self, kind: int, members: sparse.csr_array, steps: kind_names.Steps, is_rough: bool = False
+    ) -> str:
+        sample = _sample(kind, members)
         names = [(self.graph.name(node) or "")[:100] for node in sample]
-        return kind_names.induced_name(steps, names, is_sparse=bool(self.split_by_vectors[sample].all()))
+        return kind_names.induced_name(steps, names, is_sparse=is_rough or bool(self.is_rough[sample].all()))
+
+
+def _sample(kind: int, members: sparse.csr_array) -> list[int]:
+    nodes = members.indices[members.indptr[kind] : members.indptr[kind + 1]]
+    return nodes[:: max(1, len(nodes) // _SAMPLED_NAMES)].tolist()

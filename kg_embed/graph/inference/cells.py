@@ -39,9 +39,10 @@ class Cell(NamedTuple):
     unit: str = ""
 
 
-# For each quantity, its units and their sizes. The first spelling of a unit is the one shown.
+# For each quantity, its units and their sizes. The first spelling of a unit is the one shown. A spelling with capitals
+# must be written so, and the others may be in any case. "Pounds" are left out, since they are as often money.
 _QUANTITIES = {
-    "mass": "mg 0.001, g gram 1, kg kilo kilogram 1000, t tonne 1000000, lb lbs pound 453.59237, oz ounce 28.349523125",
+    "mass": "mg 0.001, g gram 1, kg kilo kilogram 1000, t tonne 1000000, lb lbs 453.59237, oz ounce 28.349523125",
     "length": "mm 0.001, cm 0.01, m metre meter 1, km kilometre kilometer 1000, in inch inches 0.0254, "
     "ft foot feet 0.3048, yd yard 0.9144, mi mile 1609.344",
     "time": "ms 0.001, s sec second 1, min minute 60, h hr hour 3600, day 86400, week 604800",
@@ -49,8 +50,9 @@ _QUANTITIES = {
     "volume": "ml 0.001, cl 0.01, l litre liter 1",
     "area": "m² m2 sqm 1, km² km2 1000000, ha hectare 10000, sqft 0.09290304, acre 4046.8564224",
     "speed": "km/h kph 1, mph 1.609344, m/s 3.6",
-    "power": "w watt 1, kw 1000, mw 1000000",
+    "power": "mW 0.001, w watt 1, kw 1000, mw 1000000",
     "data": "kb 1, mb 1000, gb 1000000, tb 1000000000",
+    "bits, or carelessly written bytes": "Kb 1, Mb 1000, Gb 1000000, Tb 1000000000",
 }
 _UNITS = [(quantity, unit.split()) for quantity, units in _QUANTITIES.items() for unit in units.split(",")]
 UNIT_SIZES = {words[0]: (quantity, float(words[-1])) for quantity, words in _UNITS}
@@ -115,6 +117,8 @@ def read_cell(text: str) -> Cell:
         return Cell(Form.CODE, float(lower), float(lower))
     if re.fullmatch(r"[12]\d{3}", lower):
         return Cell(Form.YEAR, float(lower), float(lower), Precision.YEAR)
+    if re.fullmatch(r"[12]\d\d0s|\([12]\d{3}\)", lower):  # "1990s" are no seconds, and "(2019)" is no debt.
+        return _OTHER
     return _read_date(lower) or _read_number(lower, text) or _OTHER
 
 
@@ -130,7 +134,8 @@ def _read_number(lower: str, text: str) -> Cell | None:
     if len(words) + bool(currency) > 1:
         return None
     written = currency or "".join(words).removesuffix(".")
-    unit = _SPELLINGS.get(written) or _SPELLINGS.get(written.removesuffix("s")) or written
+    cased = text.rstrip()[-len(written) :]
+    unit = _SPELLINGS.get(cased) or _SPELLINGS.get(written) or _SPELLINGS.get(written.removesuffix("s")) or written
     if unit and not is_known_unit(unit):
         # "3 rooms" counts something. "12 Monkeys" and "3rd" do not.
         if not (unit.isalpha() and text.rstrip().endswith(f" {unit}")):

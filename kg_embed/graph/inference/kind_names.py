@@ -13,6 +13,7 @@ _PREPOSITIONS = frozenset(
     "about after as at before by for from in into of on through to under with".split()  # noqa: SIM905
 )
 _FILLERS = frozenset("a an are had has have is the was were".split())  # noqa: SIM905
+# Each with the stem to which "er" is added to say who does it, or none if that makes no word.
 _PAST_FORMS = {
     "written": "write", "wrote": "write", "made": "make", "built": "build", "sold": "sell", "bought": "buy",
     "taught": "teach", "won": "winn", "led": "lead", "held": "hold", "sung": "sing", "driven": "drive", "sent": "send",
@@ -35,7 +36,13 @@ _EVERYDAY_KINDS = {
     "work": (r"(written|painted|composed|created) by|^(author|composer)$", r"^(painted|composed|created)$"),
     "type": (r"subclass of|sub class of", r"instance of|^is an?$|subclass of|sub class of"),
 }
-_EVERYDAY = {kind: tuple(map(re.compile, patterns)) for kind, patterns in _EVERYDAY_KINDS.items()}
+# A pattern must reach the end of a word, so that "motherboard" and "pet friendly" say nothing of people.
+_EVERYDAY = {
+    kind: [re.compile(rf"(?:{pattern})(?:s|ed|ren)?\b") for pattern in patterns]
+    for kind, patterns in _EVERYDAY_KINDS.items()
+}
+# Animals and firms have births and parents too, but people have none of these.
+_NOT_OF_PEOPLE = re.compile(r"\b(breed|species|pedigree|owner|owned by|founder|founded|price)$")
 # How much a step's vote for a name counts, by where the name comes from.
 _TYPE_SEGMENT, _NOUN, _COMMON_KNOWLEDGE, _AGENT, _ROLE = 1.5, 1.0, 0.5, 0.7, 0.4
 _LAST_WORD, _LEAST_VOTE, _MOST_MEMBERS = 0.8, 0.03, 0.75
@@ -72,6 +79,8 @@ def induced_name(steps: Steps, member_names: list[str], is_sparse: bool = False)
     # What has a country is no country, whatever a few of its fellow members are.
     had = {" ".join(last_words(relation)) for step, relation, share in steps if share > 0.5 and not is_backward(step)}
     lenient = votes.keys() - had if is_sparse else _EVERYDAY.keys()
+    if any(map(_NOT_OF_PEOPLE.search, had)):
+        votes.pop(PERSON, None)
     suitable = (name for name in votes if covered[name] >= (_MOST_MEMBERS / 3 if name in lenient else _MOST_MEMBERS))
     return next(suitable, None) or _shared_last_word(member_names) or NAMELESS
 

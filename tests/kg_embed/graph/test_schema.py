@@ -236,3 +236,20 @@ def test_vectors_split_a_kind_that_its_relations_leave_nameless(from_facts):
     for word in ("town", "club"):
         (nodes,) = (nodes for name, nodes in found.items() if name.endswith(word))
         assert 0.8 * len(nodes) < sum(node.startswith(word) for node in nodes) > 250
+
+
+def test_kinds_that_rest_on_the_vectors_are_marked_as_rough(from_facts):
+    graph = from_facts(towns_and_clubs()).graph
+    is_town = np.array([graph.text(node).startswith("town") for node in range(len(graph.nodes))])
+    typed = TypedGraph.of(graph, SimpleNamespace(entities=np.c_[is_town, ~is_town].astype(float)))
+    starts = {kind.name.split()[-1]: kind.id.partition(":")[0] for kind in typed.schema.kinds}
+    assert starts == {"town": "rough", "club": "rough", "land": "kind"}
+
+
+@pytest.mark.parametrize("relations", [("birth date", "breed"), ("pet friendly", "stars"), ("motherboard", "memory")])
+def test_other_things_are_not_counted_among_people(from_facts, relations):
+    people = {"Ann", "Bob", "Cy", "Di"}
+    facts = [(name, "works at", "Acme") for name in people]
+    facts += [(name, relation, f"some {relation}") for name in ("Rex", "Max", "Lady") for relation in relations]
+    typed = from_facts(facts)
+    assert [kind.count for kind in typed.schema.kinds if kind.name == "person"] == [len(people)]
