@@ -24,7 +24,7 @@ from kg_embed.reading.labels import Labels, batch_labels, brought_labels, number
 from kg_embed.reading.naming import default_names, local_name, name_tables
 from kg_embed.reading.numbering import TEXT, Numbered, locate_nodes, locate_relations, number
 from kg_embed.reading.options import ReadOptions
-from kg_embed.reading.property_graphs.edge_nodes import about_edges
+from kg_embed.reading.property_graphs.edge_nodes import about_edges, have_nodes
 from kg_embed.reading.summary import ChangeSummary, ReadSummary, count, fact_line
 
 _DEFAULTS = ReadOptions()
@@ -104,12 +104,9 @@ def apply_change(
     graph: Graph, removals: Account, additions: Account, options: ReadOptions
 ) -> tuple[Graph, ChangeSummary]:
     old = replace(_vocabulary(graph), facts=graph.facts())
-    unwanted, unseen = _known_facts(old, number(removals.batches))
+    gone, not_found = _removed(old, number(removals.batches))
     brought, first = brought_labels(additions.batches), _first_read(additions.batches)
     new = _extended(old, number(additions.batches))
-    gone = _contains(old.facts, unwanted, len(old.nodes))
-    not_found = len(unwanted) + unseen - int(gone.sum())
-    gone |= about_edges(old, old.facts[gone])
     kept = old.facts[~gone] if gone.any() else old.facts
 
     labels = read_label_files(options, new.nodes, new.relations, additions)
@@ -137,6 +134,22 @@ def apply_change(
         input_hashes=removals.hashes | additions.hashes,
         first_facts=_worded(changed, first),
     )
+
+
+def _removed(old: Numbered, removal: Numbered) -> tuple[np.ndarray, int]:
+    """Which of the old facts go, and how many of those to remove are not among them.
+
+    An edge that is given with its properties is one of perhaps several parallel edges, and their fact stays while
+    another of them does. An edge that is given bare stands for all of them.
+    """
+    unwanted, unseen = _known_facts(old, removal)
+    gone = _contains(old.facts, unwanted, len(old.nodes))
+    not_found = len(unwanted) + unseen - int(gone.sum())
+    if len(with_properties := removal.facts[have_nodes(removal, removal.facts)]):
+        particular, _ = _known_facts(old, replace(removal, facts=with_properties))
+        is_particular = _contains(old.facts, particular, len(old.nodes))
+        gone[is_particular] = ~have_nodes(replace(old, facts=old.facts[~gone]), old.facts[is_particular])
+    return gone | about_edges(old, old.facts[gone]), not_found
 
 
 def read_for(graph: Graph, sources: Any, options: ReadOptions) -> Account:
