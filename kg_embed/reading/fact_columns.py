@@ -155,7 +155,8 @@ def _likeliest(columns: dict[int, tuple[str, ...]]) -> dict[str, int]:
     is_id = all(second in id for id, second in zip(ids, seconds, strict=True)) or _counts_rows(
         [re.sub(r"^\D*", "", id) for id in ids]
     )
-    places = list(columns)[is_id and len(others) > 1 and not _all_numbers(others[1]) :][:3]
+    first = 1 if is_id and len(others) > 1 and not _all_numbers(others[1]) else 0
+    places = list(columns)[first : first + 3]
 
     def unlikeliness(at: int) -> tuple[int, int, bool]:
         return (

@@ -50,9 +50,9 @@ def read_inputs(
         account, of_rows = reader.finish(), reader.of_rows
     if options.columns and of_rows and not account.batches and known_relations is None:
         raise KgqaError(
-            "--columns picks the head, relation and tail in a file of facts, but a database or a folder of tables is "
-            "read with an entity in each row. Save its table of facts as CSV or Parquet and give that, or choose "
-            "among its columns with --write-mapping and --mapping."
+            "--columns picks the head, relation and tail in a file of facts, but a database, a folder of tables or a "
+            "file with --format rows is read with an entity in each row. Give a table of facts as a CSV or Parquet "
+            "file of its own, or choose among the columns of rows with --write-mapping and --mapping."
         )
     if options.columns and of_rows:
         account.notes.append("--columns does not apply to databases and tables of rows.")

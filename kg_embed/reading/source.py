@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from kg_embed.errors import KgqaError
-from kg_embed.reading.encodings import detect_encoding
+from kg_embed.reading.encodings import detect_encoding, evident_encoding
 from kg_embed.reading.options import FORMATS
 
 MAX_LINE = 100_000_000  # Characters. A hub's line in FB5M's layout can have millions.
@@ -76,7 +76,7 @@ class Source:
     def under(self, header: str) -> "Source":
         """The same text with a line before it."""
         joined = copy(self)
-        joined._raw, joined._encoding = f"{header}\n{self.text(verbatim=True)}".encode(), "utf-8"
+        joined._raw, joined.encoding = f"{header}\n{self.text(verbatim=True)}".encode(), "utf-8"
         joined.notes = ["its header is in another file, and counts as line 1"]
         return joined
 
@@ -110,15 +110,18 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        if self._encoding:
-            return self._encoding
+        """One that was given holds for every file of a command, so it gives way where a file's own is evident."""
         with self.open_bytes() as file:
             sample = file.read(BLOCK)
+        evident = evident_encoding(sample)
+        if self._encoding:
+            self._decoded(io.BytesIO(), self._encoding)  # A mistyped name is refused even where it is not needed.
+            return evident or self._encoding
         if not sample.strip():
             raise self.error("it is empty.")
         if declared := re.match(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""", sample):
             return declared[1].decode().lower()
-        return detect_encoding(self.name, sample)
+        return evident or detect_encoding(self.name, sample)
 
     def encoding_notes(self) -> list[str]:
         """For a summary: the encoding of a text file, unless it is UTF-8."""
@@ -150,11 +153,7 @@ class Source:
     def open_text(self) -> Iterator[TextIO]:
         """The text, with every kind of line end as `\\n`."""
         with self.open_bytes() as file:
-            try:
-                text = io.TextIOWrapper(file, self.encoding, errors="surrogateescape")
-            except LookupError as error:
-                raise self.error(f"there is no text encoding called {self.encoding!r}.") from error
-            yield text
+            yield self._decoded(file, self.encoding)
 
     def blocks(self, verbatim: bool = False) -> Iterator[tuple[int, str]]:
         """The text in runs of whole lines, each after its first line's number. It is tidied unless `verbatim`."""
@@ -196,6 +195,12 @@ class Source:
         """Say what was left out, for a file that has no summary to say it."""
         if losses := [note for note in dict.fromkeys(self.notes) if note.startswith("left out")]:
             logging.getLogger("kgqa").warning("%s: %s.", self.name, "; ".join(losses))
+
+    def _decoded(self, file: BinaryIO, encoding: str) -> TextIO:
+        try:
+            return io.TextIOWrapper(file, encoding, errors="surrogateescape")
+        except LookupError as error:
+            raise self.error(f"there is no text encoding called {encoding!r}.") from error
 
     def _open_raw(self) -> BinaryIO:
         return io.BytesIO(self._raw) if isinstance(self._raw, bytes) else self._raw.open("rb")

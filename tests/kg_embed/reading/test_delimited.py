@@ -2,6 +2,7 @@ import bz2
 import csv
 import gzip
 import io
+import re
 import sys
 
 import pyarrow as pa
@@ -182,6 +183,24 @@ def test_a_few_accents_are_read_rightly_or_refused_with_the_readings(word, encod
     except KgqaError as error:
         assert "its encoding is unclear" in str(error) and str(error).count("--encoding") > 1
         assert encoding != "cp1252" or f"--encoding windows-1252 reads {word.split()[-1]!r}" in str(error)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_encoding_that_is_given_for_one_file_does_not_garble_the_others(encoding, save, facts_of):
+    files = [save("Zoë,pays,£38\n".encode("cp1252"), "a.csv"), save("José,pays,£85\n".encode(encoding), "b.csv")]
+    graph, _ = read_graph(files, ReadOptions(encoding="cp1252"))
+    assert facts_of(graph) == {("Zoë", "pays", "£38"), ("José", "pays", "£85")}
+
+
+def test_no_two_offered_encodings_show_the_same_words(read):
+    with pytest.raises(KgqaError, match="its encoding is unclear") as refusal:
+        read("subject,relation,object\nZoë,pays,£38.00\nJosé,pays,£41.00\n".encode("cp1252"))
+    shown = re.findall(r"reads '(.*?)'", str(refusal.value))
+    assert len(set(shown)) == len(shown) > 1
+
+
+def test_ascii_is_never_taken_for_another_encoding(read):
+    assert read("a,in,~{abcd~}\n") == {("a", "in", "~{abcd~}")}
 
 
 def test_a_western_line_in_a_file_of_utf_8_is_named(read):

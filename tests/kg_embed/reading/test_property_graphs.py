@@ -216,6 +216,11 @@ def test_headers_in_files_of_their_own(save, tmp_path):
         assert worded(read_graph(source)[0]) == FILMS
 
 
+def test_a_part_under_a_separate_header_keeps_its_encoding(save, tmp_path, facts_of):
+    save(":START_ID,:END_ID,:TYPE", "roads_header.csv"), save("Köln,Zürich,NEAR\n".encode("utf-16"), "roads.csv")
+    assert facts_of(read_graph(tmp_path)[0]) == {("Köln", "NEAR", "Zürich")}
+
+
 def test_lists_of_nodes_and_edges_with_plain_headers(save, tmp_path):
     save("id,type,name,title,born\n" + NODES, "nodes.csv"), save("source,target,relation,role\n" + EDGES, "edges.csv")
     for source in (tmp_path, sorted(tmp_path.iterdir())):
@@ -253,3 +258,12 @@ def test_a_removed_edge_takes_its_properties_along(save, facts_of):
     changed, summary = change_graph(graph, [], [save("ana\tWORKS_AT\toak\n")])
     assert facts_of(changed) == facts_of(read_graph(save(header + others, "edges.csv"))[0])
     assert (summary.removed, summary.not_found) == (9, 0)
+
+
+def test_removing_one_of_two_parallel_edges_keeps_the_other(save, facts_of):
+    header, first, second = ":START_ID,:END_ID,:TYPE,since:int\n", "ana,oak,WORKS_AT,2019\n", "ana,oak,WORKS_AT,2022\n"
+    other = "ana,elm,OWNS,2001\n"
+    graph, _ = read_graph(save(header + first + second + other, "edges.csv"))
+    for removed, left in ((first, second + other), (first, second + other), (second, other)):
+        graph, _ = change_graph(graph, [], [save(header + removed, "edges.csv")])
+        assert facts_of(graph) == facts_of(read_graph(save(header + left, "edges.csv"))[0])

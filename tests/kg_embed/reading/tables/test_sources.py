@@ -132,10 +132,8 @@ def test_a_folder_notes_other_files_and_refuses_two_tables_of_one_name(folder):
         read_tables(source)
 
 
-def test_excels_windows_csv_is_decoded_or_refused_with_its_reading(save):
+def test_excels_windows_csv_is_decoded(save):
     rows = "".join(f"A-{at};Tür {letter};{at}2,50 €;{at}\n" for at, letter in enumerate("abcdefgh", 1))
-    with pytest.raises(KgqaError, match="--encoding windows-1252 reads 'Tür'"):  # chardet takes € for a Hebrew letter.
-        read_tables(save(f"id;name;Preis;Größe\n{rows}".encode("cp1252"), "doors.csv"))
-    graph, mapping = read_tables(save(f"id;name;Preis;Größe\n{rows}".replace(" €", "").encode("cp1252"), "doors.csv"))
+    graph, mapping = read_tables(save(f"id;name;Preis;Größe\n{rows}".encode("cp1252"), "doors.csv"))
     assert graph.name(graph.find("doors/A-1")) == "Tür a"
     assert "decoded as windows-1252" in mapping.notes[0]
