@@ -171,6 +171,11 @@ class Access:
         """Whether each node has this name, in any case."""
         return from_arrow(pc.equal(pc.utf8_lower(self.text_array(nodes)), lowered(text)), bool)
 
+    def maybe_called(self, text: str) -> np.ndarray:
+        """Sorted nodes among which are all that have this name, and the nameless one that has it as its id."""
+        by_id = [] if (node := self.graph.find(text)) is None else [node]
+        return np.union1d(self.typed.called(text), by_id).astype(np.int32)
+
     def contain(self, nodes: np.ndarray, text: str, place: str) -> np.ndarray:
         match = {"anywhere": pc.match_substring, "start": pc.starts_with, "end": pc.ends_with}[place]
         return from_arrow(match(pc.utf8_lower(self.text_array(nodes)), lowered(text).as_py()), bool)

@@ -84,7 +84,9 @@ def _fitting(condition: Plan, access: Access, evaluate: Callable[[Plan], Cells])
     operator = condition.node.operator
     if condition.basis == "node":
         return evaluate(right).nodes if operator == "=" else None
-    is_indexed = isinstance(left.node, tree.Follow) and left.shape.relations and condition.basis != "text"
+    if condition.basis == "text":
+        return access.maybe_called(right.node.value) if operator == "=" else None
+    is_indexed = isinstance(left.node, tree.Follow) and left.shape.relations
     if not is_indexed or operator == "!=" or not isinstance(right.node, tree.Constant | tree.Date):
         return None
     low = high = right.number

@@ -149,7 +149,11 @@ def called(graph: Graph, text: str, index: "NameIndex | None" = None) -> np.ndar
     """All nodes, sorted, whose name is this text in any case. With no index, every name is read."""
     if index is None or len(text) > MAX_NAME_LENGTH or not 0 < len(fold(text)) <= MAX_NAME_WORDS:
         return np.flatnonzero(_same_text(graph.nodes["name"], text))
-    nodes = index.nodes_of(text, Spelling.FIRST_WORD)
+    nodes = index.nodes_of(text, Spelling.COMMON_WORD)
+    if any(chunk.true_count for chunk in graph.nodes["literal"].chunks):
+        # A literal that repeats its owner's name is filed among the first words, of which there may be very many.
+        loose = index.filed_as(text, Spelling.FIRST_WORD)
+        nodes = np.union1d(nodes, loose[from_arrow(graph.nodes["literal"].take(to_arrow(loose)), bool)])
     return nodes[_same_text(graph.nodes["name"].take(to_arrow(nodes)), text)]
 
 
@@ -177,9 +181,17 @@ class NameIndex:
 
     def nodes_of(self, text: str, loosest: Spelling) -> np.ndarray:
         """All nodes, sorted, that the text spells in this way or a fuller one."""
-        hash = np.uint64(_hash("".join(fold(text))))
-        rows = slice(self._hashes.searchsorted(hash), self._hashes.searchsorted(hash, "right"))
+        rows = self._rows(text)
         return np.unique(self._nodes[rows][self._spellings[rows] <= loosest])
+
+    def filed_as(self, text: str, spelling: Spelling) -> np.ndarray:
+        """The nodes, in no order, that the text spells in just this way."""
+        rows = self._rows(text)
+        return self._nodes[rows][self._spellings[rows] == spelling]
+
+    def _rows(self, text: str) -> slice:
+        hash = np.uint64(_hash("".join(fold(text))))
+        return slice(self._hashes.searchsorted(hash), self._hashes.searchsorted(hash, "right"))
 
     def near_misses(self, key: str) -> list[str]:
         """Every key one typo away. Digits are never typos: "Apollo 12" is not a misspelt "Apollo 13"."""

@@ -161,3 +161,14 @@ def test_a_blank_node_is_shown_by_its_facts(typed_graph, tmp_path):
     result = report("", from_json({"follow": "home", "of": "ann"}, typed), typed)
     assert result.rows == [["[Ghent, Dam]"]] and result.ids[0][0].startswith("_:")
     assert result.answers[0].evidence_text == [("ann", "home", "[Ghent, Dam]")]
+
+
+@pytest.mark.parametrize(("subject", "found"), [("$each", ["ELM", "elm"]), ({"follow": "after"}, ["elm 0", "elm 1"])])
+def test_a_name_in_a_large_kind_is_looked_up_and_not_searched_for(typed_graph, subject, found):
+    names = ["elm", "ELM", *(f"elm {at}" for at in range(2500))]
+    facts = [(name, "is a", "tree") for name in names] + [
+        (b, "after", a) for a, b in zip(names, names[2:9], strict=False)
+    ]
+    typed = typed_graph(facts)
+    query = from_json({"keep": {"all": "tree"}, "where": {"=": [subject, {"text": "Elm"}]}}, typed)
+    assert sorted(name for (name,) in run(query, typed, budget=Budget(size=100)).rows) == found
