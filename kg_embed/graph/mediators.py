@@ -11,13 +11,18 @@ from kg_embed.graph.pairs import ByStep
 from kg_embed.graph.steps import opposite
 from kg_embed.graph.words import fold
 
-_MAX_DEGREE = 16
+_MAX_DEGREE, _MOST_EDGES = 16, 2000
 
 
 def find_mediators(graph: Graph, by_step: ByStep, part: Writable) -> None:
     mediates = cache(partial(_mediates, graph))
     samples = by_step.examples[:, ::4].tolist()
-    from_mediator = np.array([sum(map(mediates, row)) > 0.7 * len(row) for row in samples], bool)
+    shares = np.array([sum(map(mediates, row)) / len(row) for row in samples])
+    from_mediator = shares > 0.7
+    # A step that ordinary things have too, as all rows of a database have a type, does not make a mediator.
+    for step in np.flatnonzero(shares == 0).tolist() if from_mediator.any() else ():
+        node = samples[step][0]
+        from_mediator[graph.steps[graph.offsets[node] : graph.offsets[node + 1]][:_MOST_EDGES]] = False
     nodes = np.zeros(len(graph.nodes), bool)
     for step in np.flatnonzero(from_mediator).tolist():
         nodes[by_step.distinct[step]] = True

@@ -94,6 +94,15 @@ def test_mediators_and_literals(tmp_path):
     assert selected(kb.ask("Who got an award in the category Chemistry?")) == {"Marie Curie"}
 
 
+def test_people_keep_their_first_names_among_many_nameless_rows(tmp_path):
+    (tmp_path / "staff.csv").write_text("id,name,city\n1,Samir Haddad,Leeds\n2,Marta Berg,York\n")
+    (tmp_path / "shifts.csv").write_text(
+        "id,staff_id,pay\n" + "".join(f"{n},{1 + n % 2},{n}0\n" for n in range(11, 60))
+    )
+    kb = KnowledgeBase.build([tmp_path / "staff.csv", tmp_path / "shifts.csv"], tmp_path / "kb")
+    assert kb.ask("What city is Samir in?").rows == [["Leeds"]]
+
+
 def test_written_candidates_give_the_same_answers(example):
     question = "Which countries in Europe speak German?"
     candidates = example.candidates(question)
