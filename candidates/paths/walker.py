@@ -33,7 +33,6 @@ def _index_groups(graph: Graph, part: Writable) -> None:
     first[graph.offsets] = True
     starts = np.flatnonzero(first)
     steps = graph.steps[starts[:-1]]
-    part.put_array("group_starts", starts)
     part.put_array("group_steps", steps)
     part.put_array("node_groups", starts.searchsorted(graph.offsets))
 
@@ -46,8 +45,6 @@ def revise_groups(before: Graph, after: Graph, nodes: np.ndarray, part: RevisedP
     firsts = [np.flatnonzero(np.r_[True, run[1:] != run[:-1]][: len(run)]) for run in runs]
     lengths = np.array([*map(len, firsts)], int)
     starts = np.concatenate([lengths[:0], *firsts]) + after.offsets[nodes].repeat(lengths)
-    growth = after.offsets[nodes + 1] - after.offsets[nodes] - (before.offsets[following] - before.offsets[known])
-    part.edit_array("group_starts", Edit(groups[known], groups[following], lengths, starts, growth))
     part.edit_array("group_steps", Edit(groups[known], groups[following], lengths, after.steps[starts]))
     growth = lengths - (groups[following] - groups[known])
     part.edit_array("node_groups", Edit.of_starts(groups, nodes, growth, len(after.nodes)))
