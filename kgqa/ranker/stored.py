@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from kg_embed.errors import KgqaError
 from kg_embed.storage.store import MANIFEST, Snapshot, Transaction
@@ -24,7 +25,8 @@ class StoredRanker:
     @classmethod
     def open(cls, folder: Path) -> "StoredRanker":
         if (folder / MANIFEST).is_file() and (ranker := cls.within(Snapshot.open(folder))):
-            return ranker
+            # The shipped parser is not its own, so no copy of it is stored, and a later release's takes its place.
+            return replace(ranker, own_parser=None) if folder == SHIPPED else ranker
         raise KgqaError(f"There is no ranker in {folder}. `kgqa train --out DIR` makes one.")
 
     @classmethod
@@ -50,7 +52,7 @@ class StoredRanker:
     @cached_property
     def parser(self) -> StoredParser:
         """A ranker that has not trained a parser of its own uses the shipped one."""
-        return self.own_parser or StoredRanker.open(SHIPPED).parser
+        return self.own_parser or cast(StoredParser, StoredParser.within(Snapshot.open(SHIPPED)))
 
     @cached_property
     def digest(self) -> str:

@@ -88,7 +88,7 @@ def fit_ranker(
         if graph_labels:
             # Whole answers say nothing about sentences, so a network that learned those too is taken or left whole.
             has_sentences = any(isinstance(task.dev, SentenceSet) for task in tasks)
-            networks = [*filter(None, [chosen]), *[start] * (not has_sentences)]
+            networks = [*filter(None, [chosen]), *[start] * (not (has_sentences and chosen))]
             chosen, whole = graph_labels.choose(networks, rival, options, device, progress)
             scores += whole
         if chosen or not held:

@@ -100,7 +100,8 @@ def _teach(answerer: TaughtAnswerer, labels: list[Label], out: Path, progress: P
             kept = lessons_in(transaction)
             kept.add(lessons)
             kept.save(transaction)
-    note = f"Answered rightly already: {len(labels) - len(wrong)}. Kept as lessons in {out}: {len(found)}."
-    return len(found), note + f" No query gives the answers of the other {len(wrong) - len(found)}." * (
-        len(found) < len(wrong)
-    )
+    notes = [f"Answered rightly already: {len(labels) - len(wrong)}. Kept as lessons in {out}: {len(found)}."]
+    if missed := [label.question.text for label in wrong if label.question not in {each.question for each in found}]:
+        notes.append(f"No query gives the answers of the other {len(missed)}, such as “{missed[0]}”.")
+    notes += ["Check how they were understood with `kgqa teach --list`."] * bool(found)
+    return len(found), " ".join(notes)
