@@ -12,6 +12,7 @@ from candidates.query.access import FIGURES, Access
 from candidates.query.cells import MaybeNone
 from candidates.query.limits import BadQuery
 from kg_embed.graph.steps import relation_of, step_along
+from kg_embed.graph.units import UNIT_SIZES, is_known_unit
 
 SETS = frozenset(get_args(tree.Set))
 VALUES = frozenset(get_args(tree.Value))
@@ -179,8 +180,6 @@ class _Planner:
         wanted, unit = unit_of(left, self.access), unit_of(right, self.access)
         if not wanted or not unit or wanted == unit or operator == "*":
             return right
-        from kg_embed.graph.inference.cells import UNIT_SIZES, is_known_unit
-
         (quantity, wanted_size), (own, size) = (UNIT_SIZES.get(one, (one, 1.0)) for one in (wanted, unit))
         if quantity == own:
             factor = self.constant(tree.Constant(size / wanted_size), None)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kg_embed.graph.units import CURRENCY, UNIT_SPELLINGS, is_known_unit, unit_called
 from kg_embed.graph.values import Precision
 
 AS_TEXT = '"^^<urn:kgqa:text>'  # How the id of a literal ends if the user said that it is no value.
@@ -39,31 +40,6 @@ class Cell(NamedTuple):
     unit: str = ""
 
 
-# For each quantity, its units and their sizes. The first spelling of a unit is the one shown. A spelling with capitals
-# must be written so, and the others may be in any case. "Pounds" are left out, since they are as often money.
-_QUANTITIES = {
-    "mass": "mg 0.001, g gram 1, kg kilo kilogram 1000, t tonne 1000000, lb lbs 453.59237, oz ounce 28.349523125",
-    "length": "mm 0.001, cm 0.01, m metre meter 1, km kilometre kilometer 1000, in inch inches 0.0254, "
-    "ft foot feet 0.3048, yd yard 0.9144, mi mile 1609.344",
-    "time": "ms 0.001, s sec second 1, min minute 60, h hr hour 3600, day 86400, week 604800",
-    "calendar time": "month 1, year yr 12",
-    "volume": "ml 0.001, cl 0.01, l litre liter 1",
-    "area": "m² m2 sqm 1, km² km2 1000000, ha hectare 10000, sqft 0.09290304, acre 4046.8564224",
-    "speed": "km/h kph 1, mph 1.609344, m/s 3.6",
-    "power": "mW 0.001, w watt 1, kw 1000, mw 1000000",
-    "data": "kb 1, mb 1000, gb 1000000, tb 1000000000",
-    "bits, or carelessly written bytes": "Kb 1, Mb 1000, Gb 1000000, Tb 1000000000",
-}
-_UNITS = [(quantity, unit.split()) for quantity, units in _QUANTITIES.items() for unit in units.split(",")]
-UNIT_SIZES = {words[0]: (quantity, float(words[-1])) for quantity, words in _UNITS}
-_CURRENCY = r"(?:us|[acr])?\$|[€£¥₹₩₽₺₪฿]|usd|eur|gbp|jpy|chf|cad|aud|cny|inr|sek|nok|dkk|pln|brl|kr|zł"
-_SPELLINGS = {spelling: words[0] for _, words in _UNITS for spelling in words[:-1]} | {
-    **dict.fromkeys(("usd", "us$", "dollar"), "$"),
-    **dict.fromkeys(("eur", "euro"), "€"),
-    "gbp": "£",
-    "percent": "%",
-}
-_OTHER_UNITS = re.compile(rf"{_CURRENCY}|%|°[cf]?|kcal|kwh|mah|hp|cc|mpg|rpm|[kmg]?hz|v|px")
 _SCALES = {"k": 3, "thousand": 3, "million": 6, "mn": 6, "bn": 9, "billion": 9, "trillion": 12}
 _MONEY_SCALES = _SCALES | {"m": 6, "b": 9}
 
@@ -74,12 +50,12 @@ _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 
 # A quick test, in RE2's syntax, that passes every text that `read_cell` makes something of.
-_STARTS = rf"[-+−(]?\s*(?:{_CURRENCY})?\s*[-+−.]?\d|(?:{_WEEKDAY})?(?:(?:{'|'.join(_MONTH_NUMBERS)})(?:[-.,/]|\s)+)?\d"
+_STARTS = rf"[-+−(]?\s*(?:{CURRENCY})?\s*[-+−.]?\d|(?:{_WEEKDAY})?(?:(?:{'|'.join(_MONTH_NUMBERS)})(?:[-.,/]|\s)+)?\d"
 MAY_BE_VALUE = rf"(?i)^\s*(?:{_STARTS}|(?:{'|'.join([*_BOOLEANS, *_MISSING]).replace('?', '[?]')})\s*$)"
 MAY_BE_VALUE = MAY_BE_VALUE.replace(r"\s", r"[\s\p{Z}]")  # RE2's \s leaves out the spaces that do not break.
 
 _AMOUNT = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY})? ?(?P<late_sign>-?)(?P<digits>\.?\d(?:[\d.,' ]*\d)?)\.?"
+    rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<late_sign>-?)(?P<digits>\.?\d(?:[\d.,' ]*\d)?)\.?"
     r"(?P<exponent>e[-+]?\d{1,3})?(?P<suffix>\D.*)?"
 )
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")
@@ -101,10 +77,6 @@ _DATES = [
 ]
 _EITHER_ORDER = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _OTHER = Cell(Form.OTHER)
-
-
-def is_known_unit(unit: str) -> bool:
-    return unit in UNIT_SIZES or bool(_OTHER_UNITS.fullmatch(unit))
 
 
 def read_cell(text: str) -> Cell:
@@ -135,7 +107,7 @@ def _read_number(lower: str, text: str) -> Cell | None:
         return None
     written = currency or "".join(words).removesuffix(".")
     cased = text.rstrip()[-len(written) :]
-    unit = _SPELLINGS.get(cased) or _SPELLINGS.get(written) or _SPELLINGS.get(written.removesuffix("s")) or written
+    unit = UNIT_SPELLINGS.get(cased) or unit_called(written) or written
     if unit and not is_known_unit(unit):
         # "3 rooms" counts something. "12 Monkeys" and "3rd" do not.
         if not (unit.isalpha() and text.rstrip().endswith(f" {unit}")):

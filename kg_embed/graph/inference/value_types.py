@@ -14,13 +14,12 @@ from kg_embed.graph.inference.cells import (
     AS_TEXT,
     MAX_VALUE_LENGTH,
     MAY_BE_VALUE,
-    UNIT_SIZES,
     Form,
-    is_known_unit,
     read_cell,
 )
 from kg_embed.graph.pairs import ByStep
 from kg_embed.graph.steps import backward
+from kg_embed.graph.units import UNIT_SIZES, is_known_unit
 from kg_embed.graph.values import TYPES, Precision, ValueType
 from kg_embed.graph.words import last_words, singular
 
