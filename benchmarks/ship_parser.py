@@ -37,7 +37,10 @@ def _prepare(job: Job) -> ParseSet:
 
 
 def read_sets(data: Path, work: Path, source: str, split: str) -> list[ParseSet]:
-    """They are kept in `work`, so that a run which resumes does not make them again."""
+    """They are kept in `work`, so that a run which resumes does not make them again.
+
+    Empty that folder after any change to the questions, to linking or to the features.
+    """
     kept = work / f"parse-{source}-{split}.pickle"
     if kept.exists():
         return pickle.loads(kept.read_bytes())
