@@ -18,7 +18,7 @@ from candidates.proposing.meanings import About, Related, lacking_names
 from candidates.proposing.writing import Inexpressible, write_program
 from candidates.query.limits import OverBudget
 from candidates.query.run import run
-from kgqa.answering.doubts import unused_words
+from kgqa.answering.doubts import objection, unused_words
 from kgqa.answering.judge import Judge, by_result, result_groups
 from kgqa.answering.readings import QuestionReader, Reading, Readings
 from kgqa.answering.signs import Signs, signs_of
@@ -58,15 +58,16 @@ def shortlists(suites: Suites, name: str) -> list[Shortlist]:
             # Graphs are kept apart between folds, where a suite has enough of them.
             fold = (graph if name in PRECISE_ON else zlib.crc32(case.text.encode())) % FOLDS
             right = [is_right(readings, reading, case) for reading in readings.found]
-            may_answer = [
-                reading.trial.total != 0
-                and not (readings.refusal or lacking_names(reading.meaning) or unused_words(readings, reading))
-                for reading in readings.found
-            ]
+            may_answer = [_may_answer(readings, reading) for reading in readings.found]
             found.append(
                 Shortlist(name, fold, case, signs_of(readings), right, result_groups(readings.found), may_answer)
             )
     return found
+
+
+def _may_answer(readings: Readings, reading: Reading) -> bool:
+    is_barred = lacking_names(reading.meaning) or objection(readings, reading) or unused_words(readings, reading)
+    return reading.trial.total != 0 and not is_barred
 
 
 def is_right(readings: Readings, reading: Reading, case: Case) -> bool:

@@ -61,15 +61,8 @@ class Context:
         return [Span(0, len(self.word_items)), *single, *named]
 
     @cached_property
-    def title_places(self) -> frozenset[int]:
-        """The words that only say which graph is meant, as "Nobel Prize" does in a graph called nobel."""
-        places: set[int] = set()
-        for at, key in enumerate(self.words.keys):
-            if key in self.outline.title_words and not any(stem(key) in name.stems for name in self.names):
-                span = self.words.span_around(at)
-                if span.first == at and not any(link.is_whole and link.span.contains(span) for link in self.links):
-                    places.update(range(span.first, span.end))
-        return frozenset(places)
+    def stems(self) -> frozenset[str]:
+        return frozenset(map(stem, self.words.keys))
 
     @cached_property
     def names(self) -> list[Name]:

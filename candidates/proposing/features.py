@@ -1,9 +1,8 @@
 """What is known about a context's items, and about each pair of them, before any network has read the question."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from enum import IntEnum, auto
-from functools import cache, lru_cache, reduce
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -97,7 +96,7 @@ _VARIATIONS = (None, Trait.NUMBER_VARIED, Trait.DERIVED, Trait.CODE, Trait.TYPO)
 def item_traits(context: Context) -> np.ndarray:
     """(items,) uint64."""
     words, outline = context.words, context.outline
-    said = set(map(stem, words.keys))
+    said = context.stems
     rows: list[dict] = [{Trait.QUESTION: True}]
     for at in range(len(context.word_items)):
         rows.append({
@@ -111,7 +110,7 @@ def item_traits(context: Context) -> np.ndarray:
     traits = list(map(_as_bits, rows))
     kind, declared = 1 << Trait.KIND, 1 << Trait.DECLARED
     traits += [kind | declared * outline.schema.kinds[each].declared for each in context.kinds]
-    traits += map(_traits_by_relation(outline), context.relations)
+    traits += map(outline.remembering(_relation_bits), context.relations)
     all_said, partly_said = 1 << Trait.ALL_SAID, 1 << Trait.PARTLY_SAID
     for item, name in enumerate(context.names, context.kind_items.start):
         traits[item] |= all_said * (name.stems <= said) | partly_said * (not name.stems.isdisjoint(said))
@@ -122,7 +121,9 @@ def item_ties(context: Context) -> np.ndarray:
     """(items, items) uint32."""
     ties = np.eye(len(context), dtype=np.uint32)
     schema = context.kind_items.start
-    ties[schema:, schema:] |= _schema_ties(context.outline, tuple(context.kinds), tuple(context.relations))
+    ties[schema:, schema:] |= context.outline.remembering(_schema_ties, 8)(
+        tuple(context.kinds), tuple(context.relations)
+    )
     first, end = np.array([(span.first, span.end) for span in context.spans[1:]], int).reshape(-1, 2).T
     gap = first[None] - end[:, None]
     ties[1:schema, 1:schema] |= _pack({
@@ -141,9 +142,8 @@ def _as_bits(traits: dict) -> int:
     return sum(1 << trait for trait, holds in traits.items() if holds)
 
 
-@lru_cache(maxsize=8)
-def _traits_by_relation(outline: Outline) -> Callable[[int], int]:
-    return cache(lambda relation: _as_bits(_relation_traits(outline, relation)))
+def _relation_bits(outline: Outline, relation: int) -> int:
+    return _as_bits(_relation_traits(outline, relation))
 
 
 def _link_traits(context: Context, link: Link) -> dict:
@@ -195,7 +195,6 @@ def _pack(ties: dict[Tie, np.ndarray]) -> np.ndarray:
     return reduce(np.bitwise_or, (holds.astype(np.uint32) << np.uint32(tie) for tie, holds in ties.items()))
 
 
-@lru_cache(maxsize=8)
 def _schema_ties(outline: Outline, kinds: tuple[int, ...], relations: tuple[int, ...]) -> np.ndarray:
     """Among the kinds and then the relations."""
     ends = [outline.target_kinds(step(r)) for step in (backward, forward) for r in relations]

@@ -64,7 +64,9 @@ class Grammar:
         self._steps_from = cache(self._fitting_steps)
         self._words = [pointer(1 + at) for at in range(len(context.word_items)) if self._may_be_name(at)]
         self._links = list(map(pointer, context.link_items))
-        self._kinds = list(map(pointer, context.kind_items))
+        kinds = zip(context.kind_items, context.kinds, strict=True)
+        self._kind_of = {pointer(item): kind for item, kind in kinds if self._may_be_meant(kind)}
+        self._kinds = list(self._kind_of)
         self._quantities = list(map(pointer, context.quantity_items))
         counts = zip(self._quantities, context.quantities, strict=True)
         self._counts = [action for action, quantity in counts if 1 < (quantity.whole_number or 0) <= 1000]
@@ -116,9 +118,12 @@ class Grammar:
 
     def _may_be_name(self, at: int) -> bool:
         words = self.context.words
-        if at in self.context.title_places:
-            return False
         return words.keys[at] not in STOP_WORDS or words.is_capitalised(at) or bool(words.quoted)
+
+    def _may_be_meant(self, kind: int) -> bool:
+        """A question about boats is not about sailing boats, unless it says something of sailing."""
+        qualifiers = self.outline.qualifiers(kind)
+        return not qualifiers or not qualifiers.isdisjoint(self.context.stems)
 
     def _fitting_steps(self, sort: Sort, link: int | None) -> np.ndarray:
         if link is not None:
@@ -186,7 +191,7 @@ class Grammar:
             stages += [Op.AND, Op.WHERE, Op.HAS, *_TOPS]
             stages += [] if operand.members else [Op.OR, Op.EXCEPT, Op.LACKS, Op.GROUP]
         if not (operand.members or sort.value or sort == ANYTHING):
-            kinds = zip(self._kinds, self.context.kinds, strict=True)
+            kinds = self._kind_of.items()
             may_ask = operand.link is not None and depth == 1  # "Is Biscuit a dog?" may name any kind.
             stages += [a for a, k in kinds if may_ask or (sort.bits >> k & 1 and not self.outline.implies(sort, k))]
         return stages

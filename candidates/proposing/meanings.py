@@ -44,6 +44,17 @@ def lacking_names(meaning: Meaning) -> tuple[str, ...]:
     return tuple(filter(None, map(lacking_name, entities)))
 
 
+def repeats_itself(meaning: Meaning | None) -> bool:
+    """Nobody means "the count plus the count"."""
+    for node in nodes_of(meaning):
+        match node:
+            case tree.Arithmetic(left=one, right=other) | tree.Keep(tree.Keep(where=one), other) if one == other:
+                return True
+            case tree.And(parts) | tree.Or(parts) if len(set(parts)) < len(parts):
+                return True
+    return False
+
+
 def nodes_of(meaning: Any) -> Iterator[Any]:
     """Every node of a meaning, each before those beneath it."""
     if isinstance(meaning, tuple):

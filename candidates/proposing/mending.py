@@ -40,7 +40,11 @@ class _Mender:
         self.states = list(accumulate(program[:-1], grammar.advance, initial=State()))
 
     def with_another_step(self) -> Iterator[Program]:
-        """Where a named thing lacks the step that is taken from it: one that it or a namesake has instead."""
+        """Where a named thing lacks the step that is taken from it: one that it or a namesake has instead.
+
+        Whatever the question says of the step's name, the other step's name must have too. Or a missing fact would be
+        replaced by a neighbouring one.
+        """
         for at, state in enumerate(self.states):
             link, action = state.open[-1].link, self.program[at]
             if link is None or not self._is_step(action) or self.grammar.options(state)[action] == Fit.PRESENT:
@@ -48,7 +52,8 @@ class _Mender:
             span, reached = self.context.links[link].span, self.grammar.advance(state, action).open[-1].sort
             for other in (other for other in self.context.links if other.span == span):
                 for start in self._starts(other, reached.bits):
-                    yield (*self.program[: at - 1], *start, *self.program[at + 1 :])
+                    if self._stems(action) & self.context.stems <= self._stems(start[-1]):
+                        yield (*self.program[: at - 1], *start, *self.program[at + 1 :])
 
     def with_an_unused_name(self) -> Iterator[Program]:
         """A name that the program leaves out, as a constraint on one of the sets that it passes through."""
@@ -80,6 +85,9 @@ class _Mender:
             (name, pointer(context.relation_items[context.relations.index(relation_of(step))], bool(is_backward(step))))
             for step in fitting[:_STEPS_OF_A_NAME]
         ]
+
+    def _stems(self, step: int) -> frozenset[str]:
+        return self.context.names[pointed(step)[0] - self.context.kind_items.start].stems
 
     def _is_step(self, action: int) -> bool:
         return action >= OPS and pointed(action)[0] in self.context.relation_items

@@ -1,9 +1,9 @@
 """A graph's schema as the parser sees it: what sort of thing each step starts from and leads to."""
 
 import re
-from collections.abc import Iterable
-from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
 import Stemmer
 
@@ -43,14 +43,10 @@ def stem(word: str) -> str:
 
 
 class Outline:
-    """Everything is worked out on first use, so a schema of thousands of relations opens at once.
+    """Everything is worked out on first use, so a schema of thousands of relations opens at once."""
 
-    `title` is what the graph as a whole is called. A question may mention that without naming anything in it.
-    """
-
-    def __init__(self, typed: TypedGraph, title: str = "") -> None:
+    def __init__(self, typed: TypedGraph) -> None:
         self.typed, self.schema = typed, typed.schema
-        self.title_words = frozenset(word for word in fold(title) if word.isalpha()) - STOP_WORDS
         self.relation_count, self.kind_count = len(typed.graph.relations), len(typed.schema.kinds)
         self.declared = _bits(kind for kind in range(self.kind_count) if self.schema.kinds[kind].declared)
         self.target, self.kind_sort = cache(self._target), cache(self._kind_sort)
@@ -60,6 +56,11 @@ class Outline:
         self.commonest_kind = cache(lambda step: next(iter(self.schema.target_kinds(step)), None))
         self.link_sort = lru_cache(maxsize=_REMEMBERED_LINKS)(self._link_sort)
         self.ancestors, self.joins_peers = cache(self._ancestors), cache(self._joins_peers)
+        self.remembering = cache(self._remembering)
+
+    def _remembering(self, function: Callable[..., Any], most: int | None = None) -> Callable[..., Any]:
+        """`function` with this outline as its first argument. Its results are kept only as long as the outline is."""
+        return lru_cache(most)(partial(function, self))
 
     @cached_property
     def kinds_by_stem(self) -> dict[str, list[int]]:
@@ -101,6 +102,11 @@ class Outline:
         """Whether everything of this sort is of the kind."""
         kinds = sort.bits & ((1 << self.kind_count) - 1)
         return sort == ANYTHING or not kinds & ~self.kind_sort(kind).bits
+
+    def qualifiers(self, kind: int) -> frozenset[str]:
+        """The stems that a subclass's name adds to its parent's, as "sailing boat" does to "boat"."""
+        own, parents = self.kind_name(kind).stems, (self.kind_name(k).stems for k in self.schema.kinds[kind].parents)
+        return frozenset().union(*(own - parent for parent in parents if parent < own))
 
     def kinds_in(self, sort: Sort) -> list[int]:
         bits, found = sort.bits & ((1 << self.kind_count) - 1), []

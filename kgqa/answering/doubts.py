@@ -12,10 +12,13 @@ from candidates.proposing.meanings import About, Related, lacking_names, nodes_o
 from candidates.query import tree
 from candidates.query.english import to_english
 from candidates.query.lookup import choices
+from kg_embed.graph.kinds import ROUGH_START
+from kgqa.answering.ignored import ignored_words
 from kgqa.answering.judge import Ranked
 from kgqa.answering.readings import Reading, Readings, steps_of
-from kgqa.answering.usage import free_words, ignored_words
+from kgqa.answering.usage import content_words, free_words
 
+_SURE_FIT = 9.0  # A word that fits better than this, in log-odds, is not blamed.
 _CLOSE_RIVAL = 0.1  # A second reading is named if it is at least this many times as likely as the first.
 
 
@@ -32,13 +35,24 @@ def unused_words(readings: Readings, reading: Reading) -> list[str]:
     return _phrases(readings, marked)
 
 
+def objection(readings: Readings, reading: Reading) -> str | None:
+    """Why a reading that uses every word still cannot be `answered`, however likely it is."""
+    typed = readings.context.outline.typed
+    if readings.refusal:
+        return f"{readings.refusal} This is another reading."
+    if not (reading.links or content_words(readings).any()):
+        return "The question does not say what it is about."
+    for node in nodes_of(reading.meaning):
+        if isinstance(node, tree.All) and node.kind.startswith(ROUGH_START):
+            return f"The graph does not say what {to_english(node, typed)} are, so their members were guessed."
+    return None
+
+
 def nothing_fits(words: list[str]) -> str:
     return f"The graph has nothing for {_quoted(words)}." if words else "No reading of the question fits the graph."
 
 
 def cause(readings: Readings, ranked: list[Ranked], unused: list[str]) -> str:
-    if readings.refusal:
-        return f"{readings.refusal} This is another reading."
     if unused:
         return f"Nothing in this reading accounts for {_quoted(unused)}."
     if ranked[1:] and ranked[1].probability >= _CLOSE_RIVAL * ranked[0].probability:
@@ -46,9 +60,9 @@ def cause(readings: Readings, ranked: list[Ranked], unused: list[str]) -> str:
         return f"The question could mean “{first}” or “{second}”."
     best, free = ranked[0], np.flatnonzero(free_words(readings, ranked[0].reading))
     doubt = f"This reading is only {int(100 * best.probability)}% likely."
-    if not len(free):
+    fits = best.reading.parse.word_odds - readings.lacking
+    if not len(free) or fits[weakest := free[fits[free].argmin()]] > _SURE_FIT:
         return doubt
-    weakest = free[(best.reading.parse.word_odds - readings.lacking)[free].argmin()]
     return f"{doubt} It fits “{readings.context.words.typed[weakest]}” least."
 
 

@@ -67,13 +67,13 @@ class FactAnswerer:
         unused = doubts.unused_words(readings, best.reading)
         others = [other for other in ranked[1:] if other.probability >= LEAST_LISTED and other.reading.is_query]
         finds_nothing = result.status == "no_answer"
-        if unused or readings.refusal or best.probability < self.judge.sure:
-            result = replace(
-                result, status="unsure", reason=_joined(doubts.cause(readings, ranked, unused), result.reason)
-            )
+        objection = doubts.objection(readings, best.reading)
+        if unused or objection or best.probability < self.judge.sure:
+            cause = objection or doubts.cause(readings, ranked, unused)
+            result = replace(result, status="unsure", reason=_joined(cause, result.reason))
         if result.status != "no_answer":
             result = replace(result, answers=result.answers + self._runners_up(result, others, top))
-        if finds_nothing and not (unused or readings.refusal):
+        if finds_nothing and not (unused or objection):
             result = self._with_predictions(result, best, top)
         if not best.reading.is_query and any(link.nodes[1:] for link in best.reading.links):
             result = replace(result, status="unsure")  # Nothing says which of the namesakes to describe or connect.

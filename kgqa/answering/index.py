@@ -41,7 +41,7 @@ class Recipe:
 # Every derived part. "graph" and "vectors" are not derived: replacing one of them drops the parts that need it.
 DERIVED = {
     "pairs": Recipe(1, ("graph",)),
-    "mediators": Recipe(1, ("pairs",)),
+    "mediators": Recipe(2, ("pairs",)),
     "values": Recipe(2, ("pairs",)),
     "schema": Recipe(2, ("pairs", "values", "vectors")),
     "names": Recipe(4, ("mediators", "schema")),
@@ -81,12 +81,6 @@ class Index:
         self.vectors = Vectors.load(snapshot.parts["vectors"], snapshot.parts["graph"])
         self.typed = TypedGraph(self.graph, lambda name, build: self.derive(name, "", build), self.vectors)
         self.relation_words = self.typed.relation_words
-
-    @property
-    def title(self) -> str:
-        """The name of the file that the graph was read from, if it was just one."""
-        inputs = list(self.snapshot.parts["graph"].info.get("input_hashes", ()))
-        return Path(inputs[0]).name.partition(".")[0] if len(inputs) == 1 else ""
 
     @cached_property
     def walker(self) -> Walker:

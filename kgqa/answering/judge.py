@@ -1,5 +1,6 @@
 """The probability of each reading. A small network weighs their signs, and "none of these" is in the same softmax."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,18 +49,24 @@ class Judge:
 
 
 def result_groups(found: list[Reading]) -> list[int]:
-    """For each reading, the first one with the same rows, sorted by the same things."""
+    """For each reading, the first one with the same rows, sorted by the same things. Columns may be in any order."""
     first: dict[object, int] = {}
-    return [first.setdefault(_findings(reading) or at, at) for at, reading in enumerate(found)]
+    return [first.setdefault(_findings(reading) or _shown(reading) or at, at) for at, reading in enumerate(found)]
 
 
 def _findings(reading: Reading) -> tuple | None:
-    """Most misreadings find nothing, count 0 or say no, so two that do so do not agree by that. Nor is "yes" 1."""
+    """Most misreadings find nothing, count 0 or say no, so such a result is no sign that two readings agree."""
     rows = reading.trial.rows or ()
     if not any(cell for row in rows for cell in row):
         return None
     order = reading.meaning.order if isinstance(reading.meaning, Table) and len(rows) > 1 else ()
-    return frozenset(tuple((cell, cell is True) for cell in row) for row in rows), order
+    # Python takes True for 1, so each cell is kept with a flag.
+    return frozenset(frozenset(Counter((cell, cell is True) for cell in row).items()) for row in rows), order
+
+
+def _shown(reading: Reading) -> tuple | None:
+    table = reading.meaning
+    return (table.of, frozenset(table.columns), table.order) if isinstance(table, Table) else None
 
 
 def by_result(groups: list[int], scores: np.ndarray) -> list[tuple[int, float]]:

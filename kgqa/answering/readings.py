@@ -80,7 +80,7 @@ class QuestionReader:
     """`knowledge` can be turned off, to measure what the graph's vectors add."""
 
     def __init__(self, index: Index, knowledge: bool = True) -> None:
-        self.index, self.outline = index, Outline(index.typed, index.title)
+        self.index, self.outline = index, Outline(index.typed)
         self.paths, self.parser = PathRanker(index, knowledge), Parser(index.ranker)
         self._names = index.derive("terms", self.parser.key, self._encode_names).array("names")
         _ = index.typed.names, index.walker  # Whatever a question needs is built now, and not by the first question.

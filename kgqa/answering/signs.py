@@ -10,9 +10,10 @@ from candidates.proposing.actions import OPS, Op
 from candidates.proposing.context import MAX_RELATIONS
 from candidates.proposing.meanings import About, Related, lacking_names
 from kg_embed.graph.steps import opposite, relation_of
+from kgqa.answering.ignored import ignored_words
 from kgqa.answering.readings import Reading, Readings, pointed_items, steps_of
 from kgqa.answering.rivals import signs_among_rivals
-from kgqa.answering.usage import content_words, free_stems, ignored_words, used_names, used_spans
+from kgqa.answering.usage import content_words, free_stems, used_names, used_spans
 
 Signs = dict[str, float]
 _LOWEST = -12.0  # Lower log-probabilities and log-odds say nothing more.
@@ -82,7 +83,7 @@ def _of_the_names(readings: Readings, reading: Reading) -> Signs:
     def is_unused(span: Span) -> bool:
         return not any(map(span.overlaps, used))
 
-    unused = [at for at in range(len(words)) if is_unused(Span(at, at + 1)) and at not in context.title_places]
+    unused = [at for at in range(len(words)) if is_unused(Span(at, at + 1))]
     whole = [link for link in context.links if link.is_whole and link.variation <= Variation.NUMBER]
     namesakes = [other.facts for link in reading.links[:1] for other in context.links if other.span == link.span]
     beside = [at for link in reading.links for at in (link.span.first - 1, link.span.end) if at in unused]

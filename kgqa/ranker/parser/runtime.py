@@ -11,8 +11,9 @@ from candidates.proposing.actions import Op, Program
 from candidates.proposing.context import Context
 from candidates.proposing.features import TIES, TRAITS
 from candidates.proposing.grammar import Fit, Grammar
-from candidates.proposing.meanings import Meaning
+from candidates.proposing.meanings import Meaning, repeats_itself
 from candidates.proposing.mending import mended
+from candidates.proposing.units import in_the_graphs_units
 from kgqa.ranker.inputs import pad
 from kgqa.ranker.parallel import in_parallel, meanwhile
 from kgqa.ranker.parser.inputs import as_bytes, name_ids, question_arrays, question_ids, step_arrays
@@ -123,7 +124,8 @@ class Parser(Exported):
             )
             is_given = any(program[: len(start)] == start for start in starts)
             odds = by_word[1:], by_part[: len(program)]
-            found.append(Parse(program, meaning, chance, *odds, doubts, is_given, program in mends))
+            converted = in_the_graphs_units(meaning, context)
+            found.append(Parse(program, converted, chance, *odds, doubts, is_given, program in mends))
         found.sort(key=lambda parse: -parse.log_probability)
         return Parses(found, none, lacking[0, 1:end])
 
@@ -148,7 +150,8 @@ def _by_meaning(finished: list[beam.Partial], most: int) -> tuple[dict, dict]:
     programs: dict[Meaning | None, Program] = {}
     chances: dict[Meaning | None, float] = {}
     for partial in finished:
-        meaning = partial.state.meaning
+        if repeats_itself(meaning := partial.state.meaning):
+            continue
         if meaning in programs or partial.protected or len(programs) < most:
             programs.setdefault(meaning, partial.program)
             chances[meaning] = float(np.logaddexp(chances.get(meaning, -np.inf), partial.log_probability))

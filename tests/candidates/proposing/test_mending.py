@@ -25,10 +25,10 @@ FACTS = [
 def grammar_of(indexed):
     typed = indexed(FACTS)
 
-    def grammar(text, title=""):
+    def grammar(text):
         words = Words(text)
         links = QuestionLinker(typed, ()).link(words)
-        return Grammar(choose_context(Outline(typed, title), words, links, [], "2024-06-15"))
+        return Grammar(choose_context(Outline(typed), words, links, [], "2024-06-15"))
 
     return grammar
 
@@ -46,6 +46,27 @@ def test_a_step_that_a_name_lacks_is_swapped_for_one_that_it_has(grammar_of):
     assert mended_rows(grammar_of("Lev Orr films"), "Lev Orr", "actor") == [[["Gulch"], ["Pratfall"]]]
 
 
+def test_a_step_that_the_question_says_is_never_swapped(grammar_of):
+    assert mended_rows(grammar_of("Films with Lev Orr as an actor"), "Lev Orr", "actor") == []
+
+
+def test_a_subclass_that_only_adds_unsaid_words_to_its_parent_is_not_offered(indexed):
+    typed = indexed([
+        *((kind, "subclass of", "boat") for kind in ("sailing boat", "ferry")),
+        *(("Gull", "instance of", "sailing boat"), ("Tern", "instance of", "ferry"), ("Tern", "tows", "Gull")),
+    ])  # fmt: skip
+
+    def kinds_offered(text):
+        context = choose_context(Outline(typed), Words(text), [], [], "2024-06-15")
+        options = Grammar(context).options(State())
+        return {
+            name.text for item, name in zip(context.kind_items, context.names, strict=False) if options[pointer(item)]
+        }
+
+    assert kinds_offered("List the vessels") >= {"boat", "ferry"}
+    assert kinds_offered("Which boats sail?") - kinds_offered("List the vessels") == {"sailing boat"}
+
+
 def test_a_program_that_suits_the_graph_is_left_alone(grammar_of):
     assert mended_rows(grammar_of("Lev Orr films"), "Lev Orr", "director") == []
 
@@ -58,11 +79,3 @@ def test_followed_programs_get_the_sum_of_their_actions_scores(grammar_of):
     assert {each.program: each.log_probability for each in followed} == pytest.approx(
         {program: scores[list(program)].sum() for program in programs}
     )
-
-
-def test_the_graphs_own_title_is_no_name_that_it_lacks(grammar_of):
-    text, place = "Which westerns are in the Cinedex Archive?", 5
-    assert grammar_of(text).options(State())[pointer(1 + place)]
-    titled = grammar_of(text, "cinedex_2024")
-    assert titled.context.title_places == {place, place + 1}
-    assert not titled.options(State())[pointer(1 + place)]

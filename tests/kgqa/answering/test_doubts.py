@@ -13,7 +13,12 @@ from kgqa.answering.judge import result_groups
 from kgqa.answering.readings import Reading, Trial
 from kgqa.ranker.parser.runtime import Parse, Parses
 
-CUSTOMERS = "id,name,city\n1,Ana Roth,Leeds\n2,Ana Roth,York\n3,Ben Lind,Leeds\n4,Cara Shah,Hull\n"
+CUSTOMERS = """id,name,city,monthly_fee
+1,Ana Roth,Leeds,$12
+2,Ana Roth,York,$15
+3,Ben Lind,Leeds,$18
+4,Cara Shah,Hull,$21
+"""
 ORDERS = """id,customer_id,amount,date
 101,1,40,03/04/2020
 102,2,25,01/05/2020
@@ -43,12 +48,12 @@ def ask(answerer, monkeypatch):
     """Answers as if the parser wrote these programs, its checker saw no fault, and the judge was sure of the first."""
 
     def ask(question, *programs):
-        def parse(context, *_):
+        def parse(context, *_, **__):
             found, zeros = [], np.zeros(len(context.words))
             for parts in programs:
                 program = tuple(action(context, part) for part in parts)
                 meaning = Grammar(context).read(program).meaning
-                found.append(Parse(program, meaning, -len(found), zeros + 9, np.ones(len(program)), 0, False))
+                found.append(Parse(program, meaning, -len(found), zeros + 9, np.ones(len(program)), 0, False, False))
             return Parses(found, -12.0, zeros - 9)
 
         monkeypatch.setattr(answerer.reader.parser, "parse", parse)
@@ -72,6 +77,28 @@ def ask(answerer, monkeypatch):
 def test_a_negation_or_number_that_is_ignored_is_unused(ask, question, unused):
     result = ask(question, ["Ben Lind", "city", Op.END])
     assert (result.status, result.unused) == ("unsure" if unused else "answered", unused)
+
+
+@pytest.mark.parametrize(
+    ("question", "program", "unused"),
+    [
+        ("What is Ben Lind's monthly fee?", ["Ben Lind", "monthly fee", Op.END], []),
+        ("What is Ben Lind's weekly fee?", ["Ben Lind", "monthly fee", Op.END], ["weekly"]),
+        ("Show only Ben Lind's city", ["Ben Lind", "city", Op.END], []),
+        ("Which city has only Ben Lind?", ["Ben Lind", "city", Op.END], ["only"]),
+        ("The city of Ben Lind or better", ["Ben Lind", "city", Op.END], ["better"]),
+        ("Who pays over 14 dollars?", ["customer", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], []),
+        ("Who pays over 14 euros?", ["customer", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], ["euros"]),
+    ],
+)
+def test_a_word_that_would_change_the_answer_is_unused(ask, question, program, unused):
+    result = ask(question, program)
+    assert (result.status, result.unused) == ("unsure" if unused else "answered", unused)
+
+
+def test_a_question_of_function_words_is_not_answered(ask):
+    assert ask("Which are they?", ["customer", Op.END]).status == "unsure"
+    assert ask("Which are the customers?", ["customer", Op.END]).status == "answered"
 
 
 def test_a_comparison_accounts_only_for_the_negation_that_turns_it_round(ask):
