@@ -87,8 +87,8 @@ def test_a_negation_or_number_that_is_ignored_is_unused(ask, question, unused):
         ("Show only Ben Lind's city", ["Ben Lind", "city", Op.END], []),
         ("Which city has only Ben Lind?", ["Ben Lind", "city", Op.END], ["only"]),
         ("The city of Ben Lind or better", ["Ben Lind", "city", Op.END], ["better"]),
-        ("Who pays over 14 dollars?", ["customer", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], []),
-        ("Who pays over 14 euros?", ["customer", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], ["euros"]),
+        ("Ben Lind, if over 14 dollars?", ["Ben Lind", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], []),
+        ("Ben Lind, if over 14 euros?", ["Ben Lind", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], ["euros"]),
     ],
 )
 def test_a_word_that_would_change_the_answer_is_unused(ask, question, program, unused):
@@ -97,8 +97,8 @@ def test_a_word_that_would_change_the_answer_is_unused(ask, question, program, u
 
 
 def test_a_question_of_function_words_is_not_answered(ask):
-    assert ask("Which are they?", ["customer", Op.END]).status == "unsure"
-    assert ask("Which are the customers?", ["customer", Op.END]).status == "answered"
+    assert ask("Which are they?", ["order", Op.END]).status == "unsure"
+    assert ask("Which are the orders?", ["order", Op.END]).status == "answered"
 
 
 def test_a_comparison_accounts_only_for_the_negation_that_turns_it_round(ask):
