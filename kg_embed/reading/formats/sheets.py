@@ -5,18 +5,18 @@ import re
 import zipfile
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterator
-from decimal import Decimal
+from collections.abc import Iterable
 from typing import Any
 
 from kg_embed.reading.formats.grid import MAX_COLUMNS, MAX_SPARSE_AREA, Grid, as_text, is_too_sparse
+from kg_embed.reading.formats.number_formats import Formatted, shown, xls_numbers, xlsx_numbers
+from kg_embed.reading.formats.ods import Merge, ods_layout
 from kg_embed.reading.source import BLOCK, Source
 from kg_embed.reading.summary import count
 
+Rows = dict[int, list[str]]  # By their numbers in the sheet.
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]* )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _BARE_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
-_CODE = r"[A-Z]*[0# ()./+-]*00[0# ()./+-]*"  # A number format that pads or groups a code: 00000, or (000) 000-0000.
-_AMOUNT = r"(?P<before>[^0#?]*)(?P<whole>[#,0]*[#0])(\.(?P<decimals>0*)#*)?(?P<after>[^0#?,]*)"
 
 
 def read_sheets(source: Source, plain_amounts: bool = False) -> dict[str, Grid]:
@@ -27,12 +27,12 @@ def read_sheets(source: Source, plain_amounts: bool = False) -> dict[str, Grid]:
         data = file.read()
     sheets, merges = {}, {}
     try:
-        names = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(b"PK") else None
-        if names is not None:
+        names = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(b"PK") else []
+        if names:
             if not {"[Content_Types].xml", "mimetype", "content.xml", "xl/workbook.xml"} & set(names):
                 raise source.error("this is a zip archive. Unpack it, and give the folder or its files.")
             _check_sheets(source, zipfile.ZipFile(io.BytesIO(data)))
-        has_merges = names is None or "content.xml" not in names  # Calamine gives none for .ods.
+        has_merges = "content.xml" not in names  # Calamine gives none for .ods.
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in book.sheets_metadata:
             if about.visible != SheetVisibleEnum.Visible:
@@ -43,18 +43,16 @@ def read_sheets(source: Source, plain_amounts: bool = False) -> dict[str, Grid]:
                 sheets[about.name], merges[about.name] = rows, sheet.merged_cell_ranges if has_merges else []
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise source.error(f"it is damaged, or is not a spreadsheet ({error}).") from error
-    for name, cell in _formatted_cells(source, data, list(sheets), plain_amounts):
-        if text := shown(cell.value, cell.number_format, plain_amounts):
-            sheets[name][cell.row][cell.column - 1] = text
-    for name, rows in sheets.items():
-        _fill_merged(rows, merges[name])
+    try:
+        _show_as_formatted(data, names, sheets, merges, plain_amounts)
+    except (ValueError, TypeError, LookupError, SyntaxError, zipfile.BadZipFile) as error:
+        raise source.error(f"its number formats cannot be read ({error}). Save it again, or as CSV.") from error
     return {
         name: Grid.of_rows(list(rows.values()), list(rows), f"sheet {name!r}, row") for name, rows in sheets.items()
     }
 
 
-def _filled_rows(source: Source, sheet: Any) -> dict[int, list[str]]:
-    """By their numbers in the sheet."""
+def _filled_rows(source: Source, sheet: Any) -> Rows:
     if sheet.end is None:
         return {}
     if sheet.end[1] >= MAX_COLUMNS:
@@ -63,7 +61,7 @@ def _filled_rows(source: Source, sheet: Any) -> dict[int, list[str]]:
     return {number: list(map(as_text, row)) for number, row in rows if row.count("") < len(row)}
 
 
-def _fill_merged(rows: dict[int, list[str]], merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+def _fill_merged(rows: Rows, merges: list[Merge]) -> None:
     """A cell that is merged down over several rows belongs to each. The file has it in the first alone."""
     numbers = list(rows)
     for (top, column), (bottom, _) in merges:
@@ -100,43 +98,19 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(reversed(letters)))
 
 
-def _formatted_cells(source: Source, data: bytes, names: list[str], plain_amounts: bool) -> Iterator[tuple[str, Any]]:
-    """The cells that hold numbers. Calamine gives no formats, and openpyxl is slow, so it runs only if any matters."""
-    if not data.startswith(b"PK") or "xl/styles.xml" not in zipfile.ZipFile(io.BytesIO(data)).namelist():
-        source.notes.append("numbers are read without their formats, which only .xlsx files give")
-        return
-    from openpyxl import load_workbook
-    from openpyxl.styles.numbers import BUILTIN_FORMATS
-    from openpyxl.styles.stylesheet import Stylesheet
-    from openpyxl.xml.functions import fromstring
-
-    try:
-        styles = Stylesheet.from_tree(fromstring(zipfile.ZipFile(io.BytesIO(data)).read("xl/styles.xml")))
-        formats = [*styles.number_formats, *(BUILTIN_FORMATS.get(style.numFmtId, "") for style in styles.cell_styles)]
-        if not any(shown(1, pattern, plain_amounts) for pattern in formats):
-            return
-        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        for name in names:
-            book[name].reset_dimensions()
-            yield from ((name, cell) for row in book[name].rows for cell in row if type(cell.value) in (int, float))
-    except (ValueError, TypeError, KeyError, IndexError, SyntaxError, zipfile.BadZipFile) as error:
-        raise source.error(f"its number formats cannot be read ({error}). Save it again, or as CSV.") from error
-
-
-def shown(value: float, number_format: str, plain_amounts: bool = False) -> str | None:
-    """A number as its format shows it, but never rounded. None if the format is not for a code or an amount."""
-    pattern = re.sub(r"^\[<=9+\][^;]*;", "", number_format).split(";")[0]  # Long phone numbers have the second format.
-    pattern = re.sub(r"\[\$([^-\]]*)[^\]]*\]", r"\1", pattern)  # [$€-407] is a currency sign with its locale.
-    pattern = re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", pattern).strip()  # Colours, padding and quoting show nothing.
-    is_code = re.fullmatch(_CODE + r"|[# ()-]*#-#+", pattern) and not re.fullmatch(r"#*0\.0+#*", pattern)
-    if is_code and value >= 0 and value == int(value) and (pattern.count(".") != 1):
-        digits = list(str(int(value)).zfill(pattern.count("0")))
-        marks = [(digits.pop() if digits else "") if mark in "0#" else mark for mark in reversed(pattern)]
-        return ("".join(digits) + "".join(reversed(marks))).replace("()", "").strip()
-    amount = re.fullmatch(_AMOUNT, pattern)
-    if plain_amounts or not amount or re.search(r"[eE][+-]|[ms]s", pattern):
-        return None
-    number = Decimal(f"{abs(value):.15g}").scaleb(2 * ("%" in pattern)).normalize()
-    decimals = max(len(amount["decimals"] or ""), -int(number.as_tuple().exponent))
-    digits_shown = f"{number:{',' * (',' in amount['whole'])}.{decimals}f}"
-    return f"{'-' * (value < 0)}{amount['before']}{digits_shown}{amount['after']}"
+def _show_as_formatted(
+    data: bytes, members: list[str], sheets: dict[str, Rows], merges: dict[str, list[Merge]], plain_amounts: bool
+) -> None:
+    """`members` are the files within the workbook, which an .xls does not have."""
+    numbers: Iterable[Formatted] = ()
+    if not members:
+        numbers = xls_numbers(data, list(sheets))
+    elif "content.xml" in members:
+        numbers, merges = ods_layout(zipfile.ZipFile(io.BytesIO(data)), sheets)
+    elif "xl/styles.xml" in members:
+        numbers = xlsx_numbers(data, list(sheets), plain_amounts)
+    for number in numbers:
+        if text := shown(number.value, number.number_format, plain_amounts):
+            sheets[number.sheet][number.row][number.column] = text
+    for name, rows in sheets.items():
+        _fill_merged(rows, merges[name])

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import openpyxl
 import pytest
 
 from kg_embed.reading import read_graph
-from kg_embed.reading.formats.sheets import shown
+from kg_embed.reading.formats.number_formats import shown
 
 
 @pytest.mark.parametrize(
@@ -55,3 +57,11 @@ def test_rows_keep_their_codes_as_shown_and_their_amounts_as_numbers(tmp_path):
     graph, summary = read_graph(workbook(tmp_path / "g.xlsx", rows, {"B2": "00000", "C2": "$0.00"}))
     assert {"02134", "19.9"} <= set(graph.nodes["name"].to_pylist())
     assert "left out the hidden sheet 'draft'" in summary.describe()
+
+
+@pytest.mark.parametrize("extension", ["xls", "ods"])
+def test_other_workbooks_give_their_formats_and_merged_cells_too(extension, facts_of):
+    """Ana's cell is merged down over five rows. The share is shown as 8%, and a hidden sheet has a code too."""
+    graph, _ = read_graph(Path(__file__).with_name("workbooks") / f"formatted.{extension}")
+    shown_cells = {"zip": "02134", "share": "7.5%", "fee": "$19.90", "debt": "-$4.00", "age": "41"}
+    assert facts_of(graph) == {("Ana", relation, cell) for relation, cell in shown_cells.items()}
