@@ -18,7 +18,8 @@ _RST_DIRECTIVE = re.compile(
     r"^ *(?:\.\. +(?:_.*|(?:code[\w-]*|image|include)::.*|[\w:-]+::)|:[\w-]+:(?= |$))", re.MULTILINE
 )
 _RST_INLINE = re.compile(r"(?::[\w:-]+:)?`+([^`]+?)(?:\s+<[^<>`]+>)?`+_{0,2}|\*\*|(?<=:):$")
-_AS_SPACES = re.compile(r"\xa0|\x1b\[[\d;]*m")  # A no-break space, or a terminal's colour code.
+# A no-break space, a terminal's colour code, or the NULs with which an export pads a line.
+_AS_SPACES = re.compile(r"\xa0|\x1b\[[\d;]*m|(?<!\0)\0++$", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -37,8 +38,12 @@ def decoded(path: Path, encoding: str | None) -> str:
             text += block
             if len(text) > MAX_FILE:
                 raise Unreadable(f"it expands past the limit of {MAX_FILE:,} characters")
-    if "\0" in text:
+    if "\0" in (text := _spaced(text)):
         raise Unreadable("it is not text")
+    return text
+
+
+def _spaced(text: str) -> str:
     return _AS_SPACES.sub(lambda found: " " * len(found[0]), text)
 
 
@@ -100,4 +105,4 @@ def read_json_lines(path: Path, encoding: str | None) -> Iterator[Document | Unr
         except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
             yield Unreadable(f'line {number} is not a JSON object with a "text"')
         else:
-            yield from_text(title, text)
+            yield from_text(_spaced(title), _spaced(text))

@@ -158,6 +158,15 @@ def test_a_bad_line_of_json_does_not_cost_the_others(read):
     assert problem.startswith("line 2 is not a JSON object") and "1 more" in problem
 
 
+@pytest.mark.parametrize(
+    "text", ["It opens at 8.\0\0\nIt shuts at 5.\0", "It opens at \x1b[32m8\x1b[0m. It shuts at 5."]
+)
+def test_padding_and_colour_codes_of_an_export_are_dropped(read, text):
+    for name, content in (("hours.txt", text), ("hours.jsonl", json.dumps({"text": text}))):
+        first, second = sentences(read(name, content)[0])
+        assert (first.rstrip(" ."), second) == ("It opens at 8", "It shuts at 5.")
+
+
 LOCK = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O({'o' * 32})/U({'u' * 32})>>/ID[(a)(a)]"
 
 
