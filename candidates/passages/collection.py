@@ -16,7 +16,7 @@ from kg_embed.graph.names import NameIndex
 from kg_embed.storage.parts import Part
 
 PART = "documents"
-VERSION = 4  # Raise it whenever files are read, split or stored differently. They are then all read again.
+VERSION = 5  # Raise it whenever files are read, split or stored differently. They are then all read again.
 _REMEMBERED = 1024  # Passages.
 _RESCORED = 30  # For each passage wanted, so many sentences are found by their signs and then compared by their codes.
 

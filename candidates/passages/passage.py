@@ -9,6 +9,7 @@ from kg_embed.graph.words import WORD
 
 IN_GRAPH = "graph:"  # The path of a graph's description or long literal is this, and then its node's id.
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_EXTENSIONS = re.compile(r"(?i)\.\w+(?:\.(?:gz|bz2|zst))?$")
 _ISO_MONTH = re.compile(r"(?<!\d)(?:19|20)\d\d[ _-](0[1-9]|1[0-2])(?!\d)")
 
 
@@ -33,7 +34,7 @@ class Passage:
     @cached_property
     def file_words(self) -> list[str]:
         """What the file's name adds to the title. A date such as 2024-03-12 adds its month's name."""
-        name = "" if self.path.startswith(IN_GRAPH) else re.split(r"[/\\]", self.path)[-1].rpartition(".")[0]
+        name = "" if self.path.startswith(IN_GRAPH) else _EXTENSIONS.sub("", re.split(r"[/\\]", self.path)[-1])
         months = [MONTHS[int(month) - 1] for month in _ISO_MONTH.findall(name)]
         return [word for word in (*months, *WORD.findall(name)) if word not in self.title]
 

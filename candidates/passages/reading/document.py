@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import groupby
 
 MAX_FILE = 500_000_000  # Bytes, and characters once it is decompressed.
 LIST_MARK = re.compile(r"\s*(?:[-*•–▪◦\uf0b7]|\d{1,3}[.)])\s")
@@ -12,6 +11,10 @@ LIST_MARK = re.compile(r"\s*(?:[-*•–▪◦\uf0b7]|\d{1,3}[.)])\s")
 
 class Unreadable(Exception):
     """Says why a file gives no text, as in "it is encrypted"."""
+
+
+class Merged(str):
+    """A cell's text, repeated in a further column that the cell spans."""
 
 
 class Role(Enum):
@@ -62,17 +65,30 @@ class Document:
             self._length += len(text) + 2
 
     def append_table(self, rows: list[list[str]], header: list[str]) -> None:
-        """With no `header`, the first row is one, if it holds no values and there are three columns or more.
+        """With no `header`, the first row is one, if it seems to be and there are three columns or more.
 
         Two columns are as often names with their values, and read well without a header.
         """
-        if not header and len(rows) > 1 and len(rows[0]) > 2 and not _has_values(rows[0]):
+        if not header and len(rows) > 1 and len(rows[0]) > 2 and _opens_with_header(rows):
             header, *rows = rows
         for row in rows:
             self.append(row_text(header, row), role=Role.ROW)
 
 
-def _has_values(row: list[str]) -> bool:
+def _opens_with_header(rows: list[list[str]]) -> bool:
+    """Whether the first row holds no values, and one of its cells stands above nothing but values or years."""
+
+    def heads(name: str, *below: str) -> bool:
+        cells = [cell for cell in below if any(map(str.isalnum, cell))]
+        if any(map(str.isdigit, name)):
+            return bool(cells) and all(has_values([cell]) for cell in cells)
+        return bool(cells) and all(any(map(str.isdigit, cell)) for cell in cells)
+
+    whole = [row for row in rows if len(row) == len(rows[0])]
+    return not has_values(rows[0]) and any(heads(*column) for column in zip(*whole, strict=True))
+
+
+def has_values(row: list[str]) -> bool:
     """Whether a cell starts with a number other than a year, as "12 kg" or "£5" does."""
     return any(re.match(r"\W?(?!(?:19|20)\d\d\b)\d", cell) for cell in row)
 
@@ -82,5 +98,8 @@ def row_text(header: list[str], cells: list[str]) -> str:
     if len(cells) == 2 and not any(header) and cells[0] != cells[1] and all(cells):
         return f"{cells[0].rstrip(':')}: {cells[1]}"
     names = header if len(header) == len(cells) else [""] * len(cells)
-    worded = (f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True) if cell)
-    return "; ".join(text for text, _ in groupby(worded))  # A merged cell is given once for each of its columns.
+    return "; ".join(
+        f"{name}: {cell}" if name else cell
+        for at, (name, cell) in enumerate(zip(names, cells, strict=True))
+        if cell and not (isinstance(cell, Merged) and name == names[at - 1])
+    )

@@ -1,5 +1,6 @@
 """HTML: the text that a visitor came to read, without menus, scripts and hidden elements."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from candidates.passages.reading.document import Document, Role
+from candidates.passages.reading.document import Document, Merged, Role, has_values
 from candidates.passages.reading.plain import decoded
 
 _UNREAD = frozenset({"script", "style", "template", "noscript", "nav", "svg", "select", "button", "-comment"})
@@ -88,11 +89,13 @@ def _read_table(table: LexborNode, document: Document) -> None:
         for cell in cells:
             while column in spanned[at]:
                 column += 1
-            columns = range(column, column + _span(cell, "colspan"))
+            text = _text(cell)
+            columns = {column: text} | {column + step: Merged(text) for step in range(1, _span(cell, "colspan"))}
             for below in range(_span(cell, "rowspan")):
-                spanned[at + below] |= dict.fromkeys(columns, _text(cell))
+                spanned[at + below] |= columns
         texts = [text for _, text in sorted(spanned.pop(at, {}).items())]
-        if len(set(texts)) > 1 and all(c.tag == "th" or not _text(c) or group.tag == "thead" for c in cells):
+        marked = group.tag == "thead" or all(c.tag == "th" or not _text(c) or (not at and _is_bold(c)) for c in cells)
+        if marked and len(set(texts)) > 1 and not (rows and has_values(texts)):  # A total is often marked too.
             document.append_table(rows, header)
             stacked = not rows and len(header) == len(texts)  # A header of several rows.
             header = [" ".join(dict.fromkeys(pair)) for pair in zip(header, texts, strict=True)] if stacked else texts
@@ -118,11 +121,16 @@ def _is_all_bold(block: LexborNode) -> bool:
     return block.tag in ("p", "div") and (only := _only_child(block)) is not None and only.tag in ("b", "strong")
 
 
+def _is_bold(cell: LexborNode) -> bool:
+    return (bold := cell.css_first("b, strong")) is not None and _text(bold) == _text(cell)
+
+
 def _is_entry_of_contents(node: LexborNode) -> bool:
     """A link within the page that has a line of a list to itself."""
-    if node.tag != "a" or not (node.attributes.get("href") or "").startswith("#") or not (parent := node.parent):
+    if node.tag != "a" or not re.match("#.", node.attributes.get("href") or "") or not (parent := node.parent):
         return False
-    return parent.tag == "li" and not parent.text(deep=False).strip()
+    texts = (child for child in parent.iter(include_text=True) if child.tag not in ("ul", "ol") and _text(child))
+    return parent.tag == "li" and len(list(islice(texts, 2))) < 2
 
 
 def _only_child(element: LexborNode) -> LexborNode | None:

@@ -71,7 +71,11 @@ def _role(paragraph: SyntaxTreeNode) -> Role:
 
 
 def _row(start: int, line: str, headings: tuple[str, ...], worded: str) -> Block:
-    return Block(start, line, headings, plain=lambda piece: worded if piece == line.strip() else piece, role=Role.ROW)
+    def plain(piece: str) -> str:
+        """A very long row comes in several pieces."""
+        return worded if piece == line.strip() else re.sub(r"\s*\|", ";", piece.strip("| "))
+
+    return Block(start, line, headings, plain=plain, role=Role.ROW)
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:

@@ -16,7 +16,7 @@ from candidates.passages.reading.document import Document, Role, Unreadable
 from candidates.passages.reading.plain import unpacked
 
 _NO_TITLE = re.compile(r"untitled|\(anonymous\)|microsoft \w+ - .*|.*\.\w{3,4}", re.IGNORECASE)
-_ENTRY_OF_CONTENTS = re.compile(r"(?:\. ?){20}\s*\d{1,4}\s*$")
+_LEADER = re.compile(r" ?(?:\. ?){6,}")  # The dots that lead the eye to a page's number, or to a price.
 _LARGE = 1.15  # Times the height of most lines.
 _FEWEST_REPEATS = 3  # Of a running header or footer.
 
@@ -43,7 +43,7 @@ def read_pdf(path: Path, encoding: str | None) -> Iterator[Document | Unreadable
                 scanned.append(number)
             page.close()
     if any(pages):
-        _read_pages(document, _without_running_lines(pages), outline)
+        _read_pages(document, _without_running_lines(_without_contents(pages)), outline)
     if scanned and not document.blocks:
         raise Unreadable("it is scanned, and has no text. Run OCR on it first")
     yield document
@@ -87,7 +87,7 @@ def _lines(page: pdfium.PdfTextPage) -> list[_Line]:
     lines = []
     for found in re.finditer(r"[^\r\n]+", page.get_text_range()):
         letters = [letter.start() for letter in re.finditer(r"\b\w", found[0])]
-        if not letters or _ENTRY_OF_CONTENTS.search(found[0][-60:]):
+        if not letters:
             continue
         (height, bold), (last_height, last_bold) = (_look(page, found.start() + letters[at]) for at in (0, -1))
         text = re.sub("[\x02\ufffe]", "", found[0])  # PDFium marks a hyphen that ends a line, and joins the lines.
@@ -105,12 +105,37 @@ def _look(page: pdfium.PdfTextPage, position: int) -> tuple[float, bool]:
     return pdfium.raw.FPDFText_GetFontSize(page, index) * scale, b"bold" in font.value.lower()
 
 
+def _without_contents(pages: list[list[_Line]]) -> list[list[_Line]]:
+    """A dotted line is an entry of the contents if it ends in a page's number and another line has its words."""
+
+    def words(text: str) -> tuple[str, ...]:
+        return tuple(re.findall(r"[^\W\d]{2,}", text.lower()))
+
+    undotted = {words(line.text) for lines in pages for line in lines if not _LEADER.search(line.text)}
+
+    def is_entry(text: str) -> bool:
+        label, *rest = _LEADER.split(text.strip())
+        number = rest[-1].strip() if rest else ""
+        return len(number) < 5 and number.isdecimal() and int(number) <= len(pages) and words(label) in undotted
+
+    return [
+        [line._replace(text=_LEADER.sub(": ", line.text)) for line in lines if not is_entry(line.text)]
+        for lines in pages
+    ]
+
+
 def _without_running_lines(pages: list[list[_Line]]) -> list[list[_Line]]:
     """A line that opens or closes most pages, alike but for the page's number, is kept only where it first stands."""
 
+    def pattern(number: int, text: str) -> str:
+        """Printed numbers may start later than the pages do, so a bare one stands for how far it is from the page's."""
+        if len(text) < 5 and text.isdecimal():
+            return f"#{int(text) - number}"
+        return re.sub(rf"\b{number}\b", "#", text)
+
     def edges(number: int, lines: list[_Line]) -> dict[int, str]:
         places = {0, len(lines) - 1} if lines else ()
-        return {at: re.sub(rf"^\d{{1,4}}$|\b{number}\b", "#", lines[at].text.strip()) for at in places}
+        return {at: pattern(number, lines[at].text.strip()) for at in places}
 
     found = [edges(number, lines) for number, lines in enumerate(pages, 1)]
     counts = Counter(text for texts in found for text in set(texts.values()))

@@ -13,11 +13,13 @@ from kg_embed.reading.source import Source
 _PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
 _UNDERLINED = re.compile(r"(?:[=*#~-]{3,} *\n)? *(\w.{0,99})\n([=*#~^+-])\2{2,} *(?:\n|$)")
 # A short opening line that is numbered or in capitals, as in minutes and contracts.
-_LABEL_LINE = re.compile(r"(?:\d{1,2}(?:\.\d{1,2})*[.)]? +[A-Z].{0,50}|[A-Z][A-Z][^a-z\n]{2,60})(?:\n|$)")
+_LABEL_LINE = re.compile(r"(?:\d{1,2}(?:(?:\.\d{1,2})+\.?|[.)]) +[A-Z].{0,50}|[A-Z][A-Z][^a-z\n]{2,60})(?:\n|$)")
 _RST_DIRECTIVE = re.compile(
-    r"^ *(?:\.\. +(?:_.*|(?:code[\w-]*|image|include)::.*|[\w:-]+::)|:[\w-]+:(?= |$))", re.MULTILINE
+    r"(?m)^ *\.\. +(?:_.*|(?:code[\w-]*|image|include)::.*|[\w:-]+::)"
+    r"|^( *)\.\. +[^\s\[|].*(?:\n+\1 +\S.*)*"  # A comment.
+    r"|^ +:[\w-]+:(?= |$)|^:(?=[\w -]+: )"  # A directive's option, or the mark before a field's name.
 )
-_RST_INLINE = re.compile(r"(?::[\w:-]+:)?`+([^`]+?)(?:\s+<[^<>`]+>)?`+_{0,2}|\*\*|(?<=:):$")
+_RST_INLINE = re.compile(r"(?::[\w:-]+:)?`+([^`]+?)(?:\s+<[^<>`]+>)?`+_{0,2}|(?<!\w)\*\*|\*\*(?!\w)|(?<=:):$")
 # A no-break space, a terminal's colour code, or the NULs with which an export pads a line.
 _AS_SPACES = re.compile(r"\xa0|\x1b\[[\d;]*m|(?<!\0)\0++$", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -20,9 +20,11 @@ _CAPTION_LENGTH = 200
 _FULL_LINE = 40  # No editor wraps lines at fewer characters.
 _LONG_SENTENCE = 300
 _LABEL_LENGTH, _MOST_LABELS = 120, 2
+_STATEMENT_WORDS = 5  # A label of so many may well say something itself.
 _SHORT_LIST = 400  # With the words that lead into it.
 _FIELD = re.compile(r"\s*\**[A-Z][\w ]{0,24}:\**\s")  # As in "Phone: 555".
-_NUMBERING = re.compile(r"^(?:Q\d*[:.]|\d+(?:\.\d+)*[.)]?)\s+")
+_NUMBERING = re.compile(r"^(?:Q\d*[:.]|\d+(?:(?:\.\d+)+\.?|[.)]))\s+")
+_NUMBERED = re.compile(r"\s*(\d{1,3})[.)]\s")
 _ENCLOSING = str.maketrans(dict.fromkeys("\"'“”‘’«»()[]`", " "))
 _PIECE = re.compile(rf"(?s)\S(?:.{{0,{SENTENCE_LENGTH - 2}}}\S(?!\S)|\S{{0,{SENTENCE_LENGTH - 1}}})")
 _FOOTNOTE = re.compile(r"(?<=[.!?])(?:\[[\w ]{1,20}\])+")
@@ -47,17 +49,35 @@ def split(document: Document, path: str, position: int) -> Iterator[Passage]:
 def _under_labels(document: Document) -> Iterator[Block]:
     """A label is a heading for the blocks after it, up to the next label or marked heading.
 
-    It stays in the text if it has nothing under it, or has a figure, which may be what a question asks for.
+    It stays in the text too if it has nothing under it, or may be what a question asks for.
     """
-    for headings, section in groupby(document.blocks, lambda block: block.headings):
+    blocks = document.blocks[:1]
+    for block in document.blocks[1:]:
+        goes_on = block.role is Role.LABEL and _goes_on_from(blocks[-1], block)
+        blocks.append(replace(block, role=Role.PROSE) if goes_on else block)
+    for headings, section in groupby(blocks, lambda block: block.headings):
         runs = [(are_labels, list(run)) for are_labels, run in groupby(section, lambda block: bool(_label(block)))]
         labels: list[str] = []
         for at, (are_labels, run) in enumerate(runs, 1):
             if are_labels:
                 heads = at < len(runs) and len(run) <= _MOST_LABELS
                 labels = [label for label in map(_label, run) if heads and label != document.title]
-                run = [block for block in run if not heads or re.search(r"\d", _label(block))]
+                run = [block for block in run if not heads or _may_answer(_label(block))]
             yield from (replace(block, headings=(*headings, *labels)) if labels else block for block in run)
+
+
+def _goes_on_from(before: Block, block: Block) -> bool:
+    """Whether it is what a colon announced, or the next item of a numbered list."""
+    if before.headings != block.headings:
+        return False
+    last, this = _NUMBERED.match(before.text.rstrip().rpartition("\n")[2]), _NUMBERED.match(block.text)
+    if last and this and before.role is not Role.LABEL:
+        return int(this[1]) == int(last[1]) + 1
+    return before.plain(before.text).rstrip().endswith(":") and not block.plain(block.text).rstrip().endswith(":")
+
+
+def _may_answer(label: str) -> bool:
+    return any(map(str.isdigit, label)) or (len(label.split()) >= _STATEMENT_WORDS and not label.endswith("?"))
 
 
 def _label(block: Block) -> str:
@@ -81,11 +101,16 @@ def _with_lead_ins(blocks: list[list[_Sentence]]) -> list[list[_Sentence]]:
         if sentence.text.endswith(":") and sentence.role is not Role.ROW:
             taken = _led_into([other for _, other in flat[position : position + _SHORT_LIST // 2]])
             text = " ".join([sentence.text, *map(_as_listed, taken[:-1]), *(last.text for last in taken[-1:])])
-            if taken and len(text) <= _SHORT_LIST:
+            if taken and len(text) <= _SHORT_LIST and not (flat[position][0] > at and _is_blank(sentence, taken[0])):
                 sentence = sentence._replace(text=text, end=taken[-1].end)
                 position += len(taken)
         joined[at].append(sentence)
     return joined
+
+
+def _is_blank(field: _Sentence, following: _Sentence) -> bool:
+    """Whether it is a form's field that was left empty, since the next paragraph is prose."""
+    return field.text.count(" ") < 2 and following.role is Role.PROSE and following.text.endswith(".")
 
 
 def _led_into(following: list[_Sentence]) -> list[_Sentence]:

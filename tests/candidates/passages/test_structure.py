@@ -95,6 +95,59 @@ def test_a_running_footer_is_read_once(read):
     assert [sentence for _, sentence in read("a.pdf", pdf(*pages))] == expected
 
 
+def lines(*texts):
+    return [(10, text) for text in texts]
+
+
+def table(*rows):
+    return "<table>" + "".join("<tr>" + "".join(f"<td>{cell}" for cell in row.split("|")) for row in rows) + "</table>"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.pdf", pdf(lines("Ann:", "120"), lines("Bob:", "340"), lines("Cy:", "560")), "Ann: 120|Bob: 340|Cy: 560"),
+        ("a.pdf", pdf(lines("Tea.", "7"), lines("Pie.", "8"), lines("Jam.", "9")), "Tea.|7|Pie.|Jam."),
+        ("a.pdf", pdf(lines(f"Tea {'.' * 30} 1", f"Cake {'.' * 30} 12")), "Tea: 1|Cake: 12"),
+        ("a.pdf", pdf(lines(f"1 Tea {'.' * 30} 2"), lines("Tea", "It is hot.")), "Tea|It is hot."),
+        ("a.html", table("Ann|Sales|Ghent", "Bob|Legal|Paris"), "Ann; Sales; Ghent|Bob; Legal; Paris"),
+        ("a.html", table("Caen|1944|France", "Po|1945|Italy"), "Caen; 1944; France|Po; 1945; Italy"),
+        ("a.html", table("Item|2022|2023", "Tea|5|5"), "Item: Tea; 2022: 5; 2023: 5"),
+        ("a.html", table("<b>Name</b>|<b>Team</b>", "Bob|Legal"), "Name: Bob; Team: Legal"),
+        ("a.html", "<table><tr><td>Ann<td>5<td>5<td colspan=2>3</table>", "Ann; 5; 5; 3"),
+        (
+            "a.html",
+            "<table><tr><th>Plan<th>Price<tr><td>A<td>5<tr><th>Total<th>5 euros<tr><td>B<td>7</table>",
+            "Plan: A; Price: 5|Plan: Total; Price: 5 euros|Plan: B; Price: 7",
+        ),
+        ("a.html", "<li><a href=#x>Ann</a> <b>chairs</b><li><a href=#>Free parking</a>", "Ann chairs|Free parking"),
+        ("a.md", "The warden is:\n\n**Maria Lopez**\n\nCall her.\n", "The warden is: Maria Lopez|Call her."),
+        ("a.txt", "DO NOT USE THE LIFT\n\nWalk.\n", "DO NOT USE THE LIFT|Walk."),
+        ("a.txt", "1. Ann Lee\n\n2. Cy Young\n\nThanks.\n", "1. Ann Lee|2. Cy Young|Thanks."),
+        ("a.txt", "12 Mill Lane\nGhent\n", "12 Mill Lane|Ghent"),
+        ("a.txt", "Name:\n\nThe sky is blue.\n\nPhone:\n\n555\n", "Name:|The sky is blue.|Phone: 555"),
+        ("a.rst", ":Author: Ann\n\n.. a secret\n   of ours\n\nIt is **just** 2**3.\n", "Author: Ann|It is just 2**3."),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_what_resembles_furniture_is_neither_lost_nor_garbled(read, name, content, expected):
+    assert [sentence for _, sentence in read(name, content)] == expected.split("|")
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"),
+    [("Table Grid", ["Name; Team; Town", "Bob; Legal"]), ("Light List", ["Name: Bob; Team: Legal; Town: Legal"])],
+)
+def test_a_table_of_word_has_a_header_if_its_style_sets_one_off(read, tmp_path, style, expected):
+    file = docx.Document()
+    grid = file.add_table(2, 3, style)
+    grid.cell(1, 1).merge(grid.cell(1, 2))
+    for cell, text in zip(grid._cells, ["Name", "Team", "Town", "Bob", "Legal"], strict=False):
+        cell.text = text
+    file.save(tmp_path / "staff.docx")
+    assert [sentence for _, sentence in read("staff.docx")] == expected
+
+
 def test_a_dot_in_a_name_ends_no_sentence(read):
     text = "It is called out.<pid> by default. See ../docs for more."
     assert [sentence for _, sentence in read("a.txt", text)] == [text[:34], text[35:]]
