@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kgqa.answering.asking_back import lowered_for_asking
 from kgqa.answering.attention import explain
 from kgqa.answering.copies import prefer_identical
 from kgqa.answering.from_graph import FactAnswerer
@@ -29,7 +30,10 @@ class SentenceRanker:
         scored = self.scorer.score(question, sentences, self.index, features)
         votes = graph_votes(self.answerer, question, sentences) if self.answerer else [0.0] * len(sentences)
         weight = self.scorer.config.graph_vote * self.scorer.config.calibration["sentences"][0]
-        return [pair._replace(logit=pair.logit + weight * vote) for pair, vote in zip(scored, votes, strict=True)]
+        return [
+            pair._replace(logit=lowered_for_asking(sentence, pair.logit) + weight * vote)
+            for sentence, pair, vote in zip(sentences, scored, votes, strict=True)
+        ]
 
     def rank(self, question: str, sentences: list[str], features: np.ndarray | None, explained: bool) -> Result:
         listed = [at for at, sentence in enumerate(sentences) if sentence.strip()]  # Blank ones only hold their places.
