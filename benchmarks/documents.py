@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import compress
 from pathlib import Path
 
@@ -35,7 +35,9 @@ class Documents:
     def squad(self) -> None:
         """All 24 articles are indexed, and the questions are on the last 8."""
         cases = self._squad.about(self._held_out, self.sample)
-        print("SQuAD:", _quality(cases, _ask(self._indexed(self._squad, "squad", "squad-16"), cases)))
+        kb = self._indexed(self._squad, "squad", "squad-16")
+        for name in _reader_on_and_off(kb):
+            print(f"SQuAD, {name}:", _quality(cases, _ask(kb, cases)))
 
     def stock(self) -> None:
         """The same beside the stock tools. They take turns, one question at a time."""
@@ -75,16 +77,16 @@ class Documents:
     def everyday(self) -> None:
         """Model-written documents and questions that share few words. These were neither trained nor fitted on."""
         corpus = sets.everyday()
-        cases = corpus.about(sets.everyday("everyday_test.txt").titles)
-        print("Everyday:", _quality(cases, _ask(self._indexed(corpus, "everyday"), cases)))
+        kb, cases = self._indexed(corpus, "everyday"), corpus.about(sets.everyday("everyday_test.txt").titles)
+        for name in _reader_on_and_off(kb):
+            print(f"Everyday, {name}:", _quality(cases, _ask(kb, cases)))
 
     def near(self) -> None:
         """Model-written documents that were not fitted on. Half the questions ask for what they nearly say."""
         corpus = sets.everyday("near_*.txt")
         kb, cases = self._indexed(corpus, "near"), corpus.about(sets.everyday("near_test.txt").titles)
         answerable, misses = [case for case in cases if case.answers], [case for case in cases if not case.answers]
-        for name, reader in (("with the span reader", kb.document_answerer.reader), ("without it", None)):
-            kb.document_answerer.reader = reader
+        for name in _reader_on_and_off(kb):
             answered = sum(result.status == "answered" for result in _ask(kb, misses))
             print(f"Near misses answered, {name}: {answered} of {len(misses)}.", end=" ")
             print("The others:", _quality(answerable, _ask(kb, answerable)))
@@ -164,6 +166,12 @@ class Documents:
         print(f"{name}, with links:", _quality(cases, _ask(kb, cases)))
         kb.document_answerer.linker = None
         print(f"{name}, with no links:", _quality(cases, _ask(kb, cases)))
+
+
+def _reader_on_and_off(kb: KnowledgeBase) -> Iterator[str]:
+    yield "with the span reader"
+    kb.document_answerer.reader = None
+    yield "without it"
 
 
 def _ask(kb: KnowledgeBase, cases: list[sets.Case]) -> list[Result]:

@@ -21,8 +21,10 @@ from candidates.passages.search import Search
 from candidates.passages.sentences import Candidate, Features, weighed
 from kgqa import KnowledgeBase
 from kgqa.answering import from_documents
-from kgqa.answering.checking import Weighed, check_features, checked, confidence_features, one_a_passage
+from kgqa.answering.checking import check_features, checked
 from kgqa.answering.from_documents import DocumentAnswerer
+from kgqa.answering.sentence_confidence import confidence_features
+from kgqa.answering.weighed import Weighed, one_a_passage
 from kgqa.ranker.parallel import in_parallel
 from kgqa.ranker.runtime import Scored
 

@@ -14,8 +14,9 @@ _WANTS_FIGURE = re.compile(
     r"|\b(?:what|which) (?:year|date|time|century|decade|age|number|percent\w*)\b"
 )
 _FIGURE = re.compile(
-    r"(?i)\d+|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six)ty"
-    rf"|hundred|thousand|million|billion|dozen|half|once|twice|noon|{'|'.join([*MONTHS, *_DAYS.split()])})s?\b"
+    r"\d+|\b(?:(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|million|billion"
+    r"|(?:twen|thir|fou?r|fif|six|seven|eigh|nine)(?:teen|ty)|dozen|half|once|twice|noon)"
+    rf"|{'|'.join([*MONTHS, *_DAYS.split()])})s?\b"
 )
 
 
@@ -37,4 +38,5 @@ def wants_figure(question: str) -> bool:
 
 
 def has_new_figure(sentence: str, question: str) -> bool:
-    return any(found[0].lower() not in question.lower() for found in _FIGURE.finditer(sentence))
+    asked = set(re.findall(r"\d+|[a-z]+", question.lower()))
+    return any(figure.lower() not in asked for figure in _FIGURE.findall(sentence))

@@ -21,9 +21,11 @@ from candidates.passages.sentences import Candidate, Features, weighed
 from kg_embed.errors import KgqaError
 from kg_embed.graph.typed import TypedGraph
 from kgqa.answering.attention import explain
-from kgqa.answering.checking import Weighed, checked, confidence_features, one_a_passage, sigmoid, softmax
+from kgqa.answering.checking import checked
 from kgqa.answering.limits import MAX_LISTED
+from kgqa.answering.sentence_confidence import confidence_features
 from kgqa.answering.sentence_scorer import SentenceScorer
+from kgqa.answering.weighed import Weighed, one_a_passage, sigmoid, softmax
 from kgqa.ranker.parallel import in_parallel
 from kgqa.ranker.reader import SpanReader
 from kgqa.ranker.runtime import TextEmbedder

@@ -25,10 +25,12 @@ class SpanReader(Exported):
         """
         ids = [_START, *self.tokens.encode(question).ids[:_QUESTION_TOKENS], _SEPARATOR, _SEPARATOR]
         places: list[slice] = []
-        for at, (context, sentence) in enumerate(sentences):
+        pieces = [self.tokens.encode(f" {sentence}").ids for _, sentence in sentences]
+        if sum(map(len, pieces)) > MOST_SENTENCES * _SENTENCE_TOKENS:
+            pieces = [own[:_SENTENCE_TOKENS] for own in pieces]
+        for at, ((context, _), own) in enumerate(zip(sentences, pieces, strict=True)):
             if not at or context != sentences[at - 1][0]:
                 ids += self.tokens.encode(" " * bool(at) + context).ids[-_CONTEXT_TOKENS:]
-            own = self.tokens.encode(f" {sentence}").ids[:_SENTENCE_TOKENS]
             places.append(slice(len(ids), len(ids) + len(own)))
             ids += own
         (logits,) = self._encoder(ids=np.array([[*ids, _SEPARATOR]], np.int64))
