@@ -18,6 +18,7 @@ from candidates.passages.reading.plain import unpacked
 _NO_TITLE = re.compile(r"untitled|\(anonymous\)|microsoft \w+ - .*|.*\.\w{3,4}", re.IGNORECASE)
 _LEADER = re.compile(r" ?(?:\. ?){6,}")  # The dots that lead the eye to a page's number, or to a price.
 _LARGE = 1.15  # Times the height of most lines.
+_FRONT_PAGES = 40  # So many may come before the page that is numbered 1.
 _FEWEST_REPEATS = 3  # Of a running header or footer.
 
 
@@ -106,22 +107,33 @@ def _look(page: pdfium.PdfTextPage, position: int) -> tuple[float, bool]:
 
 
 def _without_contents(pages: list[list[_Line]]) -> list[list[_Line]]:
-    """A dotted line is an entry of the contents if it ends in a page's number and another line has its words."""
-
-    def words(text: str) -> tuple[str, ...]:
-        return tuple(re.findall(r"[^\W\d]{2,}", text.lower()))
-
-    undotted = {words(line.text) for lines in pages for line in lines if not _LEADER.search(line.text)}
-
-    def is_entry(text: str) -> bool:
-        label, *rest = _LEADER.split(text.strip())
-        number = rest[-1].strip() if rest else ""
-        return len(number) < 5 and number.isdecimal() and int(number) <= len(pages) and words(label) in undotted
-
-    return [
-        [line._replace(text=_LEADER.sub(": ", line.text)) for line in lines if not is_entry(line.text)]
-        for lines in pages
+    """A page's dotted lines are contents or an index if most of them point to a page that has their words."""
+    worded = [
+        {word for line in lines if not _LEADER.search(line.text) for word in _words(line.text)} for lines in pages
     ]
+
+    def points_to_a_page(label: str, *rest: str) -> bool:
+        number = re.match(r" *(\d{1,4})(?![\d.])", rest[-1])
+        first = int(number[1]) - 1 if number else len(pages)
+        return any(map(_words(label).issubset, worded[first : first + _FRONT_PAGES]))
+
+    kept = []
+    for lines in pages:
+        parts = [_LEADER.split(line.text) for line in lines]
+        pointers = [points_to_a_page(*dotted) for dotted in parts if len(dotted) > 1]
+        are_contents = sum(pointers) > len(pointers) / 2
+        kept.append(
+            [
+                line._replace(text=": ".join(filter(None, dotted)) + "\n") if len(dotted) > 1 else line
+                for line, dotted in zip(lines, parts, strict=True)
+                if len(dotted) == 1 or not are_contents
+            ]
+        )
+    return kept
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]{2,}", text.lower()))
 
 
 def _without_running_lines(pages: list[list[_Line]]) -> list[list[_Line]]:
@@ -139,7 +151,8 @@ def _without_running_lines(pages: list[list[_Line]]) -> list[list[_Line]]:
 
     found = [edges(number, lines) for number, lines in enumerate(pages, 1)]
     counts = Counter(text for texts in found for text in set(texts.values()))
-    running = {text for text, count in counts.items() if count >= max(_FEWEST_REPEATS, len(pages) / 2)}
+    repeated = (text for text, count in counts.items() if count >= _FEWEST_REPEATS)
+    running = {text for text in repeated if counts[text] >= len(pages) / 2 or re.fullmatch(r"#-?\d+", text)}
     kept, seen = [], set()
     for lines, texts in zip(pages, found, strict=True):
         kept.append([line for at, line in enumerate(lines) if texts.get(at) not in seen])

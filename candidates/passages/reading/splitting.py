@@ -62,7 +62,7 @@ def _under_labels(document: Document) -> Iterator[Block]:
             if are_labels:
                 heads = at < len(runs) and len(run) <= _MOST_LABELS
                 labels = [label for label in map(_label, run) if heads and label != document.title]
-                run = [block for block in run if not heads or _may_answer(_label(block))]
+                run = [block for block in run if not heads or _may_answer(block)]
             yield from (replace(block, headings=(*headings, *labels)) if labels else block for block in run)
 
 
@@ -76,8 +76,11 @@ def _goes_on_from(before: Block, block: Block) -> bool:
     return before.plain(before.text).rstrip().endswith(":") and not block.plain(block.text).rstrip().endswith(":")
 
 
-def _may_answer(label: str) -> bool:
-    return any(map(str.isdigit, label)) or (len(label.split()) >= _STATEMENT_WORDS and not label.endswith("?"))
+def _may_answer(block: Block) -> bool:
+    """Whether a label has a figure, or is long and is neither a question nor a numbered heading."""
+    label = _label(block)
+    is_plain = not label.endswith("?") and not _NUMBERING.match(block.plain(block.text).lstrip())
+    return any(map(str.isdigit, label)) or (is_plain and len(label.split()) >= _STATEMENT_WORDS)
 
 
 def _label(block: Block) -> str:
@@ -101,16 +104,11 @@ def _with_lead_ins(blocks: list[list[_Sentence]]) -> list[list[_Sentence]]:
         if sentence.text.endswith(":") and sentence.role is not Role.ROW:
             taken = _led_into([other for _, other in flat[position : position + _SHORT_LIST // 2]])
             text = " ".join([sentence.text, *map(_as_listed, taken[:-1]), *(last.text for last in taken[-1:])])
-            if taken and len(text) <= _SHORT_LIST and not (flat[position][0] > at and _is_blank(sentence, taken[0])):
+            if taken and len(text) <= _SHORT_LIST:
                 sentence = sentence._replace(text=text, end=taken[-1].end)
                 position += len(taken)
         joined[at].append(sentence)
     return joined
-
-
-def _is_blank(field: _Sentence, following: _Sentence) -> bool:
-    """Whether it is a form's field that was left empty, since the next paragraph is prose."""
-    return field.text.count(" ") < 2 and following.role is Role.PROSE and following.text.endswith(".")
 
 
 def _led_into(following: list[_Sentence]) -> list[_Sentence]:

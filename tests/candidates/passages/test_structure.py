@@ -125,7 +125,7 @@ def table(*rows):
         ("a.txt", "DO NOT USE THE LIFT\n\nWalk.\n", "DO NOT USE THE LIFT|Walk."),
         ("a.txt", "1. Ann Lee\n\n2. Cy Young\n\nThanks.\n", "1. Ann Lee|2. Cy Young|Thanks."),
         ("a.txt", "12 Mill Lane\nGhent\n", "12 Mill Lane|Ghent"),
-        ("a.txt", "Name:\n\nThe sky is blue.\n\nPhone:\n\n555\n", "Name:|The sky is blue.|Phone: 555"),
+        ("a.html", "<dl><dt>--debug<dd><p>Show the tree.</dl>", "--debug: Show the tree."),
         ("a.rst", ":Author: Ann\n\n.. a secret\n   of ours\n\nIt is **just** 2**3.\n", "Author: Ann|It is just 2**3."),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
