@@ -57,6 +57,7 @@ class _Writer:
         # If the relation is only named after the kind that it leads to, its heads are simply "their flats".
         onward, things = replace(node, inverse=False), self.nouns.target_noun(node)
         is_belonging = noun == self.nouns.target_noun(onward) != things != "thing"
+        is_belonging = is_belonging and not self.nouns.is_category(node.of)
         return plural(things) + _depth(node) if is_belonging and not self.nouns.value_type(onward) else None
 
     def _own(self, node: Any) -> str | None:
@@ -321,7 +322,7 @@ class _Writer:
 
     def _statement(self, node: tree.Condition) -> Phrase:
         if isinstance(node, tree.Exists):
-            return open_ended(f"there are any {self._things(node.of)}")
+            return self._existence(node.of)
         left = node.left if isinstance(node, tree.Compare) else node.of
         subject = self.phrase(left)
         if isinstance(node, tree.Compare) and node.operator == "=" and isinstance(left, tree.Follow):
@@ -331,6 +332,20 @@ class _Writer:
             if isinstance(left.of, tree.Entity) and wording.verb and not wording.noun and not left.inverse:
                 return self.phrase(node.right).after(f"{of.text}{_depth(left)} {wording.verb[False]} ")
         return self._claim(node, f"one of {subject.closed}" if subject.many else subject.closed, False)
+
+    def _existence(self, of: Any) -> Phrase:
+        """A question about one thing is said of that thing, and not of a set that it may be left in."""
+        match of:
+            case tree.Keep(tree.Entity() as thing, where):
+                part = "left" if isinstance(where, tree.Compare) else "of"
+                said_of_it = replace(where, **{part: _starting_from(thing, getattr(where, part))})
+                return self._holding(thing)._statement(said_of_it)
+            case tree.And((tree.Entity() as thing, others)) | tree.And((others, tree.Entity() as thing)):
+                whole = self.phrase(others)
+                return whole.after(f"{self.phrase(thing).text} is {'among ' * whole.many}")
+            case tree.Follow(inverse=False) if self.nouns.value_type(of) == "boolean":
+                return self.phrase(of.of).after(f"“{self.nouns.noun(of).strip('“”')}” is given for ")
+        return open_ended(f"there are any {self._things(of)}")
 
     def _compare(self, node: tree.Condition) -> Phrase:
         return plain(f"whether {self._statement(node).text}")
@@ -382,6 +397,13 @@ class _Writer:
 
 def _depth(node: tree.Follow) -> str:
     return " at any depth" * node.transitive
+
+
+def _starting_from(thing: tree.Entity, path: Any) -> Any:
+    """A chain of steps from the member in hand, as one from this thing."""
+    if isinstance(path, tree.Follow):
+        return replace(path, of=_starting_from(thing, path.of))
+    return thing if path == _EACH else path
 
 
 def _is_number(node: Any) -> bool:

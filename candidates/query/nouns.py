@@ -1,17 +1,20 @@
 """What the results of a query's nodes are called, and the headings of its columns."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from candidates.query import tree
 from candidates.query.access import access_to
 from candidates.query.wording import Wording, wording
-from kg_embed.graph.steps import forward, opposite, step_along
+from kg_embed.graph.steps import forward, is_backward, opposite, step_along
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import plural
 
 SIGNS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 _FUNCTIONS = {"sum": "total", "mean": "average", "min": "lowest", "max": "highest"}
 _FUNCTIONS_OF_DATES = _FUNCTIONS | {"min": "earliest", "max": "latest"}
+_KEY = re.compile(r"(?P<kind>.+) (code|key|no|nr|num|number)")
 _NAMING_SHARE = 0.8  # A step's targets are called after a kind only if this share of them are of it.
 _SEVERAL = 1.5  # From this many facts for each source, a step is spoken of in the plural.
 
@@ -83,7 +86,17 @@ class Nouns:
     def wording(self, node: tree.Follow) -> Wording:
         if (relation := self.typed.relation_number(node.relation)) is None:
             return wording(node.relation, None)
-        return wording(self.access.relation_label(relation), self.access.value_type(forward(relation))[0])
+        name = self.access.relation_label(relation)
+        if (key := _KEY.fullmatch(name)) and key["kind"] == self.target_noun(replace(node, inverse=False)):
+            name = key["kind"]  # A foreign key called "course code" leads to the course, and not to its code.
+        return wording(name, self.access.value_type(forward(relation))[0])
+
+    def is_category(self, node: Any) -> bool:
+        """Whether it is an entity with no facts of its own, such as a status."""
+        if not isinstance(node, tree.Entity) or (number := self.access.node(node.id)) is None:
+            return False
+        graph = self.typed.graph
+        return bool(is_backward(graph.steps[graph.offsets[number] : graph.offsets[number + 1]]).all())
 
     def _step(self, node: tree.Follow) -> int | None:
         relation = self.typed.relation_number(node.relation)

@@ -11,6 +11,7 @@ A1|is a|flat; A2|is a|flat; Elm House|is a|building; Ann|is a|person; Leeds|is a
 A1|building|Elm House; A2|building|Elm House; A1|has rent|500; A2|has rent|700; A1|furnished|yes; A2|furnished|no
 A1|let on|2020-03-04; A2|let on|2021-01-15; Elm House|located in|Leeds; Ann|works at|Elm House; Ann|died in|Leeds
 A1|feature|lift; A1|feature|garden; A2|feature|lift; A2|feature|cellar; Leeds|mayor|Ann; A1|near|Leeds; Ann|near|Leeds
+A1|status|let; A2|status|free; A1|building code|Elm House
 """
 FLATS, RENT = {"all": "flat"}, {"follow": "has rent"}
 BY_BUILDING, SIZE = {"group": FLATS, "by": {"follow": "building"}}, {"count": "$members"}
@@ -40,6 +41,12 @@ def keep(kind, operator, left, right):
         (step("near", "Leeds", True), "the things that are near Leeds"),
         (step("feature", "lift", True), "the flats whose features include lift"),
         (step("building", "Elm House", True), "the flats of Elm House"),
+        (step("status", "let", True), "the flats whose status is let"),
+        (step("building code", "A1"), "the building of A1"),
+        ({"exists": {"keep": "A1", "where": {"=": [step("furnished"), True]}}}, "whether A1 is furnished"),
+        ({"exists": {"keep": "A1", "where": {">": [RENT, 600]}}}, "whether the rent of A1 is more than 600"),
+        ({"exists": {"and": ["A1", step("owns", "Ann")]}}, "whether A1 is among the flats that Ann owns"),
+        ({"exists": step("furnished", "A1")}, "whether “furnished” is given for A1"),
         (keep("flat", "<", RENT, 600), "the flats whose rent is less than 600"),
         (keep("flat", "=", step("furnished"), False), "the flats that are not furnished"),
         (keep("flat", "=", step("let on"), 2020), "the flats whose let-on date is in 2020"),
