@@ -50,8 +50,8 @@ _PEOPLE = re.compile(r"\w{2,}(er|or|ist)$")
 # A lone word that ends in s may be a verb or a plural. These endings and words are verbs.
 _VERB = re.compile(
     r"\w+(ifies|plies|izes|ulates|duces|tains|cludes|quires|ceives|vides|ploys)|(own|use|sell|buy|make|teache|treat|"
-    r"cause|like|love|know|follow|manage|lead|write|direct|play|cite|visit|speak|eat|bind|serve|support|operate|offer|"
-    r"create|manufacture|publishe|run|need|affect|border|attend|hold|cover|call|import|export|inhibit|resemble)s"
+    r"cause|like|love|know|follow|manage|lead|write|direct|play|cite|visit|speak|eat|serve|support|operate|offer|"
+    r"create|manufacture|publishe|run|need|affect|border|attend|hold|cover|call|import|export|inhibit)s"
 )
 
 # The commonest steps of a kind's members, each with its relation's words and the share of members that have it.
