@@ -22,6 +22,7 @@ _SCATTERED = 0.6  # Ids that fill more of their range than this may be in anothe
 _POINTING_WORDS = {"by", "to", "via", "of", "in", "from", "at", "for", "ref", "fk"}
 _SUPERIORS = {"parent", "manager", "mgr", "boss", "supervisor", "mentor", "reports", "father", "mother"}
 _PEOPLE = {"person", "employee", "staff", "user", "member", "faculty", "worker", "personnel"}
+_OF_PEOPLE = {"firstname", "lastname", "surname", "dateofbirth", "birthdate", "dob", "hiredate"}  # Columns.
 _ROLES = _SUPERIORS | {"by", "owner", "author", "assignee", "rep", "head", "lead", "advisor", "agent", "creator"}
 _MEASURES = {"count", "num", "total", "amount", "quantity", "qty", "rank", "age", "year", "price", "score", "level"}
 
@@ -94,9 +95,9 @@ class LinkEnd:
     def names_a_role(self) -> bool:
         return not (_ROLES - {"parent"}).isdisjoint(words(self.name))
 
-    @property
+    @cached_property
     def holds_people(self) -> bool:
-        return self.kind[-1] in _PEOPLE
+        return self.kind[-1] in _PEOPLE or any("".join(words(name)) in _OF_PEOPLE for name in self.table.columns)
 
     @cached_property
     def has_particular_values(self) -> bool:

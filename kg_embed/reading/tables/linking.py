@@ -32,7 +32,7 @@ class Evidence(IntEnum):
 
 
 # The share of a column's distinct values that the target must hold. A clear name excuses more dangling keys.
-_LEAST_CONTAINED = {Evidence.NAME: 0.5, Evidence.ENDING: 0.7, Evidence.HINT: 0.9}
+_LEAST_CONTAINED = {Evidence.NAME: 0.5, Evidence.ENDING: 0.7, Evidence.HINT: 0.9, Evidence.POINTS: 1.0}
 
 
 def infer_links(tables: dict[str, Table], settled: Collection[tuple[str, str]]) -> None:

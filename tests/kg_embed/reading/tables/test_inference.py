@@ -31,6 +31,16 @@ def test_links_are_found_by_name_by_a_hint_and_by_a_hierarchy(folder):
     assert [graph.name(graph.find(id)) for id in ("customers/ALF", "orders/10248")] == ["Alder Foods", "order 10248"]
 
 
+@pytest.mark.parametrize(("column", "expected"), [("date_of_birth", {"jobs.checked_by": "fitters"}), ("since", {})])
+def test_a_table_that_lacks_some_values_is_no_target_for_a_name_that_only_points(folder, column, expected):
+    source = folder(
+        clients="id,name / " + " / ".join(f"{at},Firm {at}" for at in range(1, 21)),
+        fitters=f"id,name,{column} / " + " / ".join(f"{at},Fitter {at},1990-01-{at:02}" for at in range(1, 25)),
+        jobs="id,checked_by / " + " / ".join(f"J{at},{1 + at % 21}" for at in range(42)),
+    )
+    assert links(source) == expected
+
+
 def test_particular_values_make_a_link_whatever_the_name(folder):
     source = folder(
         airports="code,name / HEL,Helsinki / RIX,Riga / OSL,Oslo",
