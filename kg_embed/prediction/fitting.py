@@ -1,26 +1,21 @@
 """Building the predictor's part: patterns, a network fitted on held-out facts, and its calibration."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
 from kg_embed.graph.arrays import Writable
 from kg_embed.graph.splicing import are_stored, edges_of
-from kg_embed.graph.steps import is_backward, relation_of
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.prediction import rehearsal
 from kg_embed.prediction.calibration import fit_calibration
+from kg_embed.prediction.held_out import ENOUGH, MOST, draw_rounds
 from kg_embed.prediction.network import Examples, train_network
 from kg_embed.prediction.patterns import mine_patterns
 from kg_embed.prediction.shortlists import FEATURES, WIDTH, Gap, Shortlister
 from kg_embed.prediction.space import Space
 from kg_embed.vectors import Vectors
 
-_MOST_HELD_OUT, _HELD_OUT_SHARE = 10_000, 0.07
-_MOST_VALID = 20_000
-_LARGE, _MOST_HELD_OUT_OF_LARGE = 1_000_000, 4000  # Facts. In a larger graph each shortlist costs several times more.
-_ENOUGH = 500  # Held-out facts. A small graph is rehearsed several times, with different ones, to come near this.
 _MOST_ROUNDS = 6
 _SLIGHT = 0.04  # Holding out no more than this share of the facts leaves the patterns' counts good enough to keep.
 _CALIBRATED_ON = 2000  # Shortlists, or a quarter of them if that is fewer.
@@ -30,13 +25,14 @@ def fit_predictor(typed: TypedGraph, vectors: Vectors, part: Writable) -> None:
     """The network learns from the validation facts that came with the vectors, or else from a rehearsal."""
     graph, valid = typed.graph, _validation_facts(typed, vectors)
     patterns = None
-    if len(valid) >= _ENOUGH:
+    if len(valid) >= ENOUGH:
         patterns = mine_patterns(typed)
         rounds = [_examples(Shortlister(typed, Space(vectors), patterns), valid)]
     else:
         rounds = []
         most_rounds = _MOST_ROUNDS if vectors.model == "TransE" else 1  # The other models train slowly.
-        for held_out in _draw(typed, most_rounds):
+        for held_out in draw_rounds(typed, most_rounds):
+            # Its kinds are induced without the stored vectors, which have seen the held-out facts.
             reduced = TypedGraph.of(rehearsal.without(graph, held_out))
             counted = mine_patterns(reduced)
             space = rehearsal.relearn(reduced.graph, vectors, held_out)
@@ -50,28 +46,13 @@ def fit_predictor(typed: TypedGraph, vectors: Vectors, part: Writable) -> None:
     network = train_network(examples[order[kept_back:]], 2 * len(graph.relations))
     network.save(part)
     part.put_array("calibration", fit_calibration(network, examples[order[:kept_back]]))
-    part.info.update(facts=graph.num_facts, fitted_on="validation" if len(valid) >= _ENOUGH else "rehearsal")
+    part.info.update(facts=graph.num_facts, fitted_on="validation" if len(valid) >= ENOUGH else "rehearsal")
 
 
 def _validation_facts(typed: TypedGraph, vectors: Vectors) -> np.ndarray:
     """Those that an update has not added to the graph since."""
     facts = vectors.validation_facts
-    return np.random.default_rng(0).permutation(facts[~are_stored(typed.graph, facts)])[:_MOST_VALID]
-
-
-def _draw(typed: TypedGraph, most_rounds: int) -> Iterator[np.ndarray]:
-    """The facts to hold out in each round. Names are never predicted, so they are not held out."""
-    by_step, rng = typed.by_step, np.random.default_rng(0)
-    steps = np.arange(len(by_step.fact_counts))
-    is_name = np.array([typed.schema.role(relation) == "name" for relation in range(len(steps) // 2)])
-    counts = np.where((is_backward(steps) == 1) | is_name[relation_of(steps)], 0, by_step.fact_counts)
-    total = int(counts.sum())
-    size = min(_MOST_HELD_OUT if total <= _LARGE else _MOST_HELD_OUT_OF_LARGE, int(_HELD_OUT_SHARE * total))
-    rounds = min(most_rounds, -(-_ENOUGH // size)) if size else 0
-    for drawn in rng.choice(total, (rounds, size), replace=False):
-        step = counts.cumsum().searchsorted(drawn, "right")
-        rows = by_step.starts[step + 1] - (counts.cumsum()[step] - drawn)
-        yield np.c_[by_step.sources[rows], relation_of(step), by_step.targets[rows]].astype(np.int32)
+    return np.random.default_rng(0).permutation(facts[~are_stored(typed.graph, facts)])[:MOST]
 
 
 def _examples(shortlister: Shortlister, held_out: np.ndarray) -> Examples:

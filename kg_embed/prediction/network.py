@@ -16,6 +16,7 @@ from kg_embed.prediction.shortlists import BEST_PATTERN, FEATURES, VECTOR_RANK, 
 
 HIDDEN = 48
 _NAMES = ("mean", "scale", "W", "b", "B", "v", "V", "u", "c")
+_OF_EACH_STEP = ("B", "V")
 _BATCH, _LEAST_EXAMPLES = 64, 20
 _PASSES, _MOST_PASSES, _LEAST_UPDATES = 6, 40, 200
 _RATE = 0.01
@@ -121,12 +122,12 @@ def train_network(examples: Examples, step_count: int) -> Network:
         rate = _RATE * min(update / 20, 1 - update / (updates + 1))
         for name, gradient in network.gradients(examples[rows]).items():
             if name != "c":
-                gradient += (_STEP_DECAY if name in "BV" else _DECAY) / len(examples) * weights[name]
+                gradient += (_STEP_DECAY if name in _OF_EACH_STEP else _DECAY) / len(examples) * weights[name]
             mean, square = moments[name]
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
             weights[name] -= rate * mean / (np.sqrt(square / (1 - 0.99**update)) + 1e-4)
-    for name in "BV":
+    for name in _OF_EACH_STEP:
         learned, weights[name] = weights[name], np.zeros((step_count, HIDDEN), np.float32)
         weights[name][used] = learned
     return network

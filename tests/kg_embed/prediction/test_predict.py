@@ -120,7 +120,8 @@ def test_the_facts_that_the_network_learns_from_reach_no_count_or_feature(town, 
         rounds.append((shortlister, held_out))
         return examples(shortlister, held_out)
 
-    monkeypatch.setattr(fitting, "_ENOUGH", 50)
+    monkeypatch.setattr(fitting, "ENOUGH", 50)
+    monkeypatch.setattr("kg_embed.prediction.held_out.ENOUGH", 50)
     monkeypatch.setattr(fitting, "_examples", spy)
     monkeypatch.setattr(rehearsal, "relearn", lambda graph, *rest: trained_on.append(graph) or relearn(graph, *rest))
     fitted, part = town.fit(kb)
@@ -145,7 +146,7 @@ def test_relearned_vectors_owe_nothing_to_the_stored_ones(town, predictor):
 def test_a_large_graph_relearns_only_some_vectors_and_searches_through_faiss(town, predictor, monkeypatch):
     monkeypatch.setattr(rehearsal, "_MOST_RELEARNED", 1000)
     monkeypatch.setattr(space, "_MOST_SCANNED", 10)
-    monkeypatch.setattr(fitting, "_ENOUGH", 200)
+    monkeypatch.setattr("kg_embed.prediction.held_out.ENOUGH", 200)
     graph, stored = predictor.graph, predictor.vectors.entities
     held_out = graph.facts()[::200]
     relearned = rehearsal.relearn(rehearsal.without(graph, held_out), predictor.vectors, held_out)
