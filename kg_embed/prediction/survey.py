@@ -100,8 +100,9 @@ def unlikely_facts(predictor: Predictor, relation: int | None, top: int) -> Pred
 
 
 def _standing(ranking: Ranking) -> float:
-    """The asked node's probability, as a share of the first one's."""
-    return ranking.probability_of_asked / ranking.probabilities.max(initial=1e-30)
+    """The asked node's odds, as a share of the first one's. So a rival that is nearly sure counts for much."""
+    asked, first = ranking.probability_of_asked, ranking.probabilities.max(initial=1e-30)
+    return asked / (1 - asked) / (first / (1 - first))
 
 
 def _checkable_facts(predictor: Predictor, relation: int | None) -> tuple[np.ndarray, bool]:
