@@ -84,8 +84,9 @@ class Space:
 
     @property
     def batch(self) -> int:
-        """How many points to give `closeness` at once."""
-        return int(np.clip(_SCORES // max(1, len(self._scanned[0])), 1, 64))
+        """How many points to give `closeness` at once. With nothing to scan it is one, so a few gaps use all cores."""
+        rows = len(self._scanned[0])
+        return int(np.clip(_SCORES // rows, 1, 64)) if rows else 1
 
     @cached_property
     def _scanned(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
