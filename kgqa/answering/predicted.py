@@ -1,11 +1,14 @@
 """Probable answers to a query, where the graph lacks a fact at some hop of it.
 
-A node that has no stored answer for a hop gets predicted ones. Each answer's probability is the product along its
-chain, and several chains to one answer count as independent chances.
+A node gets predicted answers for a hop if it has no stored one, or only the node that its chain came from. A chain's
+probability is the product of its guesses. Several chains to one answer add to it only as far as their guesses differ.
 """
 
-from collections.abc import Callable
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,22 +29,47 @@ _MOST_TESTED = 100
 _MOST_GAPS, _MOST_GUESSES, _MOST_FOLLOWED = 12, 32, 2000  # At one hop: nodes guessed for, guesses each, nodes walked.
 
 
+_Way = frozenset[tuple[Edge, float]]  # The guesses that a chain rests on, with their probabilities.
+
+
 @dataclass(frozen=True)
 class _Member:
-    """How a node comes to be in a set: its probability, and its likeliest chain."""
+    """How a node comes to be in a set: all the ways, and the likeliest chain."""
 
-    probability: float = 1.0
+    ways: frozenset[_Way] = frozenset({_Way()})
     chain: tuple[Edge, ...] = ()
+    chain_probability: float = 1.0
     guesses: tuple[tuple[Edge, tuple[reasons.Support, ...]], ...] = ()  # The chain's predicted edges.
 
+    @classmethod
+    def guessed(cls, edge: Edge, probability: float, supports: list[reasons.Support]) -> "_Member":
+        return cls(frozenset({_Way({(edge, probability)})}), (edge,), probability, ((edge, tuple(supports)),))
+
+    @cached_property
+    def probability(self) -> float:
+        return _chance_of_any(self.ways)
+
     def along(self, other: "_Member") -> "_Member":
-        return _Member(self.probability * other.probability, self.chain + other.chain, self.guesses + other.guesses)
+        ways = frozenset(own | theirs for own in self.ways for theirs in other.ways) if other.guesses else self.ways
+        probability = self.chain_probability * other.chain_probability
+        return _Member(ways, self.chain + other.chain, probability, self.guesses + other.guesses)
 
     def or_else(self, other: "_Member | None") -> "_Member":
         if other is None:
             return self
-        best = max(self, other, key=lambda member: member.probability)
-        return replace(best, probability=1 - (1 - self.probability) * (1 - other.probability))
+        best = max(self, other, key=lambda member: member.chain_probability)
+        return replace(best, ways=self.ways | other.ways) if best.guesses else best
+
+
+def _chance_of_any(ways: Collection[_Way]) -> float:
+    """Ways that share a guess stand or fall with it, so each is grouped with others by its most widely shared one."""
+    if not all(ways):
+        return 1.0
+    uses, groups = Counter(guess for way in ways for guess in way), defaultdict(list)
+    for way in ways:
+        shared = max(way, key=lambda guess: (uses[guess], guess))
+        groups[shared].append(way - {shared})
+    return 1 - math.prod(1 - probability * _chance_of_any(rest) for (_, probability), rest in groups.items())
 
 
 Members = dict[int, _Member]
@@ -153,7 +181,8 @@ def _follow(index: Index, sources: Members, step: int) -> Members:
     gaps = []
     for source in sorted(sources, key=lambda node: -sources[node].probability):
         stored = [(other, index.graph.follow(source, other)) for other in index.typed.equivalents(step)]
-        if not any(len(targets) for _, targets in stored):
+        behind = [edge[0] for edge in sources[source].chain[-1:]]
+        if all(targets[:2].tolist() in ([], behind) for _, targets in stored):
             gaps.append(Gap(source, step))
         for other, targets in stored:
             for target in targets[: max(0, _MOST_FOLLOWED - len(found))].tolist():
@@ -170,6 +199,6 @@ def _follow(index: Index, sources: Members, step: int) -> Members:
                 missing_if_asked = _ANSWERABLE_ODDS * missing / (_ANSWERABLE_ODDS * missing + 1 - missing)
                 probability = float(ranking.probabilities[place]) * missing_if_asked
                 edge = source, step, (target := int(ranking.nodes[place]))
-                guess = _Member(probability, (edge,), ((edge, tuple(supports)),))
+                guess = _Member.guessed(edge, probability, supports)
                 found[target] = sources[source].along(guess).or_else(found.get(target))
     return found

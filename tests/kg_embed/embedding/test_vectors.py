@@ -108,7 +108,9 @@ def test_an_update_adds_vectors_and_moves_none(any_kb):
     assert graph.find("new") in new.near_entities(graph.find("newer"), 200)[0]
 
 
-def test_a_new_entity_gets_facts_that_it_was_not_given(kb):
+@pytest.mark.parametrize("least_for_layer", [0, 10**6])
+def test_a_new_entity_gets_facts_that_it_was_not_given(kb, monkeypatch, least_for_layer):
+    monkeypatch.setattr("kg_embed.update.LEAST_FOR_LAYER", least_for_layer)
     update(kb, "copy\t/grid/north\tc6_7\nc5_6\t/grid/east\tcopy\nc5_5\t/grid/north_east\tcopy\n")
     assert "c8_6" in nearest(kb, "copy", "far east", 3)
 

@@ -7,6 +7,8 @@ import pytest
 
 from candidates.query import tree
 from candidates.query.limits import OverBudget
+from kg_embed.embed import retrain_kb
+from kg_embed.graph.steps import backward, forward
 from kgqa.answering import carrying, predicted
 from kgqa.answering import index as indexing
 from kgqa.answering.predicted import predicted_answers, with_predictions
@@ -51,6 +53,27 @@ def test_any_hop_may_be_the_missing_one(index):
     staff = tree.Follow(tree.Entity("firm 5"), "works for", inverse=True)
     assert texts(index, tree.Follow(tree.And((staff, tree.Entity("person 5"))), "lives in")) == ["city 5"]
     assert texts(index, tree.Table(tree.Entity("person 5"), (tree.Follow(tree.Each(), "lives in"),))) == ["city 5"]
+
+
+def test_chains_that_rest_on_one_guess_are_no_likelier_than_it(index):
+    guess = predicted._Member.guessed((0, 0, city := index.graph.find("city 5")), 0.3, [])
+    lives_in, works_for = (index.typed.relation_number(name) for name in ("lives in", "works for"))
+    residents = predicted._follow(index, {city: guess}, backward(lives_in))
+    firm = predicted._follow(index, residents, forward(works_for))[index.graph.find("firm 11")]
+    assert len(residents) > 10 and firm.probability == pytest.approx(0.3)
+    other, later = (predicted._Member.guessed((number, 0, 0), 0.5, []) for number in (1, 2))
+    assert guess.or_else(other).probability == pytest.approx(0.65)
+    assert guess.along(later).or_else(other.along(later)).probability == pytest.approx(0.325)
+
+
+def test_a_hop_that_only_leads_back_is_a_gap(index, tmp_path):
+    """Ida is the only stored resident of her town, and Jo works where she does."""
+    kb = KnowledgeBase(shutil.copytree(index.snapshot.folder, tmp_path / "kb"))
+    facts = "Ida,lives in,Ayr;Ida,works for,Mill;Jo,works for,Mill;Mill,based in,Ayr;Jo,age,20;Jo,sex,Male;"
+    (tmp_path / "new.tsv").write_text(facts.replace(",", "\t").replace(";", "\n"))
+    kb.update(tmp_path / "new.tsv")
+    residents = tree.Follow(tree.Follow(tree.Entity("Ida"), "lives in"), "lives in", inverse=True)
+    assert texts(kb.index, tree.Except(residents, tree.Entity("Ida")))[0] == "Jo"
 
 
 def test_constraints_hold_for_predictions_too(index):
@@ -104,6 +127,15 @@ def test_neither_a_removed_facts_declared_inverse_nor_a_name_is_predicted(tmp_pa
     (judged,) = kb.predict(f"{X}b3", f"{X}ownedBy", f"{X}a3").results
     assert (judged.probability, judged.reasons[0].text) == (0, "This fact was removed from the graph.")
     assert kb.predict(f"{X}a0", f"{X}nick", "a1").results[0].reasons[0].text == "A name is never predicted."
+
+
+def test_a_removed_fact_is_not_predicted_after_retraining(index, tmp_path):
+    kb = KnowledgeBase(shutil.copytree(index.snapshot.folder, tmp_path / "kb"))
+    (tmp_path / "gone.tsv").write_text("person 6\tlives in\tcity 0\n")
+    kb.update(remove=tmp_path / "gone.tsv")
+    retrain_kb(kb.folder, settings=EmbedSettings(dim=16, epochs=20, threads=1))
+    offered = {found.id for found in kb.latest().predict("person 6", "lives in", top=50).results}
+    assert offered == {f"city {n}" for n in range(1, 6)}
 
 
 def test_a_removed_id_does_not_hide_an_entity_with_that_name(tmp_path):
