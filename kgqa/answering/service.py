@@ -177,7 +177,7 @@ class Service:
         return self.answerer.answer(question.text, top, explain, listed_among(question.text, question.candidates))
 
     def _follow_up(self, question: str, previous: Result | Mapping[str, Any], top: int | None) -> Result | None:
-        from kgqa.answering.follow_ups import follow_up
+        from kgqa.answering.follow_ups.following import follow_up
 
         limits.check(question, top=top)
         last = previous.to_dict() if isinstance(previous, Result) else previous

@@ -69,9 +69,7 @@ def for_node(place: Place, node: int, typed: TypedGraph, suffix: str = "") -> St
 
 def for_set(place: Place, meant: tree.Set, typed: TypedGraph, pattern: str = "{}", many: bool = True) -> list[StandIn]:
     """A set is asked about as its kind, and as one of its members. `pattern` puts words around the kind's name."""
-    try:
-        members = [node for node in run(meant, typed, _SAMPLE).nodes if node is not None]
-    except (BadQuery, OverBudget):
+    if (members := sample_of(meant, typed)) is None:
         return []
     kinds = [kind for kind in kinds_of(meant, typed) if all(kind in typed.schema.kinds_of(node) for node in members)]
     found = []
@@ -84,6 +82,14 @@ def for_set(place: Place, meant: tree.Set, typed: TypedGraph, pattern: str = "{}
         example = min(named, key=lambda node: len(typed.called(typed.graph.text(node))) > 1)
         found.append(_by_name(place, example, meant, typed, pattern.partition("}")[2]))
     return found
+
+
+def sample_of(things: tree.Set, typed: TypedGraph) -> list[int] | None:
+    """The first few members. None if the set cannot be worked out."""
+    try:
+        return [node for node in run(things, typed, _SAMPLE).nodes if node is not None]
+    except (BadQuery, OverBudget):
+        return None
 
 
 def kinds_of(node: Any, typed: TypedGraph) -> tuple[int, ...]:
