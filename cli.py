@@ -25,8 +25,9 @@ class Commands(TyperGroup):
 
 app = typer.Typer(
     cls=Commands,
-    help="Turn a file of triples into something that answers questions.",
+    help="Answer questions from your tables, graphs and documents. Start with embed-kb, then rank.",
     no_args_is_help=True,
+    context_settings={"max_content_width": 120},
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -79,7 +79,7 @@ def _labels(node: int, typed: TypedGraph) -> list[list[Any]]:
     edges = slice(graph.offsets[node], graph.offsets[node + 1])
     stated = set(access_to(typed).texts(graph.targets[edges][is_backward(graph.steps[edges]) == 0][:1_000]))
     labels = {
-        "id": [graph.id(node)],
+        "graph id": [graph.id(node)],
         "kind": [kind.name for kind in kinds if not kind.declared],
         "description": [graph.nodes["description"][node].as_py()],
         "also called": graph.aliases_of(np.array([node]))["alias"].to_pylist(),

@@ -1,5 +1,7 @@
 """Answers, explanations and reports for the terminal."""
 
+import re
+import unicodedata
 from typing import TYPE_CHECKING, Any
 
 from kgqa.interfaces.sentences import place, print_context
@@ -10,6 +12,8 @@ if TYPE_CHECKING:
     from kgqa.api import TrainReport
 
 _COUNTED_AT_A_GLANCE = 5
+_PLAIN_NUMBER = re.compile(r"-?[\d.]+")
+_LEAST_RIVAL = 0.05  # Beside an answer, a less likely reading's bare values only confuse.
 _SHADES = " ▁▂▃▄▅▆▇█"
 _FULL_BAR = 3  # Times an even share of the attention. The page uses the same scale.
 
@@ -27,6 +31,9 @@ def print_result(result: Result, as_json: bool, explain: bool = False) -> None:
         print(plain(f"{'Closest reading' if is_unsure else 'Understood as'}: {result.understood}"))
     if result.unused:
         print(plain(f"Words not used: {', '.join(result.unused)}"))
+    if is_unsure:
+        for other in (other for other in result.readings if f"“{other.understood}”" not in (result.reason or "")):
+            print(plain(f"Or: {other.understood}"))
     if is_unsure and result.answers:
         print("What follows is a guess, not an answer.")
     listed, answers = len(result.rows or ()), result.answers
@@ -71,7 +78,15 @@ def print_schema(schema: Any, as_json: bool) -> None:
         heads, tails = ([names[id] for id in ids] for ids in (relation.head_kinds, relation.tail_kinds))
         if relation.value_type:
             tails = [f"{relation.value_type} ({relation.unit})" if relation.unit else relation.value_type]
-        rows.append((relation.name, heads, tails, relation.count, " → ".join(map(str, relation.example or ()))))
+        rows.append(
+            (
+                relation.name,
+                heads,
+                tails or ["text"] * (relation.role in ("text", "name")),
+                relation.count,
+                " → ".join(map(str, relation.example or ())),
+            )
+        )
     print()
     print_table(["relation", "from", "to", "facts", "example"], rows)
 
@@ -94,6 +109,8 @@ def _print_answers(result: Result, answers: list[Answer]) -> None:
         heading = result.headings[0] if result.columns else "answer"
         print_table([heading, "evidence"], [(answer.text, _evidence(answer)) for answer in answers])
         return
+    if result.status == "answered":
+        answers = [each for each in answers if each.selected or each.kind == "sentence" or each.score >= _LEAST_RIVAL]
     mark, heading = ("?", "guess") if result.status == "unsure" else ("*", "answer")
     rows = [(mark * answer.selected, answer.score, _with_unit(answer, result), _evidence(answer)) for answer in answers]
     print_table(["", "score", heading, "evidence"], rows)
@@ -102,7 +119,10 @@ def _print_answers(result: Result, answers: list[Answer]) -> None:
 def _with_unit(answer: Answer, result: Result) -> str:
     """A value that was worked out has no unit in its text. One that is stored is shown as it was written."""
     unit = result.units[0] if result.units and answer.kind == "value" and answer.selected else None
-    return f"{answer.text} {unit}" if unit and answer.text[-1:].isdigit() else answer.text
+    if not unit or not _PLAIN_NUMBER.fullmatch(answer.text):
+        return answer.text
+    is_currency = len(unit) == 1 and unicodedata.category(unit) == "Sc"
+    return unit + answer.text if is_currency and answer.text[0] != "-" else f"{answer.text} {unit}"
 
 
 def _print_rows(result: Result) -> None:

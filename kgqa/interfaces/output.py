@@ -43,9 +43,12 @@ def write_results(results: list[Result], output: Output) -> None:
     width = max((len(result.columns or ()) for result in results), default=1)
     lines: list[list[object]] = []
     places: dict[int, str] = {}  # For the line of each sentence of the documents.
+    headings: dict[int, str] = {}  # For each line that has a value with a unit.
     for result in results:
         found, answers, rows = [], result.answers, _with_dates(result)
         if rows and (best := next((one for one in answers if one.kind != "sentence"), None)):
+            if any(result.units or ()):
+                headings |= dict.fromkeys(range(len(lines), len(lines) + len(rows)), "; ".join(result.headings))
             found = [[row[0], best.score, True, best.predicted, result.understood, *row[1:]] for row in rows]
             answers = [one for one in answers if one.kind == "sentence"]
         places |= {at: place(one.source) for at, one in enumerate(answers, len(lines) + len(found)) if one.source}
@@ -54,8 +57,9 @@ def write_results(results: list[Result], output: Output) -> None:
     columns = ["question", "status", "answer", "score", "selected", "predicted", "understood"]
     columns += [f"column {number}" for number in range(2, width + 1)]
     lines = [line + [None] * (len(columns) - len(line)) for line in lines]
-    if places:
-        columns, lines = [*columns, "source"], [[*line, places.get(at)] for at, line in enumerate(lines)]
+    for name, cells in (("source", places), ("units", headings)):
+        if cells:
+            columns, lines = [*columns, name], [[*line, cells.get(at)] for at, line in enumerate(lines)]
     write_table(output, columns, lines)
 
 

@@ -9,6 +9,7 @@ from kgqa.interfaces import terminal
 from kgqa.interfaces.served import Served
 
 _PROMPT = "? "
+_HELP = "Type a question. It may follow on from the last, as “and its price?” does. Ctrl-D or “exit” leaves."
 
 
 def converse(
@@ -19,13 +20,15 @@ def converse(
         import readline  # noqa: F401
     served, last = Served(opened), None
     served.ranker().prepare()
-    terminal.notice("Type a question. Ctrl-D or “exit” leaves.")
+    terminal.notice(_HELP)
     while True:
         try:
             question = _read_line().strip()
             if question.lower() in ("exit", "quit"):
                 return
-            if question:
+            if question.lower() in ("help", "?"):
+                terminal.notice(_HELP)
+            elif question:
                 last = answer(served.ranker(), question, last)
         except KgqaError as error:
             terminal.notice(f"Error: {error}")

@@ -13,6 +13,7 @@ def compact_result(result: Result) -> dict[str, Any]:
     """Empty fields and runners-up are left out. A guess or a prediction never stands under `rows`."""
     rows = [list(map(_shortened, row)) for row in result.rows or ()] if stored_answers(result) else []
     sentences = (answer for answer in result.answers if answer.source and answer.score >= _LEAST_SCORE)
+    rivals = result.readings if result.status == "unsure" else []
     fields = {
         "status": result.status,
         "reason": result.reason,
@@ -24,7 +25,7 @@ def compact_result(result: Result) -> dict[str, Any]:
         "left_out": result.left_out,
         "evidence": evidence_of(result) if result.query is not None else None,  # Other rows are facts themselves.
         "query": result.query if result.question else None,
-        "other_readings": list(map(vars, result.readings)) if result.status == "unsure" else None,
+        "other_readings": [vars(other) | {"score": round(other.score, 2)} for other in rivals],
         "sentences": list(map(_sentence, sentences))[:_SENTENCES],
         "predicted": [
             {"text": answer.text, "probability": round(answer.score, 2), "reasons": answer.reasons}

@@ -71,7 +71,7 @@ function showForms(place) {
   byId("token-form").hidden = true;
   byId("ask-form").hidden = isRanking;
   byId("rank-form").hidden = !isRanking;
-  if (place.ask ?? place.question) byId("question").value = place.ask ?? place.question;
+  byId("question").value = place.ask ?? place.question ?? "";
   if (place.rank) byId("rank-question").value = place.rank;
   if (place.sentences) byId("sentences").value = place.sentences;
   if (place.sentences) byId("with-facts").checked = "facts" in place;

@@ -43,6 +43,8 @@ function heading(content) {
 const answerName = (answer) =>
   answer.kind === "value" ? link(fewerDigits(answer.text)) : entityLink(answer.text, answer.kind === "fact" ? answer.id : null);
 
+const withUnit = (number, unit) => (/^\p{Sc}$/u.test(unit) ? number.replace(/^-?/, (sign) => sign + unit) : `${number} ${unit}`);
+
 function headline(result, leading) {
   const { rows, columns, total } = result;
   if (leading[0].kind === "sentence" || result.query == null) return answerName(leading[0]);
@@ -50,6 +52,8 @@ function headline(result, leading) {
     const cells = rows[0].map((cell, at) => cell !== null && entityLink(shownText(cell), result.ids?.[0][at]));
     return total === 1 ? joined(cells.filter(Boolean), " · ") : counted(total, "row");
   }
+  const [{ kind, text }] = leading, unit = result.units?.[0];
+  if (total === 1 && unit && kind === "value" && /^-?[\d.]+$/.test(text)) return withUnit(fewerDigits(text), unit);
   const count = result.cut ? total : leading.length;
   const names = leading.slice(0, count <= NAMES_IN_HEADING ? count : NAMES_IN_HEADING - 2).map(answerName);
   return [joined(names), count !== names.length && ` and ${counted(count - names.length, "more", "more")}`];

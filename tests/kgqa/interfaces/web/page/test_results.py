@@ -31,6 +31,11 @@ def column(page, number):
     return page.locator(f".rows tbody td:nth-child({number})")
 
 
+def test_a_figure_that_was_worked_out_has_its_unit(shown):
+    mean = replace(table([[7.5]], units=["£"]), columns=["average price"])
+    assert shown(mean).inner_text(".answer h2") == "£7.5"
+
+
 def test_an_answer_leads_and_other_readings_are_a_click_away(example, shown):
     result = replace(example.query(CAPITAL), question="The capital of Kenya in (1990)?", unused=["in (1990)"])
     nothing = Answer("fact", "Paris", "Paris", 0.001, False)
