@@ -18,10 +18,10 @@ from candidates.linking.spans import Words
 from candidates.query.json_form import from_json
 from candidates.query.tree import Query
 from kgqa import KgqaError, KnowledgeBase, Result
+from kgqa.answering.lessons import teaching
 from kgqa.answering.lessons.answerer import TaughtAnswerer
 from kgqa.answering.lessons.stored import Lesson
 from kgqa.answering.readings import Readings
-from kgqa.training import teaching
 
 _ALL_ROWS = 100_000
 SECONDS: dict[str, list[float]] = {"query": [], "answer": []}  # What each lesson took, by what was taught.

@@ -23,6 +23,7 @@ from kg_embed.storage.output import Output
 from kg_embed.storage.sheets import TABLE_FORMATS, write_table
 from kgqa.answering import limits
 from kgqa.answering.lessons.stored import lessons_beside
+from kgqa.answering.lessons.teachable import Teachable
 from kgqa.answering.service import Service
 from kgqa.operations import (
     EXAMPLE_GRAPH,
@@ -41,7 +42,6 @@ from kgqa.ranker.parallel import paced
 from kgqa.ranker.stored import SHIPPED, StoredRanker
 from kgqa.results import Answer, AnswerFrom, Guess, Result
 from kgqa.training.options import TrainOptions, TrainReport
-from kgqa.training.teachable import Teachable
 
 if TYPE_CHECKING:
     from candidates.passages.collection import Collection

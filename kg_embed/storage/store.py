@@ -151,13 +151,13 @@ class Transaction:
 
 
 @contextmanager
-def write(folder: Path) -> Iterator[Transaction]:
-    """Hold the folder's one write lock, and commit if the block ends without an error."""
+def write(folder: Path, wait: float = 0) -> Iterator[Transaction]:
+    """Hold the folder's one write lock, or fail after `wait` seconds. Commit if the block ends without an error."""
     from filelock import FileLock, Timeout
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / LOCK, timeout=0):
+        with FileLock(folder / LOCK, timeout=wait):
             transaction = Transaction(folder)
             _sweep(folder)
             try:

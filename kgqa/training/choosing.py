@@ -12,6 +12,7 @@ from candidates.query import tree
 from kg_embed.progress import Progress
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
+from kgqa.answering.lessons.query_search import BREADTHS
 from kgqa.datasets import FactQuestion
 from kgqa.ranker.stored import StoredRanker
 from kgqa.training import labels as labelling
@@ -20,7 +21,6 @@ from kgqa.training.labels import Label
 from kgqa.training.options import DevScore, TrainOptions
 from kgqa.training.parsing.adapting import adapt_parser
 from kgqa.training.parsing.examples import Labelled
-from kgqa.training.query_search import BREADTHS
 
 _MOST_SEARCHED = 3000  # The parser's training is too short to see more than these.
 _REHEARSALS, _REHEARSALS_HELD_OUT = 400, 0.25

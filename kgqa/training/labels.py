@@ -15,12 +15,12 @@ from kg_embed.errors import KgqaError
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.progress import Progress
 from kgqa.answering.from_graph import FactAnswerer
+from kgqa.answering.lessons.query_search import BREADTHS, find_query
 from kgqa.answering.lessons.stored import Lesson
+from kgqa.answering.lessons.wanted import Wanted
 from kgqa.datasets import FactQuestion
 from kgqa.evaluation.reports import judge
-from kgqa.evaluation.rows import row_set
 from kgqa.ranker.parallel import in_parallel
-from kgqa.training.query_search import BREADTHS, Wanted, find_query
 
 LEAST_TO_TRAIN = 100  # With fewer, the held-out part is too small to show that training did no harm.
 _ALL_ROWS, _BATCH = 100_000, 64
@@ -83,9 +83,9 @@ def is_right(answerer: FactAnswerer, label: Label, surely: bool = False) -> bool
         return result.status != "answered"
     if surely and result.status == "unsure":
         return False
-    if question.rows is None:
-        return judge(answerer.index, question, result)[1] == 1
-    return result.rows is not None and row_set(result.rows) == row_set(question.rows)
+    if question.rows is None and judge(answerer.index, question, result)[1] == 1:
+        return True
+    return result.rows is not None and Wanted(answerer.index, question.answers, question.rows).is_just(result.rows)
 
 
 def share_right(answerer: FactAnswerer, labels: Sequence[Label]) -> float:

@@ -12,11 +12,11 @@ from kgqa import datasets
 from kgqa.answering.index import Index
 from kgqa.answering.lessons.answerer import TaughtAnswerer
 from kgqa.answering.lessons.stored import Lesson, lessons_in
+from kgqa.answering.lessons.teaching import of_found
 from kgqa.ranker.stored import StoredRanker
 from kgqa.training import labels as labelling
 from kgqa.training.labels import Label
 from kgqa.training.options import TrainOptions, TrainReport
-from kgqa.training.teaching import of_query
 
 _LESSONS = "lessons"
 _NOTHING_TO_LEARN = (
@@ -95,7 +95,7 @@ def _teach(answerer: TaughtAnswerer, labels: list[Label], out: Path, progress: P
     """Keep the questions that are not answered rightly as lessons. Gives their number, and what became of the rest."""
     wrong = [label for label in labels if not labelling.is_right(answerer, label, surely=True)]
     found = labelling.with_queries(answerer, wrong, progress)
-    if lessons := [of_query(answerer, label.question.text, label.query) for label in found if label.query]:
+    if lessons := [of_found(answerer, label.question.text, label.query) for label in found if label.query]:
         with store.write(out) as transaction:
             kept = lessons_in(transaction)
             kept.add(lessons)

@@ -6,13 +6,15 @@ from datetime import date
 
 from candidates.linking.spans import Span, Words
 from candidates.proposing.context import MAX_WORDS
-from candidates.query.json_form import from_json
+from candidates.query.json_form import from_json, to_json
 from candidates.query.limits import OverBudget
 from candidates.query.tree import Query
 from kgqa.answering.from_graph import FactAnswerer
 from kgqa.answering.index import Index
 from kgqa.answering.lessons.aliases import Aliases, FoundAlias
+from kgqa.answering.lessons.fitting import has_its_kinds
 from kgqa.answering.lessons.recognising import Match, Recogniser
+from kgqa.answering.lessons.slots import without_today
 from kgqa.answering.lessons.stored import Lesson
 from kgqa.answering.readings import Reading
 from kgqa.answering.reporting import report
@@ -30,6 +32,7 @@ class TaughtAnswerer(FactAnswerer):
 
     def learn(self, lessons: Sequence[Lesson]) -> None:
         """Use these lessons from now on, in the place of any others."""
+        lessons = [lesson for lesson in lessons if has_its_kinds(lesson, self.index.typed)]
         self.aliases, self.recogniser = Aliases(self.index.typed, lessons), Recogniser(self.reader, lessons)
 
     def answer(
@@ -54,7 +57,9 @@ class TaughtAnswerer(FactAnswerer):
         result = self.answer_with(question, [], top, today) or super().answer(question, top, explained, None, today)
         has_phrase = any(alias.lesson.kind == "phrase" for alias in aliases)
         match = None if has_phrase else self.recogniser.paraphrase(spelled_out, today)
-        if not match or (_is_loose(match) and not _is_lost(result)):
+        if not match or (_is_loose(match) and not is_lost(result)):
+            return result
+        if match.lesson.guessed_from and result.status == "answered":
             return result
         taught = self._as_taught(question, match, top)
         if taught.status == "no_answer" and result.status == "answered":  # Most misreadings find nothing.
@@ -94,12 +99,24 @@ class TaughtAnswerer(FactAnswerer):
             return Result(question, "unsupported", str(refusal))
 
     def _as_taught(self, question: str, match: Match, top: int | None) -> Result:
-        score = (1.0 if match.closeness is None else _PARAPHRASE_SCORE) / (1 + (match.is_ambiguous or _is_loose(match)))
+        doubt = self._doubt(match)
+        score = (1.0 if match.closeness is None else _PARAPHRASE_SCORE) / (1 + bool(doubt))
         result = self.run(question, match.query, score, top)
         result = noted(result, f"Read as “{match.lesson.text}” was taught{_cited(match.lesson)}.")
+        return doubted(result, doubt) if doubt else result
+
+    def _doubt(self, match: Match) -> str | None:
+        """A query that was guessed from an answer is trusted only for what was taught, and while it gives that."""
         if _is_loose(match):
-            return doubted(result, "This question may mean something else.")
-        return doubted(result, "A name in the question fits several things.") if match.is_ambiguous else result
+            return "This question may mean something else."
+        if match.is_ambiguous:
+            return "A name in the question fits several things."
+        if (taught := match.lesson.guessed_from) is None:
+            return None
+        is_as_taught = without_today(to_json(match.query)) == without_today(match.lesson.query)
+        if is_as_taught and self.run("", match.query, 1.0, len(taught) + 1).rows == taught:
+            return None
+        return "That lesson gave only an answer, which its query may give by chance."
 
 
 def noted(result: Result, *notes: str) -> Result:
@@ -114,7 +131,7 @@ def _is_loose(match: Match) -> bool:
     return match.closeness is not None and match.closeness < _CLEAR_CLOSENESS
 
 
-def _is_lost(result: Result) -> bool:
+def is_lost(result: Result) -> bool:
     """Whether a result is unsure, with words that it cannot use or with a guess that is probably wrong."""
     return result.status == "unsure" and bool(result.unused or not result.answers or result.answers[0].score < 0.5)
 

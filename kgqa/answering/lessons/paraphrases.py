@@ -16,6 +16,7 @@ from candidates.proposing.meanings import Meaning, nodes_of
 from candidates.proposing.outline import stem
 from candidates.proposing.writing import Inexpressible, write_program
 from candidates.query import tree
+from candidates.query.english import to_english
 from kg_embed.graph.words import STOP_WORDS, fold
 from kgqa.answering.lessons.slots import mentions_in
 from kgqa.answering.readings import QuestionReader
@@ -59,6 +60,8 @@ class Paraphrases:
         """Above 0 for a paraphrase. `taught` is the lesson's question, about the same things as `text`."""
         if _are_opposed(set(fold(text)), set(fold(taught))) or self._swaps_a_word(fold(text), fold(taught)):
             return -1.0
+        if self._adds_a_kind(text, f"{taught} {to_english(query, self._reader.index.typed)}"):
+            return -1.0
         if (nearness := self._similarity(text, taught) - _LEAST_SIMILARITY) < 0:
             return nearness
         new, old = self._opinion_of(text, query, today), self._opinion_of(taught, query, today)
@@ -71,6 +74,11 @@ class Paraphrases:
         else:
             return -1.0
         return min(_FALL_FOR_NEARNESS * nearness, _GREATEST_FALL) - fall
+
+    def _adds_a_kind(self, text: str, taught: str) -> bool:
+        """As "the most orders of" does to "the most of", if the graph has orders."""
+        added = set(map(stem, fold(text))) - set(map(stem, fold(taught)))
+        return any(kind.declared and stem(kind.name) in added for kind in self._reader.index.typed.schema.kinds)
 
     def _swaps_a_word(self, first: list[str], second: list[str]) -> bool:
         """Whether all that differs is one word for another of its own meaning, as in "how deep" and "how tall".

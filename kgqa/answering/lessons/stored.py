@@ -12,6 +12,7 @@ from kg_embed.storage import store
 from kg_embed.storage.parts import Part
 
 PART = "lessons"
+_WAIT = 5.0  # Seconds. A server may be saving an index that it has just built.
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,14 @@ class Lesson:
     query: Any = None  # Of a phrase or a question, as JSON.
     slots: list[Slot] = field(default_factory=list)
     number: int = 0  # It never changes, and is never given out again.
+    guessed_from: list[list[Any]] | None = None  # The taught result, if the query may give it only by chance.
+    members: dict[str, list[str]] = field(default_factory=dict)  # A few of each induced kind that it uses.
 
     def to_dict(self) -> dict[str, Any]:
         """As it is listed and exported."""
         said = {"question" if self.kind == "question" else "alias": self.text}
         meant = {"query": self.query} if self.id is None else {"means": self.id}
+        meant |= {"guessed_from": self.guessed_from} if self.guessed_from else {}
         return {"number": self.number, "kind": self.kind, **said, **meant, "understood": self.understood}
 
 
@@ -87,7 +91,7 @@ def lessons_in(transaction: store.Transaction) -> Lessons:
 @contextmanager
 def changing(snapshot: store.Snapshot) -> Iterator[Lessons]:
     """The folder's lessons as they are now. What the block makes of them is stored, and the snapshot gets it too."""
-    with store.write(snapshot.folder) as transaction:
+    with store.write(snapshot.folder, _WAIT) as transaction:
         yield (lessons := lessons_in(transaction))
         lessons.save(transaction)
         part = transaction.read(PART)

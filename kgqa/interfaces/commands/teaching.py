@@ -1,7 +1,7 @@
 """The command that teaches."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
@@ -14,7 +14,7 @@ app = Typer()
 @app.command()
 def teach(
     alias: Annotated[str | None, Option(metavar="TEXT", help="Your own word or phrase for something.")] = None,
-    means: Annotated[str | None, Option(metavar="NAME", help="An entity, relation, kind or description.")] = None,
+    means: Annotated[str | None, Option(metavar="NAME", help="A name, a description or a plainer question.")] = None,
     question: Annotated[str | None, Option(metavar="TEXT", help="A question that was misread.")] = None,
     answer: Annotated[list[str] | None, Option(metavar="NAME", help="A right answer. Give one for each.")] = None,
     query: Annotated[str | None, Option(metavar="JSON", help="What the question or the alias means.")] = None,
@@ -38,20 +38,38 @@ def teach(
         opened.export_lessons(export, overwrite)
         terminal.notice(f"Wrote {export}.")
         return
-    if listed or imported:
-        lessons = opened.import_lessons(imported, encoding) if imported else opened.lessons()
+    if listed:
+        lessons = opened.listed_lessons()
+    elif imported:
+        lessons = [lesson.to_dict() for lesson in opened.import_lessons(imported, encoding)]
     elif forget is not None:
-        lessons = [opened.forget(forget)]
+        lessons = [opened.forget(forget).to_dict()]
     else:
-        lessons = [opened.teach(question, answers=answer or None, query=query, alias=alias, means=means)]
+        lessons = [opened.teach(question, answers=answer or None, query=query, alias=alias, means=means).to_dict()]
     if as_json:
         for lesson in lessons:
-            terminal.print_json(lesson.to_dict())
+            terminal.print_json(lesson)
     elif not lessons:
         terminal.notice("There are no lessons.")
     elif listed or imported:
-        rows = [(str(lesson.number), lesson.kind, lesson.text, lesson.understood) for lesson in lessons]
+        rows = [
+            (str(lesson["number"] or "ranker"), lesson["kind"], _text(lesson), _meaning(lesson)) for lesson in lessons
+        ]
         terminal.print_table(["lesson", "kind", "text", "means"], rows)
     else:
-        said_first = "Lesson" if forget is None else "Forgot lesson"
-        print(terminal.plain(f"{said_first} {lessons[0].number}: “{lessons[0].text}” means {lessons[0].understood}."))
+        lesson, said_first = lessons[0], "Lesson" if forget is None else "Forgot lesson"
+        print(terminal.plain(f"{said_first} {lesson['number']}: “{_text(lesson)}” means {_meaning(lesson)}."))
+        if "guessed_from" in lesson and forget is None:
+            terminal.notice("Other questions that use it will be unsure. Give --means to confirm it or to correct it.")
+
+
+def _text(lesson: dict[str, Any]) -> str:
+    return lesson.get("question") or lesson["alias"]
+
+
+def _meaning(lesson: dict[str, Any]) -> str:
+    notes = {
+        " (guessed from the answer)": "guessed_from" in lesson,
+        " (no longer in the graph)": lesson.get("fits") is False,
+    }
+    return lesson["understood"] + "".join(note for note, holds in notes.items() if holds)

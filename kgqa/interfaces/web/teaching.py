@@ -43,13 +43,13 @@ def routes(served: Served, jobs: Jobs, access: Access) -> APIRouter:
         """What has been taught, and whether this server takes more."""
 
         def work() -> dict[str, Any]:
-            return {"may_teach": access.may_teach, "lessons": [lesson.to_dict() for lesson in served.kb().lessons()]}
+            return {"may_teach": access.may_teach, "lessons": served.kb().listed_lessons()}
 
         return await jobs.reply(request, work)
 
     @router.post("/teach", dependencies=guarded)
     async def teach(body: Teach, request: Request) -> JSONResponse:
-        """Teach a question with its answers, rows or query, or an alias with what it means."""
+        """Teach a question or an alias with what it means or its query, or a question with its answers or rows."""
         sent = await request.body()
 
         def work() -> dict[str, Any]:

@@ -6,6 +6,7 @@ import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 
 import pandas as pd
@@ -13,9 +14,11 @@ import pytest
 
 from candidates.generation.random_queries import RandomQueries
 from candidates.query.json_form import from_json, to_json
+from kg_embed.storage import store
 from kgqa import KgqaError, KnowledgeBase
 from kgqa.answering.lessons.recognising import Match
 from kgqa.answering.lessons.slots import filled, leaves
+from kgqa.answering.lessons.wanted import Wanted
 from kgqa.api import EXAMPLE_GRAPH
 
 SHOP = EXAMPLE_GRAPH.parent / "shop"
@@ -94,13 +97,73 @@ def test_unknown_words_are_not_taken_for_each_other(kb):
 
 
 def test_the_query_is_found_from_the_answers(kb):
-    kb.teach("Where is Oak Mill's yard?", answers=["Finland"])
+    kb.teach("Where is Oak Mill's yard?", answers=["fínland"])
+    assert kb.ask("Where is Red Kiln's yard?").status == "answered"
     assert names(kb.ask("Where is Red Kiln's yard?")) == {"Spain"}
     kb.teach("How are we doing for clay pot?", rows=[[95]])
     assert kb.ask("How are we doing for hemp rope?").rows == [[210]]
     with pytest.raises(KgqaError, match="nothing called “Atlantis”"):
         kb.teach("Where is Oak Mill?", answers=["Atlantis"])
     assert len(kb.lessons()) == 2
+
+
+def test_a_query_that_may_give_the_answer_by_chance_is_trusted_for_nothing_else(kb, tmp_path):
+    assert kb.teach("Is clay pot a bargain?", answers=["yes"]).guessed_from == [[True]]
+    kb.export_lessons(tmp_path / "lessons.jsonl")
+    kb.import_lessons(tmp_path / "lessons.jsonl")
+    assert kb.ask("Is clay pot a bargain?").status == "answered"
+    other = kb.ask("Is oak beam a bargain?")
+    assert other.status == "unsure" and "by chance" in other.reason
+    kb.teach("Is clay pot a bargain?", query={"<": [{"follow": "price", "of": "clay pot"}, 10]})
+    other = kb.ask("Is oak beam a bargain?")
+    assert (other.status, other.rows) == ("answered", [[False]])
+
+
+@pytest.mark.parametrize(
+    ("given", "found", "is_same"),
+    [
+        ("C++", "C#", False),
+        ("A+", "A-", False),
+        (1234567, 1234571, False),
+        ("8.46", 8.4567, True),
+        (40.528999999999996, 40.529, True),
+        (12.0, 12, True),
+        (" oak  MILL", "Oak Mill", True),
+        ("2012-04-13 06:37:09", "2012-04-13T06:37:09", True),
+    ],
+)
+def test_answers_are_compared_by_value(shop, given, found, is_same):
+    assert Wanted(shop.index, rows=[[given]]).is_just([[found]]) == is_same
+
+
+def test_one_of_a_tie_teaches_the_query_that_gives_them_all(kb):
+    kb.teach("Which city has the most customers?", answers=["Leeds"])
+    assert names(kb.ask("Which city has the most customers?")) == {"Leeds", "Bristol"}
+
+
+def test_a_question_is_taught_by_a_plainer_one_or_by_the_english_of_a_reading(kb):
+    kb.teach("How broad is Oak Mill?", means="How many products does Oak Mill supply?")
+    result = kb.ask("How broad is Slate Valley?")
+    assert (result.status, result.rows) == ("answered", [[1]])
+    picked = kb.ask("Which product is the grumpiest?").readings[0]
+    assert kb.teach("Which product is the grumpiest?", means=picked.understood).query == picked.query
+    with pytest.raises(KgqaError, match="not surely understood"):
+        kb.teach("Which product is the jolliest?", means="Which product is the merriest?")
+
+
+def test_a_lesson_rests_once_the_id_of_its_induced_kind_has_passed_to_other_things(kb):
+    lesson = kb.teach(alias="burg", means="city")
+    assert "Leeds" in next(iter(lesson.members.values())) and kb.listed_lessons()[0]["fits"]
+    kb._keep([replace(lesson, members={lesson.id: ["Spain", "Finland"]})])
+    assert kb.answerer.spelled_out("burgs") == "burgs" and not kb.listed_lessons()[0]["fits"]
+
+
+def test_a_lesson_waits_for_another_writer(kb):
+    kb.prepare(sentences=False)
+    with ThreadPoolExecutor() as threads, store.write(kb.folder):
+        teaching = threads.submit(kb.teach, alias="zorp", means="price")
+        time.sleep(0.3)
+    assert teaching.result().number == 1
 
 
 def test_an_answer_may_be_rounded_or_spelled_as_in_the_source(own_kb):
@@ -171,7 +234,7 @@ def test_lessons_outlast_changes_to_the_graph(tmp_path):
     kb = KnowledgeBase.build(tables, kb.folder, overwrite=True)
     assert kb.lessons() == lessons
     assert names(kb.ask("Where is New Leaf's yard?")) == {"Wales"}
-    assert kb.ask("Where is Green Acre's yard?").status != "answered"
+    assert kb.ask("Where is Green Acre's yard?").status != "answered" and not kb.listed_lessons()[0]["fits"]
 
 
 def test_another_process_sees_a_lesson_and_loses_none(kb):
@@ -222,7 +285,7 @@ def test_the_command_lists_forgets_exports_and_imports(kgqa, kb):
         kgqa(f"teach --forget {number}")
     assert "no lesson 4" in kgqa("teach --forget 4", 2).err and not kgqa("teach --list").out
     again = [json.loads(line) for line in kgqa("teach --import lessons.jsonl --json").out.splitlines()]
-    assert again == [lesson | {"number": lesson["number"] + 3} for lesson in listed]
+    assert [lesson | {"number": lesson["number"] - 3, "fits": True} for lesson in again] == listed
     assert "Give one of" in kgqa("teach --list --forget 5", 2).err
 
 

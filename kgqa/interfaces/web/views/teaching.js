@@ -26,9 +26,15 @@ function teachingView(question, picked, keepText = "Keep this reading") {
     onSubmit(form, () => teach({ answers: answers.value.split("\n").map((line) => line.trim()).filter(Boolean) }));
     return form;
   };
+  const meansForm = () => {
+    const means = make("input", { dir: "auto", required: "" });
+    const form = make("form", {}, make("label", {}, "The same question in plainer words ", means), make("button", {}, "Teach"));
+    onSubmit(form, () => teach({ means: means.value }));
+    return form;
+  };
   const keep = picked != null &&
     make("p", {}, button(keepText, () => teach({ query: picked })), " for ", make("bdi", {}, `“${question}”`));
-  mayTeach().then((may) => may && fill(part, {}, [keep, folded("Teach the right answer", answerForm), outcome]));
+  mayTeach().then((may) => may && fill(part, {}, [keep, folded("Teach the right answer", answerForm), folded("Teach what it means", meansForm), outcome]));
   return part;
 }
 
@@ -42,8 +48,8 @@ async function lessonsView(signal) {
   onSubmit(form, () => change("teach", { alias: alias.value, means: means.value }, outcome, () => show(true)));
   const forget = ({ number }) =>
     button("Forget", () => change("forget", { number }, outcome, () => show(true)), { "aria-label": `Forget lesson ${number}` });
-  const line = (lesson) => [`${lesson.number}. `, make("bdi", {}, `“${lesson.question ?? lesson.alias}”`), " means ",
-    make("bdi", {}, lesson.understood), " ", may_teach && forget(lesson)];
+  const line = (lesson) => [`${lesson.number || "From the ranker"}. `, make("bdi", {}, `“${lesson.question ?? lesson.alias}”`), " means ",
+    make("bdi", {}, lesson.understood), lesson.guessed_from && " (guessed from the answer)", !lesson.fits && " (no longer in the graph)", " ", may_teach && lesson.number > 0 && forget(lesson)];
   const exportAll = () => saveFile("lessons.jsonl", "application/jsonl", lessons.map((lesson) => `${JSON.stringify(lesson)}\n`));
   return make("section", {},
     heading(counted(lessons.length, "lesson")),

@@ -24,7 +24,8 @@ def test_a_lesson_is_taken_listed_and_forgotten(client):
         return client.post("/ask", json={"question": "Where is Red Kiln's yard?"}).json()["reason"] or ""
 
     lesson = client.post("/teach", json=LESSON).json()
-    assert client.get("/lessons").json() == {"may_teach": True, "lessons": [lesson]} and "was taught" in reason()
+    assert client.get("/lessons").json() == {"may_teach": True, "lessons": [lesson | {"fits": True}]}
+    assert "was taught" in reason()
     assert client.post("/forget", json={"number": lesson["number"]}).json() == lesson
     assert "was taught" not in reason()
     assert client.post("/teach", json={"alias": "zorp"}).status_code == 400
@@ -57,4 +58,5 @@ def test_another_sites_page_cannot_teach(client, headers, is_own):
 def test_a_question_follows_on_from_the_result_that_is_sent_back(client):
     last = client.post("/query", json={"query": {"follow": "price", "of": "pine board"}}).json()
     assert client.post("/ask", json={"question": "what about clay pot?", "previous": last}).json()["rows"] == [[7]]
-    assert client.post("/ask", json={"question": "and its price?", "previous": {"query": [1]}}).status_code == 400
+    stale = client.post("/ask", json={"question": "and its price?", "previous": {"query": [1]}}).json()
+    assert (stale["status"], stale["follows"]) == ("unsure", False)

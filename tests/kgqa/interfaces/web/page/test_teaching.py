@@ -50,6 +50,11 @@ def test_a_picked_reading_and_an_answer_are_taught_listed_and_forgotten(page, te
         "Who helmed Alien?",
         "the Hexagon",
     ]
+    ask(page, "Whose brainchild is Alien?")
+    page.click("text=Teach what it means")
+    page.get_by_label("in plainer words").fill("Who directed Alien?")
+    page.click("#teaching form button")
+    expect(page.locator(".answer")).to_contain_text("was taught (lesson 4)")
 
 
 def test_a_follow_up_has_a_link_of_its_own(page, address):
@@ -65,6 +70,7 @@ def test_a_follow_up_has_a_link_of_its_own(page, address):
     page.locator(".answer h2 a", has_text="Paris").click()
     page.locator("dd a", has_text="France").first.click()
     expect(page.locator("h2")).to_have_text("France")
+    expect(page.locator("#question")).to_be_empty()
     ask(page, "What is its currency?")
     expect(page.locator(".answer h2")).to_have_text("euro")
     page.click("nav >> text=Lessons")

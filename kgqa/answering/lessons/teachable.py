@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ class Teachable(Service):
         alias: str | None = None,
         means: str | None = None,
     ) -> Lesson:
-        """A `question` with its `answers`, its `rows` or its `query`; or an `alias` with what it `means`, or a `query`.
+        """A `question` or an `alias`, with what it `means` or its `query`. A question may have its `answers` or `rows`.
 
         The lesson is stored, and takes effect at once.
         """
@@ -41,6 +41,15 @@ class Teachable(Service):
     def lessons(self) -> list[Lesson]:
         """The oldest first."""
         return Lessons(self.snapshot.parts.get(PART)).all
+
+    def listed_lessons(self) -> list[dict[str, Any]]:
+        """Those in use, as JSON. `fits` is false if one needs what the graph has lost. A ranker's have the number 0."""
+        from kgqa.answering.lessons.fitting import fits
+
+        return [
+            each.to_dict() | {"fits": bool(self.index and fits(each, self.index.typed))}
+            for each in self.lessons_in_use()
+        ]
 
     def forget(self, number: int) -> Lesson:
         with self._changing() as lessons:
@@ -61,7 +70,7 @@ class Teachable(Service):
             try:
                 if not isinstance(record, dict):
                     raise KgqaError("Expected an object.")
-                lessons.append(self._lesson(*map(record.get, _FIELDS)))
+                lessons.append(self._lesson(*map(record.get, _FIELDS), exported=record))
             except KgqaError as mistake:
                 raise source.error(str(mistake), line) from mistake
         return self._keep(lessons)
@@ -69,14 +78,17 @@ class Teachable(Service):
     def lessons_in_use(self) -> Sequence[Lesson]:
         return [*self.ranker_lessons, *self.lessons()]
 
-    def _lesson(self, *given: Any) -> Lesson:
+    def _lesson(self, *given: Any, exported: Mapping[str, Any] = {}) -> Lesson:
         from candidates.query.json_form import read_query
-        from kgqa.training import teaching
+        from kgqa.answering.lessons import teaching
 
         typed = self.require_index().typed
         match {name: value for name, value in zip(_FIELDS, given, strict=True) if value is not None}:
             case {"question": str(text), "query": query, **others} if not others:
-                return teaching.of_query(self.answerer, text, read_query(query, typed))
+                guessed = rows if isinstance(rows := exported.get("guessed_from"), list) else None
+                return teaching.of_query(self.answerer, text, read_query(query, typed), guessed)
+            case {"question": str(text), "means": str(means), **others} if not others:
+                return teaching.of_rewording(self.answerer, text, means)
             case {"question": str(text), "answers": [*answers], **others} if not others:
                 return teaching.of_answers(self.answerer, text, answers)
             case {"question": str(text), "rows": [*rows], **others} if not others and all(map(_is_row, rows)):
@@ -84,9 +96,10 @@ class Teachable(Service):
             case {"alias": str(text), "query": query, **others} if not others:
                 return teaching.of_phrase(typed, text, read_query(query, typed))
             case {"alias": str(text), "means": str(means), **others} if not others:
-                return teaching.of_alias(typed, text, means, lambda words: self.answerer.answer(words, top=1))
+                kind = exported.get("kind")
+                return teaching.of_alias(typed, text, means, lambda words: self.answerer.answer(words, top=1), kind)
         raise KgqaError(
-            "Teach a question with either a list of its answers, its rows or its query, "
+            "Teach a question with either a list of its answers, its rows, what it means or its query, "
             "or an alias with either what it means or a query."
         )
 
