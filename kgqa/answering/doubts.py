@@ -57,6 +57,8 @@ def cause(readings: Readings, ranked: list[Ranked], unused: list[str]) -> str:
         return f"Nothing in this reading accounts for {_quoted(unused)}."
     if ranked[1:] and ranked[1].probability >= _CLOSE_RIVAL * ranked[0].probability:
         first, second = (in_english(readings, each.reading) for each in ranked[:2])
+        if first == second:
+            return f"The graph has two ways to read “{first}”."
         return f"The question could mean “{first}” or “{second}”."
     best, free = ranked[0], np.flatnonzero(free_words(readings, ranked[0].reading))
     doubt = f"This reading is only {int(100 * best.probability)}% likely."
