@@ -1,11 +1,12 @@
 """Time queries on a knowledge base.
 
-    python benchmarks/queries.py peer KB [--rdf FILE] [--count 1000]
+    python benchmarks/queries.py peer KB [--rdf FILE] [--count 1000] [--jobs 1]
     python benchmarks/queries.py large KB
 
 `peer` runs random queries of every form, here and as SPARQL in pyoxigraph's in-memory store, and compares their rows.
 pyoxigraph reads FILE, or else KB's N-Triples export. Each side gives all rows, and its time is the CPU time of the best
 of three runs. kgqa looks up names, while pyoxigraph only gives terms. It is stopped after `--patience` seconds.
+`--jobs` shares the queries out between so many processes.
 
 `large` needs the catalogue of `synthetic.py --catalogue`. It times whole results, with evidence, English and SPARQL.
 """
@@ -106,14 +107,28 @@ def timings(queries: list[tree.Query], peer: Peer, patience: float) -> Iterator[
         child.join()
 
 
-def against_peer(kb: KnowledgeBase, rdf: Path | None, count: int, patience: float) -> None:
+def shared_timings(queries: list[tree.Query], peer: Peer, patience: float, jobs: int) -> list[Timing]:
+    """As `timings`, in forked processes that each take an equal run of the queries."""
+    forking, size = multiprocessing.get_context("fork"), -(-len(queries) // jobs)
+    queues = {start: forking.SimpleQueue() for start in range(0, len(queries), size)}
+
+    def work(start: int) -> None:
+        queues[start].put(list(timings(queries[start : start + size], peer, patience)))
+
+    for start in queues:
+        forking.Process(target=work, args=(start,)).start()
+    return [timing for queue in queues.values() for timing in queue.get()]
+
+
+def against_peer(kb: KnowledgeBase, rdf: Path | None, count: int, patience: float, jobs: int) -> None:
     typed = kb.require_index().typed
+    _ = typed.names  # Or else each forked process would build it.
     with tempfile.TemporaryDirectory() as scratch:
         if rdf is None:
             kb.export(rdf := Path(scratch, "graph.nt"))
         peer = Peer(typed, rdf)
     queries, by_form, verdicts = RandomQueries(typed).queries(count), defaultdict(list), Counter[str]()
-    for query, timing in zip(queries, timings(queries, peer, patience), strict=True):
+    for query, timing in zip(queries, shared_timings(queries, peer, patience, jobs), strict=True):
         verdicts[timing.verdict] += 1
         if timing.verdict in ("different", "failed"):
             print(timing.verdict, json.dumps(to_json(query)), flush=True)
@@ -147,8 +162,9 @@ if __name__ == "__main__":
     parser.add_argument("--rdf", type=Path, metavar="FILE")
     parser.add_argument("--count", type=int, default=1_000)
     parser.add_argument("--patience", type=float, default=2.0)
+    parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     if arguments.benchmark == "large":
         large(arguments.kb)
     else:
-        against_peer(arguments.kb, arguments.rdf, arguments.count, arguments.patience)
+        against_peer(arguments.kb, arguments.rdf, arguments.count, arguments.patience, arguments.jobs)
