@@ -2,7 +2,7 @@
 
     python benchmarks/indexing.py KB [--against CHECKOUT] [--keep FOLDER]
 
-The indexes that questions need are built first. The command then has only the predictor left to fit, so that is timed
+The command builds the indexes that questions need and then fits the predictor, and the two stages are measured
 apart. KB is left as it is: the work is done on a hard-linked copy beside it, without its derived parts, which `--keep`
 keeps. CHECKOUT is another version of this project, which is measured in the same way.
 """
@@ -11,16 +11,16 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
+
+import psutil
 
 from kg_embed.storage import store
 from kgqa.answering.index import DERIVED
-
-_PREPARE = "import sys, kgqa; kgqa.KnowledgeBase(sys.argv[1]).prepare(sentences=False)"
 
 
 def measure(kb: Path, checkout: Path, keep: Path | None = None) -> None:
@@ -30,26 +30,29 @@ def measure(kb: Path, checkout: Path, keep: Path | None = None) -> None:
         with store.write(copy) as transaction:
             for name in DERIVED:
                 transaction.drop(name)
-        stages = {
-            "indexes": ["-P", "-c", _PREPARE, str(copy)],
-            "predictor": [str(checkout / "cli.py"), "build-candidates", "--kb", str(copy)],
-        }
-        for stage, arguments in stages.items():
-            figures = _run(arguments, checkout) | {"stored_gb": round(_derived_bytes(copy) / 1e9, 2)}
-            print(checkout, stage, json.dumps(figures), flush=True)
+        command = [sys.executable, str(checkout / "cli.py"), "build-candidates", "--kb", str(copy)]
+        for stage, figures in _watch(command, os.environ | {"PYTHONPATH": str(checkout)}, Path(scratch, "log")).items():
+            print(checkout, stage, json.dumps({name: round(figure, 2) for name, figure in figures.items()}))
+        print(checkout, f"stored {_derived_bytes(copy) / 1e9:.2f} GB", flush=True)
 
 
-def _run(arguments: list[str], checkout: Path) -> dict[str, float]:
-    start, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout)}
-    child = subprocess.Popen([sys.executable, *arguments], env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"Indexing failed in {checkout}.")
-    return {
-        "seconds": round(time.perf_counter() - start, 1),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
-        "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2),
-    }
+def _watch(command: list[str], environment: dict[str, str], log: Path) -> dict[str, dict[str, float]]:
+    """Each stage's seconds and its peak memory: all that is resident, and without the mapped files."""
+    stages = defaultdict[str, dict[str, float]](lambda: dict.fromkeys(("seconds", "resident_gb", "private_gb"), 0.0))
+    with log.open("w") as file, psutil.Popen(command, env=environment, stdout=file, stderr=file) as child:
+        last = time.perf_counter()
+        while child.poll() is None:
+            figures = stages["predictor" if "Indexing predictor" in log.read_text() else "indexes"]
+            memory = child.memory_info()
+            figures["resident_gb"] = max(figures["resident_gb"], memory.rss / 1e9)
+            figures["private_gb"] = max(figures["private_gb"], (memory.rss - memory.shared) / 1e9)
+            time.sleep(0.05)
+            now = time.perf_counter()
+            figures["seconds"] += now - last
+            last = now
+    if child.returncode:
+        sys.exit(log.read_text())
+    return stages
 
 
 def _derived_bytes(kb: Path) -> int:
