@@ -106,6 +106,8 @@ class QuestionLinker:
             return hit.variation == Variation.NUMBER and is_head
         if hit.variation == Variation.CODE:
             text = self._text(hit.node)
+            if len(text) == 1 and not all(map(is_backward, self._steps(hit.node))):
+                return False  # "F" may be the category female, but the film "O" is not Oppenheimer.
             return (text.isupper() and text[-1] not in "+-") or (len(hit.span) > 1 and "." in text)
         if hit.variation == Variation.NUMBER and words.is_capitalised(hit.span.end - 1):
             # "Aliens" is another name than "Alien", but "Westerns" are of the category "Western".

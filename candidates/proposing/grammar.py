@@ -18,6 +18,7 @@ from candidates.proposing.context import Context
 from candidates.proposing.meanings import About, Meaning, Related, unknown_name
 from candidates.proposing.outline import ANYTHING, Sort
 from candidates.query import tree
+from kg_embed.graph.names import MAX_NAMESAKES, Spelling
 from kg_embed.graph.steps import forward, is_backward, relation_of, step_along
 from kg_embed.graph.words import STOP_WORDS
 
@@ -271,6 +272,9 @@ class Grammar:
         nodes, typed = self.context.links[link].nodes, self.outline.typed
         if len(nodes) == 1:
             return tree.Entity(typed.graph.id(nodes[0]))
+        if self.context.links[link].spelling == Spelling.ALIAS and len(nodes) < MAX_NAMESAKES:
+            # Others of their name may lack the alias.
+            return tree.Or(tuple(tree.Entity(typed.graph.id(node)) for node in nodes))
         kind = min((typed.schema.kinds[k] for k in typed.schema.kinds_of(nodes[0])), key=lambda kind: kind.count)
         return tree.Keep(tree.All(kind.id), tree.Compare(tree.Each(), "=", tree.Constant(typed.graph.text(nodes[0]))))
 

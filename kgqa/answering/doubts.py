@@ -8,15 +8,17 @@ from candidates.linking.question import Link
 from candidates.linking.spans import Span
 from candidates.linking.variations import Variation
 from candidates.proposing.actions import pointer
+from candidates.proposing.grammar import Grammar
 from candidates.proposing.meanings import About, Related, lacking_names, nodes_of
 from candidates.query import tree
 from candidates.query.english import to_english
 from candidates.query.lookup import choices
 from kg_embed.graph.kinds import ROUGH_START
+from kg_embed.graph.steps import is_backward
 from kgqa.answering.ignored import ignored_words
 from kgqa.answering.judge import Ranked
 from kgqa.answering.readings import Reading, Readings, steps_of
-from kgqa.answering.usage import content_words, free_words
+from kgqa.answering.usage import asks_for_a_figure, content_words, free_words
 
 _SURE_FIT = 9.0  # A word that fits better than this, in log-odds, is not blamed.
 _CLOSE_RIVAL = 0.1  # A second reading is named if it is at least this many times as likely as the first.
@@ -42,10 +44,21 @@ def objection(readings: Readings, reading: Reading) -> str | None:
         return f"{readings.refusal} This is another reading."
     if not (reading.links or content_words(readings).any()):
         return "The question does not say what it is about."
+    if asks_for_a_figure(readings) and _gives_things(readings, reading):
+        return "The question asks for a date or a number, and this reading gives none."
     for node in nodes_of(reading.meaning):
         if isinstance(node, tree.All) and node.kind.startswith(ROUGH_START):
             return f"The graph does not say what {to_english(node, typed)} are, so their members were guessed."
     return None
+
+
+def _gives_things(readings: Readings, reading: Reading) -> bool:
+    """Whether its cells name things with facts of their own. "Tuesday" and "high" are no such things."""
+    typed, cells = readings.context.outline.typed, [cell for row in reading.trial.rows or () for cell in row]
+    if not cells or not all(isinstance(cell, str) and not any(map(str.isdigit, cell)) for cell in cells):
+        return False
+    nodes, graph = typed.named(min(cells))[:1], typed.graph
+    return any(not is_backward(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).all() for node in nodes)
 
 
 def nothing_fits(words: list[str]) -> str:
@@ -76,12 +89,14 @@ def corrections(readings: Readings, reading: Reading) -> list[str]:
 
 def namesakes(readings: Readings, reading: Reading) -> list[str]:
     """Where a name fits several things, which of them were taken. A lesson may have put another thing in its place."""
-    typed, parts, notes = readings.context.outline.typed, list(nodes_of(reading.meaning)), []
+    context, parts, notes = readings.context, list(nodes_of(reading.meaning)), []
+    typed = context.outline.typed
     for link in reading.links:
         first, name = link.nodes[0], typed.graph.text(link.nodes[0])
-        if reading.is_query and tree.Entity(typed.graph.id(first)) not in parts:
-            if link.nodes[1:] and tree.Constant(name) in parts:
-                notes.append(f"Several things are called “{name}”, and they were taken together.")
+        if link.nodes[1:] and reading.is_query and Grammar(context).named(context.links.index(link)) in parts:
+            notes.append(f"Several things are called “{name}”, and they were taken together.")
+        elif reading.is_query and tree.Entity(typed.graph.id(first)) not in parts:
+            continue
         elif others := [node for node in _rivals(link, readings, reading) if typed.graph.text(node) == name]:
             taken = choices(typed, [first])
             notes.append(f"“{name}” was taken to be {taken}. Also called that: {choices(typed, others)}.")

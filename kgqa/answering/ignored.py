@@ -12,6 +12,7 @@ from kgqa.answering.readings import Reading, Readings
 from kgqa.answering.usage import used_names, used_spans
 
 _NEGATIONS = {Op.EXCEPT, Op.LACKS, Op.UNEQUAL, Op.FALSE, Op.ZERO}
+_WITHOUT_APOSTROPHE = {f"{verb}nt" for verb in ("is", "are", "was", "were", "do", "does", "did", "has", "have", "had")}
 _ORDERINGS = {Op.BELOW, Op.AT_MOST, Op.ABOVE, Op.AT_LEAST}
 # Before one of these, a negation only turns a comparison round: "no more than 5" is "at most 5".
 _COMPARING_WORDS = {"than", "over", "under", "above", "below", "before", "after", "until", "exceed", "exceeding"}
@@ -61,4 +62,6 @@ def _negates(words: Words, at: int) -> bool:
     before, key, after = ["", *words.keys, ""][at : at + 3]
     if key == "t":
         return before.endswith("n") and words.text[words.places[at][0] - 1] in "'’"
+    if key in _WITHOUT_APOSTROPHE:
+        return True
     return key in ("not", "no", "never") and before != "or" and not (key == "no" and after.isdecimal())

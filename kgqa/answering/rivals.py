@@ -17,7 +17,7 @@ from kgqa.answering.usage import free_stems, used_names, used_spans
 
 
 def signs_among_rivals(readings: Readings) -> list[dict[str, float]]:
-    """For each reading. Only a rival that finds something speaks against it."""
+    """For each reading. Rivals that find something count apart from those that find nothing."""
     found = readings.found
     stems = [free_stems(readings, reading) for reading in found]
     taken = [{at for span in used_spans(readings, each) for at in range(span.first, span.end)} for each in found]
@@ -27,11 +27,14 @@ def signs_among_rivals(readings: Readings) -> list[dict[str, float]]:
     ]
     rivals = [at for at, reading in enumerate(found) if reading.trial.total and reading.trial.rows != {(0,)}]
 
-    def surplus(sets: list[set], own: int) -> float:
-        return np.log1p(max((len(sets[at] - sets[own]) for at in rivals if sets[at] >= sets[own]), default=0))
+    empty = [at for at, reading in enumerate(found) if reading.trial.total == 0]
+
+    def surplus(sets: list[set], own: int, among: list[int] = rivals) -> float:
+        return np.log1p(max((len(sets[at] - sets[own]) for at in among if sets[at] >= sets[own]), default=0))
 
     return [
         {"a rival takes more words": surplus(taken, at), "a rival says more words": surplus(said, at)}
+        | {"an empty rival takes more words": surplus(taken, at, empty)}
         | _of_the_first_steps(readings.context, reading, set(stems[at]))
         | _of_the_shorter_names(readings.context, used_names(readings, reading), set(stems[at]))
         | _of_what_is_asked_for(readings.context, reading, stems[at])

@@ -13,7 +13,7 @@ from kg_embed.graph.steps import opposite, relation_of
 from kgqa.answering.ignored import ignored_words
 from kgqa.answering.readings import Reading, Readings, pointed_items, steps_of
 from kgqa.answering.rivals import signs_among_rivals
-from kgqa.answering.usage import content_words, free_stems, used_names, used_spans
+from kgqa.answering.usage import asks_for_a_figure, content_words, free_stems, used_names, used_spans
 
 Signs = dict[str, float]
 _LOWEST = -12.0  # Lower log-probabilities and log-odds say nothing more.
@@ -127,11 +127,11 @@ def _of_the_form(readings: Readings, reading: Reading) -> Signs:
     opening = readings.context.words.keys[:2]
     cells = [cell for row in reading.trial.rows or () for cell in row if cell is not None]
     is_yes_or_no = Op.EXISTS in reading.parse.program or (bool(cells) and all(type(cell) is bool for cell in cells))
-    asks_a_figure = opening[0] == "when" or opening in (["how", "many"], ["how", "much"])
+    has_no_figure = bool(cells) and not any(re.search(r"\d", str(cell)) for cell in cells)
     return {
         "yes or no unasked": is_yes_or_no and opening[0] not in _AUXILIARIES,
         "yes or no not given": opening[0] in _AUXILIARIES and not is_yes_or_no,
-        "figure not given": asks_a_figure and bool(cells) and not any(re.search(r"\d", str(cell)) for cell in cells),
+        "figure not given": asks_for_a_figure(readings) and has_no_figure,
         "name not given": opening[0] in ("who", "where") and bool(cells) and str not in map(type, cells),
     }
 

@@ -24,6 +24,11 @@ def used_names(readings: Readings, reading: Reading) -> list[Name]:
     return [context.names[item - first] for item in set(pointed_items(reading.parse.program)) if item >= first]
 
 
+def asks_for_a_figure(readings: Readings) -> bool:
+    opening = readings.context.words.keys[:2]
+    return opening[0] == "when" or opening in (["how", "many"], ["how", "much"])
+
+
 def content_words(readings: Readings) -> np.ndarray:
     return np.array([key not in STOP_WORDS for key in readings.context.words.keys], bool)
 

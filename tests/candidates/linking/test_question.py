@@ -12,7 +12,7 @@ Ana Roth|lives in|Germany; Ben Roth|lives in|Iraq; Ana Roth|sex|F; Ben Roth|sex|
 Ana Roth|studied at|San Jose State University; San Jose State University|state|CA; Ben Roth|studied|Comp. Sci.
 Ben Roth|born in|USA; Alien|genre|Western; Alien|director|Ridley Scott; Apollo 13|genre|Drama; Ben Roth|age|41
 Ana Roth|age|38; Ana Roth|grade|C+; Zurich|country|Switzerland; Ana Roth|born in|Kathmandu
-Cal T. Webb Jr.|likes|comedy film
+Cal T. Webb Jr.|likes|comedy film; O|director|Tim Nelson
 """
 VOCABULARY = {"iran", "aliens", "westerns", "lives", "which", "directed", "plays", "about", "people", "apollo"}
 
@@ -98,3 +98,7 @@ def test_a_category_that_was_typed_in_two_cases_is_one_link():
     typed = TypedGraph.of(read_graph([pd.DataFrame(facts, columns=["head", "relation", "tail"])])[0])
     (link,) = QuestionLinker(typed, VOCABULARY).link(Words("How many dogs?"))
     assert sorted(map(typed.graph.id, link.nodes)) == ["Dog", "dog"]
+
+
+def test_a_one_letter_name_is_no_code_for_a_longer_one(links):
+    assert links("Who directed Oppenheimer?") == []

@@ -79,3 +79,15 @@ def test_followed_programs_get_the_sum_of_their_actions_scores(grammar_of):
     assert {each.program: each.log_probability for each in followed} == pytest.approx(
         {program: scores[list(program)].sum() for program in programs}
     )
+
+
+def test_an_alias_that_some_namesakes_have_means_only_those(indexed, tmp_path):
+    (tmp_path / "places.ttl").write_text("""@prefix : <http://example.org/> .
+        @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> . @prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+        :a a :Place; rdfs:label "Austria"; skos:altLabel "Vienna"; :code 1 .
+        :b a :Place; rdfs:label "Austria"; skos:altLabel "Vienna"; :code 2 .
+        :c a :Place; rdfs:label "Austria"; skos:altLabel "Graz"; :code 3 .""")
+    typed, words = indexed(tmp_path / "places.ttl"), Words("Vienna")
+    context = choose_context(Outline(typed), words, QuestionLinker(typed, ()).link(words), [], "2024-06-15")
+    places = Grammar(context).named([len(link.nodes) for link in context.links].index(2))
+    assert sorted(run(Follow(places, "http://example.org/code"), typed).rows) == [[1], [2]]

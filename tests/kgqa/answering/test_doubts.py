@@ -69,6 +69,7 @@ def ask(answerer, monkeypatch):
         ("Which city does Ben Lind live in?", []),
         ("Which city does Ben Lind not live in?", ["not"]),
         ("Which city doesn't Ben Lind live in?", ["doesn't"]),
+        ("Which city doesnt Ben Lind live in?", ["doesnt"]),
         ("Which city did Ben Lind live in in 1999?", ["1999"]),
         ("Which city does Ben Lind live in, happily or not?", []),
         ("Which city is on the T-shirt of Ben Lind?", []),
@@ -99,6 +100,12 @@ def test_a_word_that_would_change_the_answer_is_unused(ask, question, program, u
 def test_a_question_of_function_words_is_not_answered(ask):
     assert ask("Which are they?", ["order", Op.END]).status == "unsure"
     assert ask("Which are the orders?", ["order", Op.END]).status == "answered"
+
+
+def test_a_question_for_a_date_is_not_answered_with_a_person(ask):
+    program = ["order", Op.HIGHEST, "amount", Op.END, "customer", Op.END]
+    assert ask("Who made the largest of the orders?", program).status == "answered"
+    assert "asks for a date" in ask("When was the largest of the orders?", program).reason
 
 
 def test_a_comparison_accounts_only_for_the_negation_that_turns_it_round(ask):
