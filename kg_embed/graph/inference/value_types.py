@@ -38,12 +38,14 @@ _QUANTITY_WORDS = frozenset(
     point population price quantity rating rent revenue salary score size speed total volume vote weight
     width""".split()  # noqa: SIM905
 )
+_PAST_WORDS = frozenset(("birth", "birthdate", "birthday", "born", "dob", "death", "died", "founded", "built", "hired"))
+_CENTURY = 36_525  # Days.
 _CALENDAR_WORDS = frozenset(("day", "month", "hour", "minute", "week"))  # Their "01" is a number.
 
 
 @dataclass
 class _Cells:
-    """The fields of many `Cell`s as columns, and whether a datatype vouches for each."""
+    """The fields of many `Cell`s as columns, whether a datatype vouches for each, and whether a year would be short."""
 
     form: np.ndarray
     first: np.ndarray
@@ -51,6 +53,7 @@ class _Cells:
     precision: np.ndarray
     unit: np.ndarray
     declared: np.ndarray
+    lacks_century: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> "_Cells":
         return _Cells(*(getattr(self, column.name)[rows] for column in fields(self)))
@@ -109,7 +112,9 @@ def _read_cells(nodes: pa.Table, may_be_value: np.ndarray) -> _Cells:
 
     declared = matches(ids, rf"{_XSD}(?:{_XSD_NUMBER}|boolean|gYear|gYearMonth|date|dateTime|dateTimeStamp)>$")
     form, precision, unit = np.zeros(size, np.uint8), np.zeros(size, np.uint8), np.full(size, "", object)
-    cells = _Cells(form, np.full(size, np.nan), np.full(size, np.nan), precision, unit, declared)
+    cells = _Cells(
+        form, np.full(size, np.nan), np.full(size, np.nan), precision, unit, declared, ~matches(names, r"\d{4}")
+    )
 
     is_number = matches(ids, rf'^"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?{_XSD}(?:{_XSD_NUMBER})>$')
     is_number |= ~declared & matches(names, r"^-?(?:0|[1-9]\d*)$")
@@ -149,7 +154,7 @@ def _type_relation(cells: _Cells, relation: str, tails_are_things: bool, usual_o
     declared = cells.declared.sum() > present / 2
     needed = max(1, present / 2 if declared else _LEAST_FITTING * present)
     if counts[Form.DATE] and counts[Form.DATE] + counts[Form.YEAR] >= needed:
-        return _dates(cells, usual_order)
+        return _dates(cells, usual_order, are_past=not _PAST_WORDS.isdisjoint(words))
     is_code = words[-1] in _NAME_WORDS or (words[-1] in ("number", "no") and not _NUMBERED.isdisjoint(words))
     if is_code and not declared:
         return None
@@ -177,11 +182,13 @@ def _type_relation(cells: _Cells, relation: str, tails_are_things: bool, usual_o
     return None if tails_are_things and not is_quantity else _Typed("number", numbers, unit)
 
 
-def _dates(cells: _Cells, usual_order: int | None) -> _Typed:
+def _dates(cells: _Cells, usual_order: int | None, are_past: bool) -> _Typed:
     """`usual_order` is the reading that the whole graph's dates settle, for a relation whose own dates do not."""
     is_date, is_year = cells.form == Form.DATE, cells.form == Form.YEAR
     days = np.where(is_date, _read(cells, _settled_reading(cells[is_date], usual_order)), np.nan)
     days[is_year] = _first_days(cells.first[is_year])
+    if are_past:
+        days[cells.lacks_century & (days > np.datetime64("today").astype(np.int64))] -= _CENTURY
     if (cells.precision[is_date] == Precision.YEAR).all():
         fits = ~np.isnan(days)
         days[fits] = days[fits].astype(np.int64).astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
