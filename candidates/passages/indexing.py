@@ -54,6 +54,7 @@ def index_documents(
 ) -> DocumentSummary:
     """Index `paths`, those of earlier runs except the ones to `forget`, and the graph's texts.
 
+    What is forgotten within a remembered folder stays left out, until it is among `paths`.
     `encoding` is remembered for `paths`, or for every path if none is given.
     """
     if not (kb / store.MANIFEST).is_file():
@@ -61,6 +62,7 @@ def index_documents(
     with store.write(kb) as transaction:
         stored = transaction.read(PART) if PART in transaction.entries else None
         roots = _roots(stored.info["paths"] if stored else [], paths, forget)
+        left_out = _left_out(stored.info.get("left_out", []) if stored else [], roots, paths, forget)
         encodings = stored.info.get("encodings", {}) if stored else {}
         if encoding:
             encodings = encodings | dict.fromkeys(_absolute(paths) or roots, encoding)
@@ -68,7 +70,7 @@ def index_documents(
         settings = {"version": VERSION, "model": encoder.key}
         earlier = Collection(stored) if stored and settings.items() <= stored.info.items() else None
         known = _sources(earlier.part) if earlier else {}
-        changes = _read_changes(roots, graph, known, encodings, progress)
+        changes = _read_changes(roots, left_out, graph, known, encodings, progress)
         problems = [Problem(*item) for item in sorted(changes.problems.items())]
         sources = changes.staying + changes.fresh
         if not stored and not changes.passages:
@@ -78,7 +80,7 @@ def index_documents(
         staying = {source.path for source in changes.staying}
         kept = np.repeat(np.array([path in staying for path in known], bool), [s.passages for s in known.values()] or 0)
         codes, missing = _known_codes(earlier, changes.passages)
-        info = settings | {"paths": roots, "encodings": encodings}
+        info = settings | {"paths": roots, "left_out": left_out, "encodings": encodings}
         if not earlier or sources != list(known.values()) or not info.items() <= earlier.part.info.items():
             codes |= encode_passages(missing, encoder, kb, progress)
             part = transaction.new_part(PART)
@@ -90,6 +92,7 @@ def index_documents(
     changed = sum(source.path in known for source in changes.fresh)
     return DocumentSummary(
         paths=roots,
+        left_out=left_out,
         documents=len(np.unique(earlier.documents[kept]) if earlier else [])
         + len({(passage.path, passage.document) for passage in changes.passages}),
         passages=sum(source.passages for source in sources),
@@ -117,9 +120,14 @@ def _roots(remembered: list[str], paths: Sequence[Path], forget: Sequence[Path])
         if path not in remembered and not Path(path).exists():
             raise KgqaError(f"There is no file or folder {path}.")
     for path in unwanted:
-        if path not in remembered:
-            raise KgqaError(f"{path} is not one of the indexed paths, which are: {', '.join(remembered) or 'none'}.")
+        if path not in remembered and not (Path(path).exists() and any(_is_within(path, root) for root in remembered)):
+            raise KgqaError(f"{path} is not in the indexed paths, which are: {', '.join(remembered) or 'none'}.")
     return [path for path in dict.fromkeys(remembered + given) if path not in unwanted]
+
+
+def _left_out(remembered: list[str], roots: list[str], paths: Sequence[Path], forget: Sequence[Path]) -> list[str]:
+    unwanted = {*remembered} - {*_absolute(paths)} | {*_absolute(forget)}
+    return sorted(path for path in unwanted if any(_is_within(path, root) for root in roots))
 
 
 def _sources(part: Part) -> dict[str, _Source]:
@@ -128,10 +136,15 @@ def _sources(part: Part) -> dict[str, _Source]:
 
 
 def _read_changes(
-    roots: list[str], graph: Graph | None, known: dict[str, _Source], encodings: dict[str, str], progress: Progress
+    roots: list[str],
+    left_out: list[str],
+    graph: Graph | None,
+    known: dict[str, _Source],
+    encodings: dict[str, str],
+    progress: Progress,
 ) -> _Changes:
     """A file that gave nothing is not remembered, so it is tried again, and named again, at every run."""
-    found = find_files(map(Path, roots))
+    found = find_files(map(Path, roots), set(left_out))
     texts: dict[str, list[GraphText]] = defaultdict(list)
     for text in graph_texts(graph) if graph else ():
         texts[text.path].append(text)

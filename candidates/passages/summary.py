@@ -16,6 +16,7 @@ class DocumentSummary:
     """`added`, `changed`, `removed` and `unchanged` count files and the graph's entities that have a text."""
 
     paths: list[str]  # The files and folders that are kept indexed.
+    left_out: list[str]  # Those within them that were forgotten.
     documents: int
     passages: int
     added: int
@@ -32,6 +33,8 @@ class DocumentSummary:
             f"Sources: {self.added:,} added, {self.changed:,} changed, {self.removed:,} removed, "
             f"{self.unchanged:,} unchanged.",
         ]
+        if self.left_out:
+            lines.append(f"Left out: {', '.join(self.left_out)}.")
         if self.ignored:
             lines.append(f"Files of other kinds, left alone: {self.ignored:,}.")
         if self.problems:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -33,14 +33,14 @@ class Found:
     ignored: int = 0  # Files of other kinds.
 
 
-def find_files(roots: Iterable[Path]) -> Found:
+def find_files(roots: Iterable[Path], left_out: Container[str] = ()) -> Found:
     """Links are never followed: what they lead to is either found anyway, or outside the folder."""
     found = Found()
     for root in roots:
         if root.is_file() and not _NAME.fullmatch(root.name):
             found.problems[str(root)] = f"its extension is not one of {', '.join(_READERS)}"
             continue
-        for path in _walk(str(root), found) if root.is_dir() else [str(root)] * root.is_file():
+        for path in _walk(str(root), left_out, found) if root.is_dir() else [str(root)] * root.is_file():
             if not _NAME.fullmatch(path):
                 found.ignored += 1
             elif path != printable(path):
@@ -58,7 +58,7 @@ def printable(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
-def _walk(folder: str, found: Found) -> Iterator[str]:
+def _walk(folder: str, left_out: Container[str], found: Found) -> Iterator[str]:
     try:
         with os.scandir(folder) as listing:
             entries = sorted((e for e in listing if not e.name.startswith(_HIDDEN)), key=lambda entry: entry.name)
@@ -67,9 +67,9 @@ def _walk(folder: str, found: Found) -> Iterator[str]:
         return
     if any(entry.name == MANIFEST for entry in entries) and is_store(Path(folder)):
         entries = [entry for entry in entries if entry.name != MANIFEST and not entry.name.endswith(".kgqa")]
-    for entry in entries:
+    for entry in (entry for entry in entries if entry.path not in left_out):
         if entry.is_dir(follow_symlinks=False):
-            yield from _walk(entry.path, found)
+            yield from _walk(entry.path, left_out, found)
         elif entry.is_file(follow_symlinks=False):
             yield entry.path
 

@@ -87,6 +87,18 @@ def test_paths_are_remembered_until_forgotten(folder, tmp_path):
     assert folder.index(other).passages == 1
 
 
+def test_a_forgotten_subfolder_stays_out_until_it_is_named(folder):
+    (archive := folder.docs / "archive").mkdir()
+    folder.write(**{"a": "Apples are red.", "archive/b": "Bananas are long.", "archive 2": "Cherries are small."})
+    folder.index()
+    assert folder.index(forget=[archive]).removed == 1
+    summary = folder.index()
+    assert (summary.documents, summary.left_out, found(folder.open(), "bananas")) == (2, [str(archive)], [])
+    with pytest.raises(KgqaError, match="not in the indexed paths"):
+        folder.index(forget=[folder.docs / "mistyped"])
+    assert (folder.index(archive).left_out, found(folder.open(), "bananas")) == ([], ["b"])
+
+
 def test_documents_that_are_out_of_reach_are_kept_and_named(folder, tmp_path):
     (share := tmp_path / "drive" / "share").mkdir(parents=True)
     (share / "b.txt").write_text("Bananas are long.")
