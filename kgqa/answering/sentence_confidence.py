@@ -5,9 +5,7 @@ import math
 from candidates.passages.lexical import terms
 from candidates.passages.search import Search
 from candidates.passages.sentences import Features
-from kgqa.answering.weighed import Weighed, one_a_passage, softmax
-
-_RIVALS = 7  # Passages.
+from kgqa.answering.weighed import Weighed, softmax
 
 
 def confidence_features(search: Search, ranked: list[Weighed]) -> Features:
@@ -17,7 +15,6 @@ def confidence_features(search: Search, ranked: list[Weighed]) -> Features:
     found = best.candidate.found.union(*(step.found for step in (best.hop.chain() if best.hop else ())))
     lacking = asked.weights.keys() - found
     passage_lacks = lacking.difference(*(other.found for other in search.sentences(best.candidate.row)))
-    others = [item.candidate for item in one_a_passage(ranked)[1 : 1 + _RIVALS]]
     titles = [set(terms(mention.text)) for mention in asked.mentions if mention.documents]
     margin = best.features.get("margin", 0.0)
     return {
@@ -27,18 +24,13 @@ def confidence_features(search: Search, ranked: list[Weighed]) -> Features:
         ),
         "ranker": best.features["ranker"],
         "margin": margin,
-        "margin_near_zero": math.tanh(margin / 4),
         "cosine": best.features["rest_cosine" if best.hop else "cosine"],
-        "cover": 1 - best.features["source_lacks"] + best.features["adds"] if best.hop else best.features["cover"],
         "hop": float(best.hop is not None),
         # The rest count against it, since the question seems to ask for something else than the sentence is about.
         "lacks": -asked.share(lacking) * asked.rarity,
-        "passage_lacks": -asked.share(passage_lacks),
-        "lacks_what_another_has": -max((asked.share(other.found & lacking) for other in others), default=0.0)
-        * asked.rarity,
+        "lacks_though_read_as_answer": -asked.share(lacking) * max(margin, 0),
         "lacks_what_none_has": -asked.share(term for term in lacking if not search.collection.lexicon.has(term)),
         "lacks_a_title": -float(any(title <= lacking for title in titles)),
-        "lacks_a_figure": -float(bool(asked.figures & lacking)),
         "passage_lacks_a_figure": -float(bool(asked.figures & passage_lacks)),
         "passage_lacks_a_name": -len(asked.names & passage_lacks) / max(len(asked.names), 1),
         "gives_no_figure": -float(asked.wants_figure and not best.candidate.features["gives_figure"]),
