@@ -22,6 +22,7 @@ from kg_embed.storage import store
 UNKNOWN = "?"  # The name of a source that cannot be known again, such as stdin or a networkx graph.
 _TABLE_FILE = r"(?i).+\.(csv|tsv|psv|jsonl|ndjson|json|parquet|xlsx|xlsm|xls|ods)(\.(gz|bz2|zst|zstd))?"
 _TEXT_FILE = r"(?i).+\.(txt|tab|dat)(\.(gz|bz2|zst|zstd))?"  # A table, as in a transit feed, or else prose.
+_FOR_DOCUMENTS = "Documents are indexed by `kgqa build-candidates --documents`."
 _LONE_FRAME = "rows"  # The name of the table, where a DataFrame comes without one.
 
 
@@ -96,12 +97,19 @@ class Loaded:
     def _add_folder(self, folder: Path) -> None:
         paths = users_files(folder)
         if not (wanted := [path for path in paths if self._holds_tables(path)]):
-            raise KgqaError(f"{folder}: this folder has no CSV, TSV, JSON, Parquet, Excel or SQLite files.")
+            raise KgqaError(
+                f"{folder}: this folder has no CSV, TSV, JSON, Parquet, Excel or SQLite files. {_FOR_DOCUMENTS}"
+            )
         if others := [path.name for path in paths if path not in wanted]:
             more = f" and {len(others) - 5:,} more" if len(others) > 5 else ""
             self.notes.append(f"{folder}: left out what is no table: {', '.join(others[:5])}{more}.")
-        for path in wanted:
-            self._add_path(path)
+        try:
+            for path in wanted:
+                self._add_path(path)
+        except KgqaError as error:
+            if len(others) <= len(wanted):
+                raise
+            raise KgqaError(f"{error} Most of what {folder} holds is no table. {_FOR_DOCUMENTS}") from error
 
     def _holds_tables(self, path: Path) -> bool:
         if not path.is_file():

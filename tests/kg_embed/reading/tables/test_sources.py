@@ -132,6 +132,14 @@ def test_a_folder_notes_other_files_and_refuses_two_tables_of_one_name(folder):
         read_tables(source)
 
 
+@pytest.mark.parametrize("others", [{}, {"tickets.jsonl": '{"body": "Hello"}\nnot JSON\n'}])
+def test_a_folder_of_documents_is_refused_with_the_command_for_them(tmp_path, others):
+    for name, text in ({"leave.md": "# Leave", "pay.md": "# Pay"} | others).items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(KgqaError, match="build-candidates --documents"):
+        read_tables(tmp_path)
+
+
 def test_excels_windows_csv_is_decoded(save):
     rows = "".join(f"A-{at};Tür {letter};{at}2,50 €;{at}\n" for at, letter in enumerate("abcdefgh", 1))
     graph, mapping = read_tables(save(f"id;name;Preis;Größe\n{rows}".encode("cp1252"), "doors.csv"))
