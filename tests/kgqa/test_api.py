@@ -6,7 +6,7 @@ import pytest
 from kg_embed.storage import store
 from kgqa import KgqaError, KnowledgeBase, Ranker, api
 from kgqa.ranker import runtime
-from kgqa.ranker.backbone import PINNED, Backbone
+from kgqa.ranker.backbone import PINNED, READER, Backbone
 
 ALIEN = "Who directed Alien?"
 
@@ -24,7 +24,7 @@ def test_a_knowledge_base_has_a_ranker_and_needs_no_graph(example, tmp_path):
     kb = KnowledgeBase(tmp_path)
     kb.prepare()
     assert kb.rank(ALIEN, ["It rains.", "Ridley Scott directed Alien."]).answers[0].id == 1
-    assert (kb.info().facts, kb.info().parts) == (0, ["ranker", "parser"])
+    assert (kb.info().facts, kb.info().parts) == (0, ["ranker"])  # It holds no copy of the shipped parser.
     for call in (kb.ask, kb.similar, kb.guess):
         with pytest.raises(KgqaError, match="embed-kb"):
             call(ALIEN)
@@ -78,8 +78,9 @@ def test_damaged_caches_are_rebuilt(example, tmp_path, monkeypatch):
 
 def test_a_stored_ranker_downloads_the_pinned_revisions(monkeypatch):
     asked, config = [], Ranker().stored.config
+    retrained = Backbone(config.fact_backbone.name, "other")
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file, revision: asked.append(revision) or file)
-    for backbone in (config.fact_backbone, config.sentence_backbone, Backbone(config.fact_backbone.name, "other")):
+    for backbone in (config.fact_backbone, config.sentence_backbone, READER, retrained):
         backbone.file("absent.json")
     assert asked == [*(revision for revision, _ in PINNED.values()), None]
