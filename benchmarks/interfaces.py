@@ -27,11 +27,13 @@ from playwright.sync_api import sync_playwright
 from typer.main import get_command
 
 import cli
+from kg_embed.storage import store
 from kgqa import KnowledgeBase, api
 
 ONLY_LOOPBACK = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 KGQA = [sys.executable, "-m", "cli"]
 SENTENCES = (api.EXAMPLE_GRAPH.parent / "answers.txt").read_text("utf-8").splitlines() * 4
+LABELLED = api.EXAMPLE_GRAPH.parent / "sentences.tsv"
 # From the last byte of the reply to the frame after the one that shows the table.
 AFTER_THE_REPLY = """(hash) => new Promise((done) => {
   const report = () => done(performance.now() - performance.getEntriesByType("resource").at(-1).responseEnd);
@@ -80,6 +82,7 @@ def features(kb: KnowledgeBase, scratch: Path) -> list[Feature]:
     (sentences := scratch / "sentences.txt").write_text("\n".join(SENTENCES), "utf-8")
     (labelled := scratch / "facts.jsonl").write_text(json.dumps({"question": question, "rows": [[name]]}), "utf-8")
     reranking, alias = {"query": question, "documents": SENTENCES}, {"alias": "the usual one", "means": head}
+    taught = {"question": question, "answers": [row[0] for row in kb.ask(question).rows]}
 
     def everywhere(label: str, call: str, command: list[str], tool: bool = True, **body: Any) -> Feature:
         python = partial(getattr(kb, call), **body)
@@ -119,7 +122,13 @@ def features(kb: KnowledgeBase, scratch: Path) -> list[Feature]:
             partial(kb.teach, **alias),
             ("/teach", alias),
         ),
-        Feature("List the lessons", ["teach", "--list"], kb.lessons, ("/lessons", None)),
+        Feature(
+            "Teach a question by its answer",
+            ["teach", "--question", question, *(f"--answer={answer}" for answer in taught["answers"])],
+            partial(kb.teach, **taught),
+            ("/teach", taught),
+        ),
+        Feature("List the lessons", ["teach", "--list"], kb.listed_lessons, ("/lessons", None)),
         Feature("The page's file", http=("/", None)),
         Feature("Health", http=("/health", None)),
     ]
@@ -132,7 +141,7 @@ def changes(kb: KnowledgeBase, scratch: Path, slow: bool) -> list[Feature]:
     )
     slow_ones = [
         Feature("Export as Parquet", ["export", "--out", str(scratch / "facts.parquet")]),
-        Feature("Train on 100 generated questions", ["train", "--generated", "100", "--epochs", "1"]),
+        Feature("Train on the example's sentences", ["train", "--sentences", str(LABELLED), "--epochs", "1"]),
         Feature("Embed the export", ["embed-kb", str(scratch / "facts.parquet"), "--overwrite"]),
     ]
     return [Feature("Add a fact", ["update", str(fact)]), *(slow_ones if slow else [])]
@@ -194,8 +203,10 @@ def report(folder: Path, scratch: Path, repeats: int, slow: bool, skipped: list[
     run(["build-candidates"], folder)
     kb = KnowledgeBase(folder)
     kb.complete("")  # Otherwise the server would build this index while it is being timed.
+    if "Guess" not in skipped:
+        kb.guess("Its index is built at first use too.")
     timed = [feature for feature in features(kb, scratch) if feature.name not in skipped]
-    changing = changes(kb, scratch, slow)
+    changing = [feature for feature in changes(kb, scratch, slow) if feature.name not in skipped]
     print(f"\n{kb.info().facts:,} facts\n\n| | Command | Python | HTTP | MCP |\n|---|---|---|---|---|")
 
     def row(*cells: str | None) -> None:
@@ -236,8 +247,10 @@ def main() -> None:
     parser.add_argument("--skip", nargs="+", default=[], metavar="ROW", help="rows of the table, such as Guess")
     options = parser.parse_args()
     for folder in options.kbs or [api.example_folder()]:
-        with tempfile.TemporaryDirectory() as scratch:
-            copy = shutil.copytree(folder, Path(scratch, "kb"))
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            # Stored files are never changed in place, so links to them are as good as copies.
+            without_lock = shutil.ignore_patterns(store.LOCK)
+            copy = shutil.copytree(folder, Path(scratch, "kb"), ignore=without_lock, copy_function=os.link)
             report(copy, Path(scratch), options.repeats, options.slow, options.skip)
 
 
