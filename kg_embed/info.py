@@ -23,14 +23,16 @@ class Info:
     parts: list[str]
     bytes: int
     format_version: int
+    passages: int = 0  # Of the indexed documents.
 
 
 def describe_kb(kb: Path) -> Info:
     """Entities and relations whose facts have all been removed are not counted."""
     parts = Snapshot.open(kb).parts
     size = sum(len(file) for part in parts.values() for file in part.files.values())
+    passages = parts["documents"].info["passages"] if "documents" in parts else 0
     if "graph" not in parts:
-        return Info(0, 0, 0, 0, None, 0, 0, list(parts), size, FORMAT_VERSION)
+        return Info(0, 0, 0, 0, None, 0, 0, list(parts), size, FORMAT_VERSION, passages)
     graph, training, removals = Graph.load(parts["graph"]), parts["vectors"].info, Removals(parts["graph"])
     nodes = graph.nodes["literal"].filter(_as_arrow(graph.offsets[1:] > graph.offsets[:-1]))
     literals = sum(chunk.true_count for chunk in nodes.chunks)
@@ -47,6 +49,7 @@ def describe_kb(kb: Path) -> Info:
         parts=list(parts),
         bytes=size,
         format_version=format_version(part.files for part in parts.values()),
+        passages=passages,
     )
 
 

@@ -105,7 +105,9 @@ def build_candidates(
     documents: Annotated[
         bool, Option("--documents", help="Index the PATHs, those indexed before, and the graph's long texts.")
     ] = False,
-    forget: Annotated[list[Path] | None, Option(metavar="PATH", help="Drop a path that was indexed before.")] = None,
+    forget: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Drop a path, or leave out a part of one.")
+    ] = None,
     questions: Questions = None,
     out: Annotated[Path | None, Option(metavar="FILE.jsonl", help="Where to write their candidates.")] = None,
     overwrite: Overwrite = False,

@@ -13,7 +13,8 @@ app = Typer()
 @app.command()
 def info(kb: Kb = None, example: Example = False, as_json: Json = False) -> None:
     """Describe a knowledge base."""
-    terminal.print_fields(vars(open_kb(kb, example).info()), as_json)
+    fields = vars(open_kb(kb, example).info())
+    terminal.print_fields(fields if as_json else {name: value for name, value in fields.items() if value}, as_json)
 
 
 @app.command()

@@ -164,3 +164,10 @@ def _one_fact(kb):
     path = kb.folder.with_name("fact.tsv")
     path.write_text("Kenya\tcapital\tNairobi\n")
     return path
+
+
+def test_info_on_documents_alone_counts_their_passages(kgqa, tmp_path):
+    (tmp_path / "a.txt").write_text("The kiln is fired on Fridays.")
+    kgqa("build-candidates --documents a.txt")
+    words = kgqa("info").out.split()
+    assert words[-2:] == ["passages", "1"] and "None" not in words
