@@ -27,7 +27,11 @@ class Served:
             if self._ranker.index.graph.num_facts <= _SMALL_GRAPH:
                 self._prepare_exploring()
             else:
-                threading.Thread(target=self._prepare_exploring, daemon=True).start()
+                threading.Thread(target=self._prepare_in_background, daemon=True).start()
+
+    def _prepare_in_background(self) -> None:
+        self.once(KnowledgeBase.example_questions)  # The page's first view waits for them.
+        self._prepare_exploring()
 
     def _prepare_exploring(self) -> None:
         self.complete("", 1)
