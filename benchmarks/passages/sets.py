@@ -52,7 +52,8 @@ class Corpus:
         file, lines = kb.with_suffix(".jsonl"), "".join(json.dumps(document) + "\n" for document in self.documents)
         if not file.is_file() or file.read_text() != lines:
             file.write_text(lines)
-        known = KnowledgeBase(kb).snapshot.parts["documents"].info["paths"] if (kb / MANIFEST).is_file() else []
+        part = KnowledgeBase(kb).snapshot.parts.get("documents") if (kb / MANIFEST).is_file() else None
+        known = part.info["paths"] if part else []
         api.index_documents(file, kb, forget=[path for path in known if path != str(file.resolve())])
         return KnowledgeBase(kb, ranker)
 
