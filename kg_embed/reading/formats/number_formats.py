@@ -56,6 +56,7 @@ def shown(value: float, number_format: str, plain_amounts: bool = False) -> str 
     """A number as its format shows it, but never rounded. None if the format is not for a code or an amount."""
     pattern = re.sub(r"^\[<=9+\][^;]*;", "", number_format).split(";")[0]  # Long phone numbers have the second format.
     pattern = re.sub(r"\[\$([^-\]]*)[^\]]*\]", r"\1", pattern)  # [$€-407] is a currency sign with its locale.
+    is_share = "%" in re.sub(r'"[^"]*"|[\\_*].', "", pattern)  # A quoted or escaped sign is only text.
     pattern = re.sub(r'\[[^\]]*\]|[_*].|["\\]', "", pattern).strip()  # Colours, padding and quoting show nothing.
     is_code = re.fullmatch(_CODE + r"|[# ()-]*#-#+", pattern) and not re.fullmatch(r"#*0\.0+#*", pattern)
     if is_code and value >= 0 and value == int(value) and (pattern.count(".") != 1):
@@ -65,7 +66,7 @@ def shown(value: float, number_format: str, plain_amounts: bool = False) -> str 
     amount = re.fullmatch(_AMOUNT, pattern)
     if plain_amounts or not amount or re.search(r"[eE][+-]|[ms]s", pattern):
         return None
-    number = Decimal(f"{abs(value):.15g}").scaleb(2 * ("%" in pattern)).normalize()
+    number = Decimal(f"{abs(value):.15g}").scaleb(2 * is_share).normalize()
     decimals = max(len(amount["decimals"] or ""), -int(number.as_tuple().exponent))
     digits_shown = f"{number:{',' * (',' in amount['whole'])}.{decimals}f}"
     return f"{'-' * (value < 0)}{amount['before']}{digits_shown}{amount['after']}"

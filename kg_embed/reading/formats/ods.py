@@ -24,6 +24,8 @@ def ods_layout(archive: zipfile.ZipFile, sheets: Collection[str]) -> tuple[list[
         if (stored := cell.get(f"{_OFFICE}value")) and _is_code_or_amount(text, float(stored)):
             unsigned = re.sub(r"[-−()]", "", text) if float(stored) < 0 else text
             pattern = re.sub(r"\d", "0", " ".join(unsigned.split()))
+            if cell.get(f"{_OFFICE}value-type") != "percentage":
+                pattern = pattern.replace("%", r"\%")
             numbers += (Formatted(sheet, row + 1, at, float(stored), pattern) for row, at in product(rows, columns))
     return numbers, merges
 

@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -16,6 +17,8 @@ from kg_embed.reading.formats.number_formats import shown
         (7, '"INV-"0000', "INV-0007"),
         (0.25, "0%", "25%"),
         (0.075, "0%", "7.5%"),
+        (25, '0"%"', "25%"),
+        (7.5, r"0.0\%", "7.5%"),
         (19.9, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "$19.90"),
         (-1234.5, r"#,##0.00\ [$€-407]", "-1,234.50 €"),
         (3.14159, "0.00", "3.14159"),
@@ -65,3 +68,14 @@ def test_other_workbooks_give_their_formats_and_merged_cells_too(extension, fact
     graph, _ = read_graph(Path(__file__).with_name("workbooks") / f"formatted.{extension}")
     shown_cells = {"zip": "02134", "share": "7.5%", "fee": "$19.90", "debt": "-$4.00", "age": "41"}
     assert facts_of(graph) == {("Ana", relation, cell) for relation, cell in shown_cells.items()}
+
+
+def test_a_percent_sign_that_is_only_text_scales_nothing_in_ods(tmp_path, facts_of):
+    path = tmp_path / "rates.ods"
+    with (
+        zipfile.ZipFile(Path(__file__).with_name("workbooks") / "formatted.ods") as old,
+        zipfile.ZipFile(path, "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"percentage"', b'"float"').replace(b'"0.075"', b'"7.5"'))
+    assert ("Ana", "share", "7.5%") in facts_of(read_graph(path)[0])
