@@ -15,12 +15,12 @@ _QUANTITIES = {
     "speed": "km/h kph 1, mph 1.609344, m/s 3.6",
     "power": "mW 0.001, w watt 1, kw 1000, mw 1000000",
     "data": "kb 1, mb 1000, gb 1000000, tb 1000000000",
-    "bits, or carelessly written bytes": "Kb 1, Mb 1000, Gb 1000000, Tb 1000000000",
+    "bits": "Kb 1, Mb 1000, Gb 1000000, Tb 1000000000",  # Or bytes, carelessly written.
 }
 _UNITS = [(quantity, unit.split()) for quantity, units in _QUANTITIES.items() for unit in units.split(",")]
 UNIT_SIZES = {words[0]: (quantity, float(words[-1])) for quantity, words in _UNITS}
 CURRENCY = r"(?:us|[acr])?\$|[€£¥₹₩₽₺₪฿]|usd|eur|gbp|jpy|chf|cad|aud|cny|inr|sek|nok|dkk|pln|brl|kr|zł"
-UNIT_SPELLINGS = {spelling: words[0] for _, words in _UNITS for spelling in words[:-1]} | {
+_SPELLINGS = {spelling: words[0] for _, words in _UNITS for spelling in words[:-1]} | {
     **dict.fromkeys(("usd", "us$", "dollar"), "$"),
     **dict.fromkeys(("eur", "euro"), "€"),
     "gbp": "£",
@@ -34,5 +34,6 @@ def is_known_unit(unit: str) -> bool:
 
 
 def unit_called(word: str) -> str | None:
-    """The spelling that is shown, for any other in small letters, singular or plural."""
-    return UNIT_SPELLINGS.get(word) or UNIT_SPELLINGS.get(word.removesuffix("s"))
+    """The spelling that is shown, for any other, singular or plural."""
+    spellings = (word, word.lower(), word.lower().removesuffix("s"))
+    return next(filter(None, map(_SPELLINGS.get, spellings)), None)

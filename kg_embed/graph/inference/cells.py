@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kg_embed.graph.units import CURRENCY, UNIT_SPELLINGS, is_known_unit, unit_called
+from kg_embed.graph.units import CURRENCY, is_known_unit, unit_called
 from kg_embed.graph.values import Precision
 
 AS_TEXT = '"^^<urn:kgqa:text>'  # How the id of a literal ends if the user said that it is no value.
@@ -106,8 +106,8 @@ def _read_number(lower: str, text: str) -> Cell | None:
     if len(words) + bool(currency) > 1:
         return None
     written = currency or "".join(words).removesuffix(".")
-    cased = text.rstrip()[-len(written) :]
-    unit = UNIT_SPELLINGS.get(cased) or unit_called(written) or written
+    as_typed = re.findall(re.escape(written), text, re.IGNORECASE) or [written]  # "mW" is not "MW".
+    unit = unit_called(as_typed[-1]) or written
     if unit and not is_known_unit(unit):
         # "3 rooms" counts something. "12 Monkeys" and "3rd" do not.
         if not (unit.isalpha() and text.rstrip().endswith(f" {unit}")):
