@@ -58,7 +58,8 @@ def _last_query(result: Mapping[str, Any], typed: TypedGraph) -> tree.Query | No
 
     Nothing follows from a query that no longer fits the graph.
     """
-    query, first = result.get("query"), next(iter(result.get("answers") or ()), {})
+    query = result.get("query")
+    first: Mapping[str, Any] = next(iter(result.get("answers") or ()), {})
     if query is None and first.get("kind") == "fact":
         query = {"entity": first.get("id")}
     with suppress(BadQuery):
