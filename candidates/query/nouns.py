@@ -7,7 +7,7 @@ from typing import Any
 from candidates.query import tree
 from candidates.query.access import access_to
 from candidates.query.wording import Wording, wording
-from kg_embed.graph.steps import forward, is_backward, opposite, step_along
+from kg_embed.graph.steps import forward, opposite, step_along
 from kg_embed.graph.typed import TypedGraph
 from kg_embed.graph.words import plural
 
@@ -95,8 +95,7 @@ class Nouns:
         """Whether it is an entity with no facts of its own, such as a status."""
         if not isinstance(node, tree.Entity) or (number := self.access.node(node.id)) is None:
             return False
-        graph = self.typed.graph
-        return bool(is_backward(graph.steps[graph.offsets[number] : graph.offsets[number + 1]]).all())
+        return not self.typed.graph.has_own_facts(number)
 
     def _step(self, node: tree.Follow) -> int | None:
         relation = self.typed.relation_number(node.relation)

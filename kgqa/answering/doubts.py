@@ -14,7 +14,7 @@ from candidates.query import tree
 from candidates.query.english import to_english
 from candidates.query.lookup import choices
 from kg_embed.graph.kinds import ROUGH_START
-from kg_embed.graph.steps import is_backward
+from kg_embed.graph.names import Spelling
 from kgqa.answering.ignored import ignored_words
 from kgqa.answering.judge import Ranked
 from kgqa.answering.readings import Reading, Readings, steps_of
@@ -57,8 +57,7 @@ def _gives_things(readings: Readings, reading: Reading) -> bool:
     typed, cells = readings.context.outline.typed, [cell for row in reading.trial.rows or () for cell in row]
     if not cells or not all(isinstance(cell, str) and not any(map(str.isdigit, cell)) for cell in cells):
         return False
-    nodes, graph = typed.named(min(cells))[:1], typed.graph
-    return any(not is_backward(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).all() for node in nodes)
+    return any(map(typed.graph.has_own_facts, typed.named(min(cells))[:1]))
 
 
 def nothing_fits(words: list[str]) -> str:
@@ -94,7 +93,8 @@ def namesakes(readings: Readings, reading: Reading) -> list[str]:
     for link in reading.links:
         first, name = link.nodes[0], typed.graph.text(link.nodes[0])
         if link.nodes[1:] and reading.is_query and Grammar(context).named(context.links.index(link)) in parts:
-            notes.append(f"Several things are called “{name}”, and they were taken together.")
+            said = context.words.wording(link.span) if link.spelling == Spelling.ALIAS else name
+            notes.append(f"Several things are called “{said}”, and they were taken together.")
         elif reading.is_query and tree.Entity(typed.graph.id(first)) not in parts:
             continue
         elif others := [node for node in _rivals(link, readings, reading) if typed.graph.text(node) == name]:

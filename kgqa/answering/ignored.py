@@ -13,6 +13,7 @@ from kgqa.answering.usage import used_names, used_spans
 
 _NEGATIONS = {Op.EXCEPT, Op.LACKS, Op.UNEQUAL, Op.FALSE, Op.ZERO}
 _WITHOUT_APOSTROPHE = {f"{verb}nt" for verb in ("is", "are", "was", "were", "do", "does", "did", "has", "have", "had")}
+_WITHOUT_APOSTROPHE |= {"cannot", "cant", "wont", "couldnt", "wouldnt", "shouldnt"}
 _ORDERINGS = {Op.BELOW, Op.AT_MOST, Op.ABOVE, Op.AT_LEAST}
 # Before one of these, a negation only turns a comparison round: "no more than 5" is "at most 5".
 _COMPARING_WORDS = {"than", "over", "under", "above", "below", "before", "after", "until", "exceed", "exceeding"}

@@ -70,6 +70,7 @@ def ask(answerer, monkeypatch):
         ("Which city does Ben Lind not live in?", ["not"]),
         ("Which city doesn't Ben Lind live in?", ["doesn't"]),
         ("Which city doesnt Ben Lind live in?", ["doesnt"]),
+        ("Which city cannot Ben Lind live in?", ["cannot"]),
         ("Which city did Ben Lind live in in 1999?", ["1999"]),
         ("Which city does Ben Lind live in, happily or not?", []),
         ("Which city is on the T-shirt of Ben Lind?", []),
