@@ -122,7 +122,9 @@ def _roots(remembered: list[str], paths: Sequence[Path], forget: Sequence[Path])
     for path in unwanted:
         if path not in remembered and not (Path(path).exists() and any(_is_within(path, root) for root in remembered)):
             raise KgqaError(f"{path} is not in the indexed paths, which are: {', '.join(remembered) or 'none'}.")
-    return [path for path in dict.fromkeys(remembered + given) if path not in unwanted]
+    roots = [path for path in dict.fromkeys(remembered + given) if path not in unwanted]
+    parts = _left_out([], roots, [], forget)  # No path within a part that is forgotten stays, unless it is given anew.
+    return [root for root in roots if root in given or not any(_is_within(root, part) for part in parts)]
 
 
 def _left_out(remembered: list[str], roots: list[str], paths: Sequence[Path], forget: Sequence[Path]) -> list[str]:

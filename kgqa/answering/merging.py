@@ -29,9 +29,12 @@ def merge(graph: Result, documents: Result, top: int | None = None) -> Result:
 
 
 def _disagree(graph: Result, documents: Result) -> bool:
-    """Whether the best sentence names none of the graph's answers. It cannot contradict a count, a sum or a yes."""
+    """Whether the best sentence names none of the graph's answers.
+
+    It cannot contradict a count, a sum, a yes, or a list that was cut short.
+    """
     sentence, selected = documents.answers[0], [answer for answer in graph.answers if answer.selected]
-    if any(answer.kind != "fact" for answer in selected):
+    if graph.cut or any(answer.kind != "fact" for answer in selected):
         return False
     said = set(fold(f"{sentence.source.title if sentence.source else ''} {sentence.text}"))
     asked = STOP_WORDS.union(fold(graph.question))

@@ -99,6 +99,14 @@ def test_a_forgotten_subfolder_stays_out_until_it_is_named(folder):
     assert (folder.index(archive).left_out, found(folder.open(), "bananas")) == ([], ["b"])
 
 
+def test_a_forgotten_subfolder_takes_the_remembered_paths_within_it_along(folder):
+    (old := folder.docs / "archive" / "old").mkdir(parents=True)
+    folder.write(**{"a": "Apples are red.", "archive/old/b": "Bananas are long."})
+    folder.index(folder.docs, old)
+    assert folder.index(forget=[old.parent]).paths == [str(folder.docs)]
+    assert found(folder.open(), "bananas") == []
+
+
 def test_documents_that_are_out_of_reach_are_kept_and_named(folder, tmp_path):
     (share := tmp_path / "drive" / "share").mkdir(parents=True)
     (share / "b.txt").write_text("Bananas are long.")

@@ -38,6 +38,11 @@ def test_answers_that_differ_are_unsure_and_the_likelier_leads(score, first):
     assert result.reason == "The graph and the documents give different answers."
 
 
+def test_no_sentence_contradicts_a_list_that_was_cut():
+    first_of_many = replace(graph("answered", 0.9), cut=True)
+    assert merge(first_of_many, documents("answered", 0.95, "She is in Bergen."), top=1).status == "answered"
+
+
 def test_no_sentence_contradicts_a_count():
     counted = replace(graph("answered"), answers=[Answer("count", "3", "3", 0.9, True)])
     assert merge(counted, documents("answered", 0.95)).status == "answered"
