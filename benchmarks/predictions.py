@@ -24,6 +24,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from speed import Speed
 
 from candidates.query import tree
 from candidates.query.run import run
@@ -165,12 +166,10 @@ def speed(args):
     for state in ("first", "warm"):
         times = []
         for id, step in asked:
-            started, relation = time.thread_time(), graph.relations["id"][relation_of(step)].as_py()
+            started, relation = time.perf_counter(), graph.relations["id"][relation_of(step)].as_py()
             kb.predict(None, relation, id) if is_backward(step) else kb.predict(id, relation)
-            times.append(1000 * (time.thread_time() - started))
-        print(
-            f"one prediction, {state}: median {np.median(times):.1f} ms of CPU, 95% {np.percentile(times, 95):.1f} ms"
-        )
+            times.append(1000 * (time.perf_counter() - started))
+        print(f"one prediction, {state}: median {np.median(times):.1f} ms, 95% {np.percentile(times, 95):.1f} ms")
     with timed("a relation's likeliest missing facts"):
         kb.predict(relation=relation)
     with timed("the least likely facts"):
@@ -180,9 +179,13 @@ def speed(args):
 
 
 def update(args):
-    """1,000 facts, each with a new entity that has a name. Then a question about one, in a fresh process."""
+    """1,000 facts, each with a new entity that has a name. Then a question about one, in a fresh process.
+
+    Last, the same questions go in turn to the states before and after the update.
+    """
     command("build-candidates", "--kb", args.kb)
-    index, rng = api.KnowledgeBase(args.kb).index, np.random.default_rng()
+    (before := api.KnowledgeBase(args.kb)).prepare(sentences=False)
+    index, rng = before.index, np.random.default_rng()
     graph, relation = index.graph, int(index.typed.by_step.fact_counts[::2].argmax())
     tails = [graph.id(node) for node in rng.choice(index.typed.pairs(forward(relation))[1], 1000)]
     names = ["Zo" + "".join(rng.choice(list("bdfgklmnprstaeiou"), 9)) for _ in tails]
@@ -195,6 +198,17 @@ def update(args):
                 command("update", file, "--kb", args.kb)
             result = json.loads(command("rank", "--kb", args.kb, "--question", question, "--json"))
     print("The answer uses the new fact:", any([names[0], id, tails[0]] in a["evidence"] for a in result["answers"]))
+    (after := api.KnowledgeBase(args.kb)).prepare(sentences=False)
+    asked = Speed._large_questions(before, args.sample)
+    for state in ("first", "warm"):
+        times = {before: [], after: []}
+        for number, question in enumerate(asked):
+            for kb in (before, after) if number % 2 else (after, before):
+                started = time.perf_counter()
+                kb.ask(question)
+                times[kb].append(1000 * (time.perf_counter() - started))
+        old, new = (np.percentile(times[kb], [50, 95]).round(1) for kb in (before, after))
+        print(f"a question, {state}: the median and 95% are {old} ms before the update, and {new} ms after it")
 
 
 def command(*arguments):
