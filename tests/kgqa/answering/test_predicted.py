@@ -91,6 +91,13 @@ def test_nothing_is_offered_if_it_is_stored_improbable_or_counted(index):
     assert texts(index, tree.Count(HOME)) == texts(index, tree.Exists(HOME)) == []
 
 
+def test_a_persons_sex_and_age_are_not_offered_as_a_daughter(tmp_path):
+    (tmp_path / "g.tsv").write_text("Omar\tis\tMale\nOmar\tis\t61\nLena\tisDaughter\tOmar\nLena\tis\t19\n")
+    kb = KnowledgeBase.build(tmp_path / "g.tsv", tmp_path / "kb", settings=EmbedSettings(dim=8, epochs=2, threads=1))
+    assert texts(kb.index, tree.Follow(tree.Entity("Omar"), "isDaughter")) == []
+    assert not {"Male", "61"} & {found.text for found in kb.predict("Omar", "isDaughter").results}
+
+
 def test_a_doubtful_reading_gets_predictions_behind_likelier_stored_answers(index):
     def listed(sureness, stored_score):
         runner_up = Answer("fact", "firm 5", "firm 5", stored_score, False)
