@@ -87,7 +87,7 @@ class EmbedSettings:
             rate = (2 if facts <= 1_000_000 else 4) * margin / dim  # A coordinate's size is about margin / dim.
         else:  # PyKEEN's own loop is far slower.
             dim, epochs, negatives = self.dim or 128, min(max(1_500_000 // facts, 5), 100), 8
-            margin, rate = self.margin or 3.0, 0.05
+            margin, rate = self.margin or 3.0, 0.05 if facts <= 100_000 else 0.01
         chosen = (self.epochs or epochs, self.negatives or negatives, margin, 2.0, self.learning_rate or rate)
         return Recipe(self.model, dim, *chosen, self.seed)
 
