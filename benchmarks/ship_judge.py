@@ -2,7 +2,6 @@
 
 import logging
 import zlib
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -29,8 +28,9 @@ HIDDEN, PENALTY, FOLDS = 12, 6e-3, 4
 MEMBERS, ITERATIONS = 6, 60  # The judge is the mean of several networks, since a single fit depends on its start.
 # What a question of each suite counts for.
 WEIGHTS = {"synonyms": 0.5, "counts": 2.0, "constraints": 2.0, "mediators": 2.0}
-# `answered` must be right this often, on these suites together.
-PRECISION, PRECISE_ON = 0.92, ("spider", "synonyms", "domains", "real")
+# `answered` must be right this often on each of these suites.
+PRECISION, PRECISE_ON = 0.92, ("spider", "domains", "real")
+OF_MANY_GRAPHS = (*PRECISE_ON, "synonyms")
 log = logging.getLogger("kgqa")
 
 
@@ -56,7 +56,7 @@ def shortlists(suites: Suites, name: str) -> list[Shortlist]:
             if not readings.found:
                 continue
             # Graphs are kept apart between folds, where a suite has enough of them.
-            fold = (graph if name in PRECISE_ON else zlib.crc32(case.text.encode())) % FOLDS
+            fold = (graph if name in OF_MANY_GRAPHS else zlib.crc32(case.text.encode())) % FOLDS
             right = [is_right(readings, reading, case) for reading in readings.found]
             may_answer = [_may_answer(readings, reading) for reading in readings.found]
             found.append(
@@ -97,15 +97,17 @@ def fit_judge(lists: list[Shortlist]) -> dict:
     outcomes = [_outcome(each, judges[each.fold]) for each in lists]
     suite, (chance, right, may_answer) = np.array([each.suite for each in lists]), np.array(outcomes).T
 
-    def answered(names: Sequence[str], sure: float) -> np.ndarray:
-        return np.isin(suite, names) & (chance >= sure) & (may_answer > 0)
+    def answered(name: str, sure: float) -> np.ndarray:
+        return (suite == name) & (chance >= sure) & (may_answer > 0)
 
     thresholds = np.arange(0.5, 0.96, 0.01).round(2).tolist()
-    precise = (sure for sure in thresholds if right[answered(PRECISE_ON, sure)].mean() >= PRECISION)
+    precise = (
+        sure for sure in thresholds if all(right[answered(name, sure)].mean() >= PRECISION for name in PRECISE_ON)
+    )
     sure = next(precise, thresholds[-1])
     log.info("Threshold %.2f. Squared error of the first probability: %.4f", sure, np.mean((chance - right) ** 2))
     for name in dict.fromkeys(suite.tolist()):
-        own, said = suite == name, answered([name], sure)
+        own, said = suite == name, answered(name, sure)
         possible = [any(each.right) for each in lists if each.suite == name and each.case.rows is not None]
         has_rows = own & [each.case.rows is not None for each in lists]
         figures = (
