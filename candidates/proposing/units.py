@@ -64,6 +64,8 @@ def _unit_of(number: Span, context: Context) -> tuple[str, Span] | None:
 
 def _own_unit(number: Span, words: Words) -> tuple[str, Span] | None:
     last, following = Span(number.end - 1, number.end), words.typed[number.end : number.end + 2]
+    if (sign := words.text[: words.place(number)[0]][-1:]) in ("$", "€", "£"):
+        return sign, number
     if counted_in := _COUNTED_IN.get(words.key(last)):
         return counted_in, last
     if (joined := re.fullmatch(r"\d+([A-Za-z]{2,})", words.wording(last))) and (unit := _unit(joined[1])):

@@ -35,6 +35,8 @@ def ignored_words(readings: Readings, reading: Reading) -> np.ndarray:
     name_starts = {link.span.first for link in reading.links}
 
     def is_ignored(at: int, key: str) -> bool:
+        if at in units:
+            return True
         if at in taken or key in named:
             return False
         if key.isdecimal():
@@ -46,7 +48,7 @@ def ignored_words(readings: Readings, reading: Reading) -> np.ndarray:
         if _negates(words, at):
             bounds_a_value = program & _ORDERINGS and not _COMPARING_WORDS.isdisjoint(words.keys[at + 1 : at + 6])
             return not (program & _NEGATIONS or bounds_a_value)
-        return key in contradicted or at in units or stem(key) in narrowing
+        return key in contradicted or stem(key) in narrowing
 
     return np.array([is_ignored(at, key) for at, key in enumerate(words.keys)], bool)
 

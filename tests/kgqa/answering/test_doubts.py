@@ -90,6 +90,8 @@ def test_a_negation_or_number_that_is_ignored_is_unused(ask, question, unused):
         ("Which city has only Ben Lind?", ["Ben Lind", "city", Op.END], ["only"]),
         ("The city of Ben Lind or better", ["Ben Lind", "city", Op.END], ["better"]),
         ("Ben Lind, if over 14 dollars?", ["Ben Lind", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], []),
+        ("Ben Lind, if over €14?", ["Ben Lind", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], ["14"]),
+        ("Ben Lind, if over $14?", ["Ben Lind", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], []),
         ("Ben Lind, if over 14 euros?", ["Ben Lind", Op.WHERE, "monthly fee", Op.ABOVE, "14", Op.END], ["euros"]),
     ],
 )
