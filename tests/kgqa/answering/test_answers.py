@@ -51,6 +51,7 @@ def test_the_example_files_are_mostly_answered(example):
         ("Who directed Blorptastic Voyage?", "no_entity"),
         ("What is the boiling point of Tom Hanks?", "unsure"),
         ("When did Mary Shelley die?", "unsure"),
+        ("Where does Tom Hanks live?", "unsure"),
         ("Who directed Aliens?", "no_entity"),
         ("Who wrote " + "very " * 70 + "long books?", "unsupported"),
     ],

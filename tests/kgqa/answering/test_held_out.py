@@ -16,5 +16,5 @@ def test_quality_has_not_fallen(tmp_path):
         outcomes += [measure(answerer, case) for case in cases]
     figures = summary(outcomes)
     assert figures["n"] > 150
-    assert figures["exact"] > 0.69 and figures["answered"] > 0.36, figures
-    assert figures["right among answered"] > 0.92 and figures["unanswerable answered"] < 0.1, figures
+    assert figures["exact"] > 0.77 and figures["answered"] > 0.42, figures
+    assert figures["right among answered"] > 0.92 and figures["unanswerable answered"] < 0.06, figures

@@ -148,7 +148,7 @@ def test_a_question_is_taught_by_a_plainer_one_or_by_the_english_of_a_reading(kb
     picked = kb.ask("Which product is the grumpiest?").readings[0]
     assert kb.teach("Which product is the grumpiest?", means=picked.understood).query == picked.query
     with pytest.raises(KgqaError, match="not surely understood"):
-        kb.teach("Which product is the jolliest?", means="Which product is the merriest?")
+        kb.teach("Which product is the jolliest?", means="Which product is the healthiest?")
 
 
 def test_a_lesson_rests_once_the_id_of_its_induced_kind_has_passed_to_other_things(kb):
