@@ -6,8 +6,11 @@ import numpy as np
 
 from candidates.linking.spans import Words
 from candidates.proposing.actions import Op
+from candidates.proposing.meanings import nodes_of
 from candidates.proposing.outline import stem
 from candidates.proposing.units import foreign_units
+from candidates.query.tree import Entity, Follow
+from kg_embed.graph.words import fold
 from kgqa.answering.readings import Reading, Readings
 from kgqa.answering.usage import used_names, used_spans
 
@@ -32,10 +35,11 @@ def ignored_words(readings: Readings, reading: Reading) -> np.ndarray:
     contradicted -= {"first", "last"} if program & {Op.HIGHEST, Op.LOWEST, Op.ASCENDING, Op.DESCENDING} else set()
     narrowing = _said_qualifiers(readings).difference(*(name.stems for name in names))
     units = {at for span in foreign_units(reading.meaning, context) for at in range(span.first, span.end)}
+    reversed_roles = _reversed_roles(readings, reading) if Op.EXISTS in program else set()
     name_starts = {link.span.first for link in reading.links}
 
     def is_ignored(at: int, key: str) -> bool:
-        if at in units:
+        if at in units or at in reversed_roles:
             return True
         if at in taken or key in named:
             return False
@@ -58,6 +62,26 @@ def _said_qualifiers(readings: Readings) -> set[str]:
     context = readings.context
     said = (kind for kind, name in zip(context.kinds, context.names, strict=False) if name.stems <= context.stems)
     return set().union(*map(context.outline.qualifiers, said))
+
+
+def _reversed_roles(readings: Readings, reading: Reading) -> set[int]:
+    """The places of "capital of" in "Is A the capital of B?", if the reading asks whether A's capital is B.
+
+    Both ways round are well formed, and the wrong one often says yes.
+    """
+    context, typed = readings.context, readings.context.outline.typed
+    if len(reading.links) != 2:
+        return set()
+    first, second = sorted(reading.links, key=lambda link: link.span.first)
+    between = range(first.span.end, second.span.first)
+    said = [context.words.keys[at] for at in between if context.words.keys[at] not in ("the", "a", "an")]
+    for node in nodes_of(reading.meaning):
+        if isinstance(node, Follow) and (relation := typed.relation_number(node.relation)) is not None:
+            name = fold(context.outline.relation_name(relation).text.rpartition(": ")[2])
+            wrong_start = Entity(typed.graph.id((second if node.inverse else first).nodes[0]))
+            if said == [*name, "of"] and node.of == wrong_start:
+                return set(between)
+    return set()
 
 
 def _negates(words: Words, at: int) -> bool:

@@ -62,6 +62,12 @@ def test_what_cannot_be_answered_is_not(example, question, status):
     assert status == "unsure" or not result.answers
 
 
+def test_a_reversed_fact_is_not_confirmed(example):
+    right, wrong = map(example.ask, ("Is Paris the capital of France?", "Is France the capital of Paris?"))
+    assert (right.status, right.rows) == ("answered", [[True]])
+    assert (wrong.status, wrong.rows) != ("answered", [[True]])
+
+
 def test_a_corrected_typo_is_named(example):
     assert "“Pride and Prejudise” was corrected" in example.ask("Who wrote Pride and Prejudise?").reason
 
