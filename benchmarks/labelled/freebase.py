@@ -80,7 +80,7 @@ def _on_the_graph(data: Path, split: str, part: slice) -> tuple[TypedGraph, list
         answers = {find_node(graph, answer) for answer in question.answers}
         named = set(relation_words(original.relations[-1]).split())
         fits = {}
-        for step in set(graph.steps[graph.offsets[topic] : graph.offsets[topic + 1]].tolist()):
+        for step in set(graph.steps_at(topic).tolist()):
             reached, words = set(graph.follow(topic, step).tolist()), typed.relation_words(relation_of(step))
             overlap = len(answers & reached) / len(answers | reached)
             fits[step] = overlap, len(named & set(words.split())), -is_backward(step)

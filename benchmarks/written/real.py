@@ -86,7 +86,7 @@ class RealQuestions:
         """The id of the node that a query means by this name, among those that have one of the steps."""
         graph = self.typed.graph
         for node in self.typed.named(self._ids.get(f'"{name}"', name)):
-            if not set(graph.steps[graph.offsets[node] : graph.offsets[node + 1]].tolist()).isdisjoint(steps):
+            if not set(graph.steps_at(node).tolist()).isdisjoint(steps):
                 return graph.id(node)
         return None
 

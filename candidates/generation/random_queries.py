@@ -106,7 +106,7 @@ class RandomQueries:
 
     def _step(self, node: int, types: tuple[str | None, ...] | None = None) -> tuple[int, int]:
         """A step that the node has, to one of these types if they are given, and one of its targets."""
-        edges = self.graph.steps[self.graph.offsets[node] : self.graph.offsets[node + 1]]
+        edges = self.graph.steps_at(node)
         steps = np.unique(edges[:: 1 + len(edges) // 1_000]).tolist()
         steps = [step for step in steps if self.typed.schema.role(relation_of(step)) not in ("kind", "name")]
         step = self._pick([step for step in steps if types is None or self.access.value_type(step)[0] in types])

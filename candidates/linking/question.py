@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from candidates.linking.spans import Span, Words
+from candidates.linking.spans import Span, Words, places_in
 from candidates.linking.variations import Variation, varied_keys
 from kg_embed.graph.names import MAX_NAME_WORDS, Spelling
 from kg_embed.graph.steps import is_backward, relation_of
@@ -137,7 +137,7 @@ class QuestionLinker:
 
     def _typo_keys(self, words: Words, spans: list[Span], hits: list[_Hit]) -> list[tuple[str, Span, Variation]]:
         """Near spellings of the spans that hold a word which is neither in the vocabulary nor part of a name."""
-        named = {at for hit in hits if hit.spelling <= Spelling.SHORTENED for at in range(hit.span.first, hit.span.end)}
+        named = places_in(hit.span for hit in hits if hit.spelling <= Spelling.SHORTENED)
         strange = [
             at
             for at, key in enumerate(words.keys)
@@ -197,7 +197,7 @@ class QuestionLinker:
 
     def _find_steps(self, node: int) -> list[int]:
         """A hub's edges are sorted by step, so its few steps are found by jumping from one to the next."""
-        steps = self.graph.steps[self.graph.offsets[node] : self.graph.offsets[node + 1]]
+        steps = self.graph.steps_at(node)
         if len(steps) < 2000:
             return list(set(steps.tolist()))
         found, at = [], 0

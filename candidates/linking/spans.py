@@ -1,6 +1,7 @@
 """A text as words, and runs of them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kg_embed.graph.words import WORD, fold
@@ -23,6 +24,11 @@ class Span:
 
     def contains(self, other: "Span") -> bool:
         return self.first <= other.first and other.end <= self.end
+
+
+def places_in(spans: Iterable[Span]) -> set[int]:
+    """The positions of the words that any of the spans covers."""
+    return {at for span in spans for at in range(span.first, span.end)}
 
 
 class Words:

@@ -83,3 +83,7 @@ def pointed(action: int) -> tuple[int, bool]:
     """A pointer's item, and whether it is the inverse."""
     item, inverse = divmod(action - OPS, 2)
     return item, bool(inverse)
+
+
+def pointed_items(program: Program) -> list[int]:
+    return [pointed(action)[0] for action in program if action >= OPS]

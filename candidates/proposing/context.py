@@ -11,7 +11,9 @@ from candidates.linking.quantities import Quantity
 from candidates.linking.question import Link
 from candidates.linking.spans import Span, Words
 from candidates.proposing.outline import Name, Outline, stem
+from candidates.query import tree
 from kg_embed.graph import Graph
+from kg_embed.graph.names import MAX_NAMESAKES, Spelling
 from kg_embed.graph.steps import backward, forward, opposite, relation_of
 
 MAX_WORDS, MAX_QUANTITIES, MAX_KINDS, MAX_RELATIONS = 64, 10, 24, 72
@@ -59,6 +61,17 @@ class Context:
         single = (Span(at, at + 1) for at in range(len(self.word_items)))
         named = [link.span for link in self.links] + [quantity.span for quantity in self.quantities]
         return [Span(0, len(self.word_items)), *single, *named]
+
+    def named(self, link: int) -> tree.Set:
+        """A link as a set. Rows that share a name are found by that name, since there may be more than were listed."""
+        nodes, typed = self.links[link].nodes, self.outline.typed
+        if len(nodes) == 1:
+            return tree.Entity(typed.graph.id(nodes[0]))
+        if self.links[link].spelling == Spelling.ALIAS and len(nodes) < MAX_NAMESAKES:
+            # Others of their name may lack the alias.
+            return tree.Or(tuple(tree.Entity(typed.graph.id(node)) for node in nodes))
+        kind = min((typed.schema.kinds[k] for k in typed.schema.kinds_of(nodes[0])), key=lambda kind: kind.count)
+        return tree.Keep(tree.All(kind.id), tree.Compare(tree.Each(), "=", tree.Constant(typed.graph.text(nodes[0]))))
 
     @cached_property
     def stems(self) -> frozenset[str]:

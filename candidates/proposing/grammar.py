@@ -18,7 +18,6 @@ from candidates.proposing.context import Context
 from candidates.proposing.meanings import About, Meaning, Related, unknown_name
 from candidates.proposing.outline import ANYTHING, Sort
 from candidates.query import tree
-from kg_embed.graph.names import MAX_NAMESAKES, Spelling
 from kg_embed.graph.steps import forward, is_backward, relation_of, step_along
 from kg_embed.graph.words import STOP_WORDS
 
@@ -253,7 +252,7 @@ class Grammar:
             )
         elif item in context.link_items:
             at = item - context.link_items.start
-            started = operand._replace(node=self.named(at), sort=self.outline.link_sort(context.links[at]), link=at)
+            started = operand._replace(node=context.named(at), sort=self.outline.link_sort(context.links[at]), link=at)
         else:
             started = operand._replace(node=unknown_name(context.words.name_around(item - 1)), sort=ANYTHING)
         if purpose == Op.ABOUT:
@@ -266,17 +265,6 @@ class Grammar:
                 else State((Operand(purpose, held=(started.node,)),))
             )
         return State((*outer, started))
-
-    def named(self, link: int) -> tree.Set:
-        """A link as a set. Rows that share a name are found by that name, since there may be more than were listed."""
-        nodes, typed = self.context.links[link].nodes, self.outline.typed
-        if len(nodes) == 1:
-            return tree.Entity(typed.graph.id(nodes[0]))
-        if self.context.links[link].spelling == Spelling.ALIAS and len(nodes) < MAX_NAMESAKES:
-            # Others of their name may lack the alias.
-            return tree.Or(tuple(tree.Entity(typed.graph.id(node)) for node in nodes))
-        kind = min((typed.schema.kinds[k] for k in typed.schema.kinds_of(nodes[0])), key=lambda kind: kind.count)
-        return tree.Keep(tree.All(kind.id), tree.Compare(tree.Each(), "=", tree.Constant(typed.graph.text(nodes[0]))))
 
     def _follow(self, operand: Operand, action: int) -> Operand:
         item, inverse = pointed(action)

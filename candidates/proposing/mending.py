@@ -10,12 +10,12 @@ from itertools import accumulate, islice
 
 from candidates.linking.question import Link
 from candidates.linking.variations import Variation
-from candidates.proposing.actions import OPS, Op, Program, pointed, pointer
+from candidates.proposing.actions import OPS, Op, Program, pointed, pointed_items, pointer
 from candidates.proposing.grammar import Fit, Grammar, State
-from candidates.proposing.pointers import Inexpressible
+from candidates.proposing.pointers import Inexpressible, Pointers
 from candidates.proposing.writing import write_program
 from candidates.query import tree
-from kg_embed.graph.steps import is_backward, relation_of
+from kg_embed.graph.steps import relation_of
 from kg_embed.graph.words import STOP_WORDS
 
 _MOST_OF_A_KIND, _STEPS_OF_A_NAME = 4, 2
@@ -57,7 +57,7 @@ class _Mender:
 
     def with_an_unused_name(self) -> Iterator[Program]:
         """A name that the program leaves out, as a constraint on one of the sets that it passes through."""
-        items = [pointed(action)[0] for action in self.program if action >= OPS]
+        items = pointed_items(self.program)
         used = [self.context.spans[item] for item in items if item < self.context.kind_items.start]
         sets = [(at, state.open[-1]) for at, state in enumerate(self.states) if state.open[-1].link is None]
         for link in self.context.links:
@@ -81,10 +81,7 @@ class _Mender:
         fitting = [s for s in link.steps if relation_of(s) in context.relations and self.outline.target(s).bits & kinds]
         fitting.sort(key=lambda step: (-len(graph.follow(node, step)), step))
         name = pointer(context.link_items[context.links.index(link)])
-        return [
-            (name, pointer(context.relation_items[context.relations.index(relation_of(step))], bool(is_backward(step))))
-            for step in fitting[:_STEPS_OF_A_NAME]
-        ]
+        return [(name, Pointers(context).step_pointer(step)) for step in fitting[:_STEPS_OF_A_NAME]]
 
     def _stems(self, step: int) -> frozenset[str]:
         return self.context.names[pointed(step)[0] - self.context.kind_items.start].stems

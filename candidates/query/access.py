@@ -65,7 +65,7 @@ class Access:
         if relation not in self._ambiguous:
             own, graph = last_words(self.typed.relation_words(relation)), self.graph
             examples = self.typed.by_step.examples[forward(relation), ::8].tolist()
-            steps = np.concatenate([graph.steps[graph.offsets[node] : graph.offsets[node + 1]] for node in examples])
+            steps = np.concatenate([graph.steps_at(node) for node in examples])
             others = {relation_of(step) for step in distinct(steps).tolist() if not is_backward(step)} - {relation}
             self._ambiguous[relation] = any(last_words(self.typed.relation_words(other)) == own for other in others)
         return self._ambiguous[relation]

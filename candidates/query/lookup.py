@@ -53,7 +53,7 @@ def closest_namesakes(graph: Graph, nodes: list[int], text: str) -> list[int]:
 
 
 def _is_only_pointed_to(graph: Graph, node: int) -> bool:
-    steps = graph.steps[graph.offsets[node] : graph.offsets[node + 1]]
+    steps = graph.steps_at(node)
     return len(steps) == 1 and bool(is_backward(steps[0]))
 
 

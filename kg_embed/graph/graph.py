@@ -81,9 +81,13 @@ class Graph:
         low, high = self.steps[start : self.offsets[node + 1]].searchsorted(np.array([step, step + 1], np.int32))
         return self.targets[start + low : start + high]
 
+    def steps_at(self, node: int) -> np.ndarray:
+        """The step of each of a node's edges, sorted."""
+        return self.steps[self.offsets[node] : self.offsets[node + 1]]
+
     def has_own_facts(self, node: int) -> bool:
         """Whether it is the head of some fact. A category or a value is only ever a tail."""
-        return not is_backward(self.steps[self.offsets[node] : self.offsets[node + 1]]).all()
+        return not is_backward(self.steps_at(node)).all()
 
     def facts(self) -> np.ndarray:
         """(facts, 3) int32 rows of head, relation, tail, sorted."""

@@ -22,7 +22,7 @@ def find_mediators(graph: Graph, by_step: ByStep, part: Writable) -> None:
     # A step that ordinary things have too, as all rows of a database have a type, does not make a mediator.
     for step in np.flatnonzero(shares == 0).tolist() if from_mediator.any() else ():
         node = samples[step][0]
-        from_mediator[graph.steps[graph.offsets[node] : graph.offsets[node + 1]][:_MOST_EDGES]] = False
+        from_mediator[graph.steps_at(node)[:_MOST_EDGES]] = False
     nodes = np.zeros(len(graph.nodes), bool)
     for step in np.flatnonzero(from_mediator).tolist():
         nodes[by_step.distinct[step]] = True

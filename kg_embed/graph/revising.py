@@ -171,17 +171,13 @@ class Revision:
         return not is_backward(step) or self.before.schema.role(relation_of(step)) != "value"
 
     def _counted_steps(self, graph: Graph, node: int) -> list[int]:
-        return list(
-            filter(self._is_counted, np.unique(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).tolist())
-        )
+        return list(filter(self._is_counted, np.unique(graph.steps_at(node)).tolist()))
 
     def _mediate(self, nodes: np.ndarray) -> np.ndarray:
         graph, into = self.after, self.before.mediators.steps
         if not into.any():
             return np.zeros(len(nodes), bool)
-        return np.array(
-            [into[opposite(graph.steps[graph.offsets[n] : graph.offsets[n + 1]])].any() for n in nodes], bool
-        )
+        return np.array([into[opposite(graph.steps_at(n))].any() for n in nodes], bool)
 
     @cached_property
     def _classes(self) -> dict[int, int]:

@@ -33,7 +33,7 @@ def _likeliest_gaps(predictor: Predictor, node: int) -> list[int]:
     graph, schema, peers = predictor.graph, predictor.typed.schema, [node]
     for kind in schema.kinds_of(node)[:1]:
         peers += schema.members(kind)[:: max(1, len(schema.members(kind)) // _PEERS)].tolist()
-    steps = np.unique(np.concatenate([graph.steps[graph.offsets[peer] : graph.offsets[peer + 1]] for peer in peers]))
+    steps = np.unique(np.concatenate([graph.steps_at(peer) for peer in peers]))
     links = (step for step in steps.tolist() if not is_backward(step) and schema.role(relation_of(step)) == "link")
     chances = {step: predictor.chance_of_gap(node, step) for step in links if not predictor.obstacle(node, step)}
     return sorted(chances, key=lambda step: -chances[step])[:_MOST_RELATIONS]

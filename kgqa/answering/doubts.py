@@ -8,7 +8,6 @@ from candidates.linking.question import Link
 from candidates.linking.spans import Span
 from candidates.linking.variations import Variation
 from candidates.proposing.actions import pointer
-from candidates.proposing.grammar import Grammar
 from candidates.proposing.meanings import About, Related, lacking_names, nodes_of
 from candidates.query import tree
 from candidates.query.english import to_english
@@ -92,7 +91,7 @@ def namesakes(readings: Readings, reading: Reading) -> list[str]:
     typed = context.outline.typed
     for link in reading.links:
         first, name = link.nodes[0], typed.graph.text(link.nodes[0])
-        if link.nodes[1:] and reading.is_query and Grammar(context).named(context.links.index(link)) in parts:
+        if link.nodes[1:] and reading.is_query and context.named(context.links.index(link)) in parts:
             said = context.words.wording(link.span) if link.spelling == Spelling.ALIAS else name
             notes.append(f"Several things are called “{said}”, and they were taken together.")
         elif reading.is_query and tree.Entity(typed.graph.id(first)) not in parts:

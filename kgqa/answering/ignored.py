@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from candidates.linking.spans import Words
+from candidates.linking.spans import Words, places_in
 from candidates.proposing.actions import Op
 from candidates.proposing.meanings import nodes_of
 from candidates.proposing.outline import stem
@@ -28,13 +28,13 @@ _CONTRASTS = (("hourly", "daily", "weekly", "monthly", "quarterly", "yearly"), (
 
 def ignored_words(readings: Readings, reading: Reading) -> np.ndarray:
     context, words, program = readings.context, readings.context.words, set(reading.parse.program)
-    taken = {at for span in used_spans(readings, reading) for at in range(span.first, span.end)}
+    taken = places_in(used_spans(readings, reading))
     names = used_names(readings, reading)
     named = {part for name in names for part in re.findall(r"\d+|[a-z]+", name.text.lower())}
     contradicted = {word for row in _CONTRASTS if named.difference(words.keys).intersection(row) for word in row}
     contradicted -= {"first", "last"} if program & {Op.HIGHEST, Op.LOWEST, Op.ASCENDING, Op.DESCENDING} else set()
     narrowing = _said_qualifiers(readings).difference(*(name.stems for name in names))
-    units = {at for span in foreign_units(reading.meaning, context) for at in range(span.first, span.end)}
+    units = places_in(foreign_units(reading.meaning, context))
     reversed_roles = _reversed_roles(readings, reading) if Op.EXISTS in program else set()
     name_starts = {link.span.first for link in reading.links}
 

@@ -13,7 +13,7 @@ from candidates.linking.question import Link
 from candidates.linking.spans import Words
 from candidates.paths.search import HopScores, path_score
 from candidates.paths.walker import MAX_HOPS, Path
-from candidates.proposing.actions import OPS, Program, pointed
+from candidates.proposing.actions import OPS, Program, pointed, pointed_items
 from candidates.proposing.chains import likely_topics, mention_of, propose_chains
 from candidates.proposing.context import MAX_RELATIONS, Context, choose_context
 from candidates.proposing.meanings import About, Meaning, Related, lacking_names
@@ -167,10 +167,6 @@ class QuestionReader:
         paths = list(dict.fromkeys(way for each in ways.values() for way in each))
         scored = dict(zip(paths, self.paths.score(question, hop_scores, paths), strict=True))
         return {start: max((scored[way] for way in each), key=lambda pair: pair.logit) for start, each in ways.items()}
-
-
-def pointed_items(program: Program) -> list[int]:
-    return [pointed(action)[0] for action in program if action >= OPS]
 
 
 def _is_query(meaning: Meaning) -> TypeGuard[Query]:

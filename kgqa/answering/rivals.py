@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from candidates.linking.question import Link
+from candidates.linking.spans import places_in
 from candidates.proposing.actions import OPS, pointed
 from candidates.proposing.context import Context
 from candidates.proposing.outline import Name
@@ -20,7 +21,7 @@ def signs_among_rivals(readings: Readings) -> list[dict[str, float]]:
     """For each reading. Rivals that find something count apart from those that find nothing."""
     found = readings.found
     stems = [free_stems(readings, reading) for reading in found]
-    taken = [{at for span in used_spans(readings, each) for at in range(span.first, span.end)} for each in found]
+    taken = [places_in(used_spans(readings, each)) for each in found]
     said = [
         {word for name in used_names(readings, reading) for word in name.stems.intersection(free)}
         for reading, free in zip(found, stems, strict=True)

@@ -6,12 +6,12 @@ import numpy as np
 
 from candidates.linking.spans import Span
 from candidates.linking.variations import Variation
-from candidates.proposing.actions import OPS, Op
+from candidates.proposing.actions import OPS, Op, pointed_items
 from candidates.proposing.context import MAX_RELATIONS
 from candidates.proposing.meanings import About, Related, lacking_names
 from kg_embed.graph.steps import opposite, relation_of
 from kgqa.answering.ignored import ignored_words
-from kgqa.answering.readings import Reading, Readings, pointed_items, steps_of
+from kgqa.answering.readings import Reading, Readings, steps_of
 from kgqa.answering.rivals import signs_among_rivals
 from kgqa.answering.usage import asks_for_a_figure, content_words, free_stems, used_names, used_spans
 

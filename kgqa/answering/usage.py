@@ -3,9 +3,10 @@
 import numpy as np
 
 from candidates.linking.spans import Span
+from candidates.proposing.actions import pointed_items
 from candidates.proposing.outline import Name, stem
 from kg_embed.graph.words import STOP_WORDS
-from kgqa.answering.readings import Reading, Readings, pointed_items
+from kgqa.answering.readings import Reading, Readings
 
 
 def used_spans(readings: Readings, reading: Reading) -> list[Span]:

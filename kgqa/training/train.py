@@ -101,7 +101,8 @@ def _teach(answerer: TaughtAnswerer, labels: list[Label], out: Path, progress: P
             kept.add(lessons)
             kept.save(transaction)
     notes = [f"Answered rightly already: {len(labels) - len(wrong)}. Kept as lessons in {out}: {len(found)}."]
-    if missed := [label.question.text for label in wrong if label.question not in {each.question for each in found}]:
+    kept_questions = {label.question for label in found}
+    if missed := [label.question.text for label in wrong if label.question not in kept_questions]:
         notes.append(f"No query gives the answers of the other {len(missed)}, such as “{missed[0]}”.")
     notes += ["Check how they were understood with `kgqa teach --list`."] * bool(found)
     return len(found), " ".join(notes)

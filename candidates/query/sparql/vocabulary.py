@@ -108,7 +108,7 @@ class Vocabulary:
         """The steps of a sample of the nodes, the commonest in the graph first."""
         graph, steps = self.typed.graph, set()
         for node in nodes[:: 1 + len(nodes) // 500].tolist():
-            steps.update(distinct(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).tolist())
+            steps.update(distinct(graph.steps_at(node)).tolist())
         return sorted(steps, key=lambda step: -len(self.typed.sources(step)))
 
     def _steps_that_exclude(self, strangers: np.ndarray, members: np.ndarray) -> list[int]:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from candidates.linking.spans import Span
+from candidates.linking.spans import Span, places_in
 from candidates.proposing.meanings import Meaning, nodes_of, rewritten
 from candidates.query import tree
 from candidates.query.english import to_english
 from kg_embed.graph.words import fold, last_words, plural
-from kgqa.answering.follow_ups.swaps import IDLE, swapped
+from kgqa.answering.follow_ups.swaps import IDLE, other_words, swapped
 from kgqa.answering.follow_ups.turn import Turn
 from kgqa.answering.stand_ins import StandIn, kinds_of, narrowed
 from kgqa.results import Result
@@ -68,7 +68,7 @@ def _other_kind(turn: Turn, rest: str) -> Result | None:
 
 def _has_superlative(turn: Turn) -> bool:
     """The "interest" of "and the interest?" is none, if the graph has such a relation."""
-    keys, taken = turn.words.keys, {at for name in turn.names for at in range(name.first, name.end)}
+    keys, taken = turn.words.keys, places_in(turn.names)
     said = {key for at, key in enumerate(keys) if at not in taken and keys[at - 1] != "at"}
     said = {key for key in said if key.endswith("est") or key in ("most", "least")}
     return bool(said) and any(not any(key in fold(words) for words in turn.typed.relation_words.all()) for key in said)
@@ -112,8 +112,8 @@ def _with_condition(turn: Turn, condition: str) -> Result | None:
 
 def _only_compares(turn: Turn) -> bool:
     """As in "and under 20?"."""
-    numbers = {at for quantity in turn.said.quantities for at in range(quantity.span.first, quantity.span.end)}
-    others = {key for at, key in enumerate(turn.words.keys) if at >= turn.start and at not in numbers} - IDLE
+    numbers = [quantity.span for quantity in turn.said.quantities]
+    others = other_words(turn, numbers)
     is_about_time = any(key in others for key in ("before", "after", "since"))
     has_date = any(isinstance(node, tree.Date) for node in nodes_of(turn.last))
     return bool(numbers and others) and others <= _COMPARING and is_about_time == has_date

@@ -7,14 +7,14 @@ from typing import Any
 
 from dateutil.parser import parserinfo
 
-from candidates.linking.spans import Span
+from candidates.linking.spans import Span, places_in
 from candidates.proposing.meanings import nodes_of, rewritten
 from candidates.query import tree
 from candidates.query.json_form import EACH, from_json, to_json
 from candidates.query.limits import BadQuery
 from kg_embed.graph.typed import TypedGraph
 from kgqa.answering.exploring import describe
-from kgqa.answering.follow_ups.turn import Turn, steps_at
+from kgqa.answering.follow_ups.turn import Turn
 from kgqa.answering.lessons.answerer import doubted
 from kgqa.answering.lessons.slots import Filler, Way, filled, fillers, leaves, roles_of, value_at
 from kgqa.answering.lessons.stored import Slot
@@ -51,8 +51,8 @@ def swapped(turn: Turn) -> Result | None:
     return None
 
 
-def _other_words(turn: Turn, spans: list[Span]) -> set[str]:
-    taken = {at for span in spans for at in range(span.first, span.end)}
+def other_words(turn: Turn, spans: list[Span]) -> set[str]:
+    taken = places_in(spans)
     return {key for at, key in enumerate(turn.words.keys) if at >= turn.start and at not in taken} - IDLE
 
 
@@ -60,7 +60,7 @@ def _with_names(turn: Turn, last: Any, slot: Slot, found: list[Filler]) -> Itera
     """Each query with what is doubtful about it. Several names give one list, or else a row for each."""
     ways = [way for way, _ in slot.places]
     found = [one for one in found if not any(one is not other and other.span.contains(one.span) for other in found)]
-    joiners = _other_words(turn, [filler.span for filler in found])
+    joiners = other_words(turn, [filler.span for filler in found])
     if len(found) == 1 and not joiners:
         yield filled(last, zip(ways, found[0].values, strict=True)), None
     elif len(found) > 1 and joiners <= {"and", "or"}:
@@ -90,7 +90,7 @@ def _with_quantity(turn: Turn, last: Any, slot: Slot, found: list[Filler]) -> It
     ways, is_count = [way for way, _ in slot.places], slot.places[0][1] == "low count"
     old = value_at(last, ways[0])
     for filler in found:
-        if _other_words(turn, [filler.span]) - ({"top", "first"} if is_count else set()):
+        if other_words(turn, [filler.span]) - ({"top", "first"} if is_count else set()):
             continue
         said = turn.words.keys[filler.span.first : filler.span.end]
         may_be_a_year = len(said) == 1 and filler.values[0] in _YEARS and old not in _YEARS
@@ -114,7 +114,7 @@ def _in_the_same_year(new: Any, old: Any, said: list[str]) -> Any:
 
 def _with_function(turn: Turn) -> Iterator[tuple[Any, None]]:
     """After the highest, "and the lowest?". After an average, "and the total?"."""
-    if len(said := _other_words(turn, [])) != 1 or not (function := _FUNCTIONS.get(said.pop())):
+    if len(said := other_words(turn, [])) != 1 or not (function := _FUNCTIONS.get(said.pop())):
         return
 
     def change(node: Any) -> Any:
@@ -139,9 +139,8 @@ def _slots(query: Any, typed: TypedGraph) -> Iterator[Slot]:
     for way, form, value in leaves(query):
         if form in ("entity", "text"):
             nodes = [typed.graph.find(value)] if form == "entity" else typed.called(value)[:5].tolist()
-            roles = [
-                role for node in nodes if node is not None for role in roles_of(node, steps_at(node, typed), typed)
-            ]
+            steps = {node: set(typed.graph.steps_at(node).tolist()) for node in nodes if node is not None}
+            roles = [role for node, own in steps.items() for role in roles_of(node, own, typed)]
             if _is_among_names(query, way):
                 if way[-1] != 0:
                     continue

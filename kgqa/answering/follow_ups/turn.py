@@ -7,7 +7,6 @@ from typing import Any
 from candidates.linking.variations import Variation
 from candidates.proposing.meanings import nodes_of
 from candidates.query import tree
-from kg_embed.graph.steps import is_backward
 from kg_embed.graph.typed import TypedGraph
 from kgqa.answering.lessons.answerer import TaughtAnswerer
 from kgqa.answering.lessons.slots import mentions_in
@@ -53,7 +52,7 @@ class Turn:
 
     def _lists_labels(self) -> bool:
         members = sample_of(self.subject, self.typed) if self.subject else None
-        return all(is_backward(step) for node in members or () for step in steps_at(node, self.typed))
+        return not any(map(self.typed.graph.has_own_facts, members or ()))
 
 
 def after_opener(keys: list[str]) -> int:
@@ -61,11 +60,6 @@ def after_opener(keys: list[str]) -> int:
     while opener := next((words for words in _OPENERS if keys[at : at + len(words)] == words), None):
         at += len(opener)
     return at
-
-
-def steps_at(node: int, typed: TypedGraph) -> set[int]:
-    graph = typed.graph
-    return set(graph.steps[graph.offsets[node] : graph.offsets[node + 1]].tolist())
 
 
 def _subject(query: Any, typed: TypedGraph) -> tree.Set | None:

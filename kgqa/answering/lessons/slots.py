@@ -10,7 +10,6 @@ from candidates.linking.question import Link
 from candidates.linking.spans import Span, Words
 from candidates.linking.variations import Variation
 from candidates.proposing.context import Context
-from candidates.proposing.grammar import Grammar
 from candidates.query import tree
 from candidates.query.json_form import EACH, MEMBERS, to_json
 from kg_embed.graph.steps import is_backward, relation_of
@@ -186,7 +185,7 @@ def _as_form(quantity: Quantity, form: str) -> Any:
 
 def _as_name(question: Context, link: int, form: str) -> Any:
     if form == "entity":
-        return to_json(Grammar(question).named(link))
+        return to_json(question.named(link))
     text = question.outline.typed.graph.text(question.links[link].nodes[0])
     return {"text": text} if form == "text" else text
 

@@ -93,7 +93,7 @@ def _as_shown(cell: Any, index: Index, may_be_id: bool) -> Any:
     """As a result would show it: a name for an id, and an ISO date or a number for a value as the source spells it."""
     graph = index.graph
     for node in index.resolve(cell) if isinstance(cell, str) and any(map(str.isdigit, cell)) else ():
-        for step in np.unique(graph.steps[graph.offsets[node] : graph.offsets[node + 1]]).tolist():
+        for step in np.unique(graph.steps_at(node)).tolist():
             if is_backward(step) and index.typed.values.type_of(relation_of(step)):
                 return index.typed.values.plain(relation_of(step), node)
     found = index.resolve(str(cell)) if may_be_id else []

@@ -89,5 +89,5 @@ def test_an_alias_that_some_namesakes_have_means_only_those(indexed, tmp_path):
         :c a :Place; rdfs:label "Austria"; skos:altLabel "Graz"; :code 3 .""")
     typed, words = indexed(tmp_path / "places.ttl"), Words("Vienna")
     context = choose_context(Outline(typed), words, QuestionLinker(typed, ()).link(words), [], "2024-06-15")
-    places = Grammar(context).named([len(link.nodes) for link in context.links].index(2))
+    places = context.named([len(link.nodes) for link in context.links].index(2))
     assert sorted(run(Follow(places, "http://example.org/code"), typed).rows) == [[1], [2]]
